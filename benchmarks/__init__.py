@@ -1,0 +1,1 @@
+"""Benchmarks: one registry of cases, timed by asv and by pytest-benchmark."""

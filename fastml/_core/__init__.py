@@ -1,0 +1,1 @@
+"""The primitives: cut into chunks, allocate, run kernels on threads, merge."""

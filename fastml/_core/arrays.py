@@ -1,0 +1,20 @@
+"""The form in which arrays reach kernels."""
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from fastml._runtime.types import Array
+
+
+def frozen(array: Array, dtype: DTypeLike | None = None) -> Array:
+    """`array` as a kernel's input: C-contiguous, aligned, native and read-only; a view if possible.
+
+    Numba compiles once for each layout and write flag, and this leaves one of each. Call it on a
+    chunk, inside the task, and converting costs no memory that grows with the rows.
+    """
+    if dtype is None and not array.dtype.isnative:
+        dtype = array.dtype.newbyteorder("=")
+    array = np.ascontiguousarray(array, dtype)
+    view = array.view() if array.flags.aligned else array.copy()
+    view.setflags(write=False)
+    return view

@@ -1,0 +1,232 @@
+"""One column of users' data, from any library, as plain arrays."""
+
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from fastml._runtime.types import Array, Data
+
+_EXACT_IN_FLOAT64 = 2**53
+
+
+@dataclass(slots=True)
+class Column:
+    """A column whose arrays may be views of the user's, in any stride or byte order.
+
+    Missing values are NaN in a float column, code -1 in a coded one and `mask` in any other.
+    """
+
+    name: str
+    values: Array
+    mask: Array | None = None
+    # For text and categoricals, `values` holds codes into these: distinct, in any order, maybe unused.
+    categories: Array | None = None
+    ordered: bool = False
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def missing(self) -> Array | None:
+        """Which rows are missing, or None if none is."""
+        if self.categories is not None:
+            gaps = self.values < 0
+        elif self.values.dtype.kind in "fmM":
+            gaps = np.isnan(self.values)
+        else:
+            return self.mask
+        return gaps if gaps.any() else None
+
+    def decoded(self) -> "Column":
+        """The same column with values in place of codes."""
+        if self.categories is None:
+            return self
+        if not len(self.categories):
+            return Column(self.name, np.full(len(self), np.nan))
+        return _with_gaps(self.name, self.categories[self.values], self.missing())
+
+
+def library_of(data: Data) -> str:
+    """The frame library that `data` comes from, found without importing it; "" for any other data."""
+    for kind in type(data).__mro__:
+        if (library := kind.__module__.partition(".")[0]) in _ADAPTERS:
+            return library
+    return ""
+
+
+def frame_columns(frame: Data) -> list[Data]:
+    """The columns of a pandas, Polars or Arrow table, each in its library's own type."""
+    library = library_of(frame)
+    if library == "pandas":
+        return [column for _, column in frame.items()]  # by position, since names may repeat
+    return list(frame.get_columns() if library == "polars" else frame.columns)
+
+
+def is_missing(value: Any) -> bool:
+    """Whether one Python object spells a gap: None, NaN, NaT or `pd.NA`."""
+    return value is None or type(value).__name__ == "NAType" or bool(value != value)
+
+
+def as_array(data: Data, name: str) -> Array:
+    """`np.asarray`, except that no value of a list is rounded or turned into text."""
+    try:
+        array = np.asarray(data)
+    except ValueError as error:
+        raise ValueError(f"{name} is not a rectangular array: {error}") from None
+    if isinstance(data, list | tuple) and array.size:
+        kind = array.dtype.kind
+        if kind in "US" or (kind == "f" and (np.abs(array) >= np.float64(_EXACT_IN_FLOAT64)).any()):
+            return np.array(data, dtype=object)
+    return array
+
+
+def read_column(data: Data, name: str) -> Column:
+    """Read a vector, or a table of one column. `name` is what error messages call it."""
+    if type(data) is np.ndarray and data.ndim == 1:
+        return _from_numpy(data, name)
+    library = library_of(data)
+    shape = getattr(data, "shape", ())
+    if library and len(shape) < 2:
+        return _ADAPTERS[library](data, name)
+    if library and shape[1] == 1:
+        return read_column(frame_columns(data)[0], name)
+    array = as_array(data, name)
+    if array.ndim == 0:
+        raise ValueError(f"{name} must be a list, array or column of values, got {type(data).__name__}.")
+    if array.shape[1:] not in ((), (1,)):
+        raise ValueError(f"{name} must be one column, got shape {array.shape}.")
+    array = array.reshape(-1)
+    if np.ma.is_masked(data):
+        mask = np.ma.getmaskarray(data).reshape(-1)
+        if array.dtype.kind in "biufmM":
+            return _with_gaps(name, array, mask)
+        array = np.where(mask, np.array(None), array.astype(object))
+    return _from_numpy(array, name)
+
+
+def _with_gaps(name: str, values: Array, mask: Array | None) -> Column:
+    if mask is None:
+        return Column(name, values)
+    if values.dtype.kind in "fmM":
+        gap = np.array("nan" if values.dtype.kind == "f" else "NaT", values.dtype)
+        return Column(name, np.where(mask, gap, values))
+    return Column(name, values, mask)
+
+
+def _from_numpy(values: Array, name: str) -> Column:
+    kind = values.dtype.kind
+    if kind in "OT":
+        return _from_objects(values.tolist(), name)
+    if kind in "cV":
+        what = "Complex" if kind == "c" else "Structured"
+        raise ValueError(f"{what} data not supported: {name} has dtype {values.dtype}.")
+    return Column(name, values)
+
+
+def _from_objects(objects: list[Any], name: str) -> Column:
+    """Hash the objects, so that only the distinct ones need a closer look."""
+    try:
+        code_of: dict[Any, int] = dict.fromkeys(objects, -1)
+    except TypeError as error:
+        raise TypeError(f"Each argument must be a string or a number, but {name} holds an {error}.") from None
+    present = [value for value in code_of if not is_missing(value)]
+    code_of.update(zip(present, range(len(present))))
+    codes = np.fromiter(map(code_of.__getitem__, objects), np.int32, len(objects))
+    return _decode_numbers(Column(name, codes, categories=_typed(present)))
+
+
+def _decode_numbers(column: Column) -> Column:
+    """Numbers that came as objects read like any other numbers."""
+    is_text = column.categories is not None and column.categories.dtype == object
+    return column if is_text else column.decoded()
+
+
+def _typed(values: list[Any]) -> Array:
+    """Python objects in a numeric dtype if one holds them all exactly, else as objects."""
+    kinds = set(map(type, values))
+    if all(issubclass(kind, bool | np.bool_) for kind in kinds):
+        return np.array(values, bool)
+    if all(issubclass(kind, Real | Decimal | np.bool_) for kind in kinds):
+        whole = [int(value) for value in values if isinstance(value, Integral | np.bool_)]
+        if len(whole) < len(values) and all(abs(value) <= _EXACT_IN_FLOAT64 for value in whole):
+            return np.array(values, np.float64)
+        if len(whole) == len(values) or all(abs(value) < np.inf and value == int(value) for value in values):
+            whole = [int(value) for value in values]
+            for dtype in (np.int64, np.uint64):
+                if np.iinfo(dtype).min <= min(whole) and max(whole) <= np.iinfo(dtype).max:
+                    return np.array(whole, dtype)
+    return np.fromiter(values, object, len(values))
+
+
+def _coded(name: str, codes: Array, levels: Column, ordered: bool = False) -> Column:
+    """A coded column from a library's codes and levels, which may repeat or be missing themselves."""
+    if levels.categories is None:
+        return Column(name, codes, categories=levels.values, ordered=ordered)
+    if not np.array_equal(levels.values, np.arange(len(levels))):
+        codes = np.append(levels.values, -1).astype(np.int32)[codes]
+    return replace(levels, name=name, values=codes, ordered=ordered)
+
+
+def _from_pandas(data: Any, name: str) -> Column:
+    import pandas as pd
+
+    dtype = data.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind != "O":
+        return _from_numpy(np.asarray(data), name)
+    array = getattr(data, "array", data)
+    if isinstance(dtype, pd.CategoricalDtype):
+        return _coded(name, array.codes, _from_pandas(dtype.categories, name), bool(dtype.ordered))
+    if isinstance(dtype, pd.ArrowDtype):
+        return _from_arrow(array.__arrow_array__(), name)
+    if isinstance(dtype, pd.SparseDtype):
+        return _from_numpy(np.asarray(array), name)
+    if dtype.kind in "biuf":
+        mask = array.isna()
+        if not mask.any():
+            return Column(name, array.to_numpy(dtype.numpy_dtype))
+        return _with_gaps(name, array.to_numpy(dtype.numpy_dtype, na_value=dtype.type(0)), mask)
+    try:
+        codes, levels = array.factorize()
+    except TypeError:  # an unhashable value, which our own reader names
+        return _from_objects(list(array), name)
+    return _decode_numbers(_coded(name, codes, _from_objects(levels.tolist(), name)))
+
+
+def _from_polars(series: Any, name: str) -> Column:
+    import polars as pl
+
+    dtype = series.dtype
+    if dtype in (pl.String, pl.Categorical, pl.Enum):
+        ordered = dtype == pl.Enum
+        levels = dtype.categories if ordered else series.unique().drop_nulls().cast(pl.String)
+        codes = series.cast(pl.Enum(levels)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+        return Column(name, codes, categories=np.array(levels.to_list(), object), ordered=ordered)
+    if dtype == pl.Boolean or (dtype.is_integer() and dtype not in (pl.Int128, pl.UInt128)):
+        if not series.has_nulls():
+            return Column(name, series.to_numpy())
+        return Column(name, series.fill_null(strategy="zero").to_numpy(), series.is_null().to_numpy())
+    if dtype.is_float() or dtype in (pl.Date, pl.Datetime, pl.Duration):
+        return Column(name, series.to_numpy())
+    return _from_objects(series.to_list(), name)
+
+
+def _from_arrow(array: Any, name: str) -> Column:
+    import pyarrow as pa
+
+    kind = array.type
+    if pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind):
+        array = array.dictionary_encode()
+    if pa.types.is_dictionary(array.type):
+        if isinstance(array, pa.ChunkedArray):
+            array = array.combine_chunks()
+        codes = array.indices.cast(pa.int32()).fill_null(-1).to_numpy()
+        return _coded(name, codes, _from_objects(array.dictionary.to_pylist(), name), array.type.ordered)
+    if array.null_count and (pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
+        filled = array.fill_null(pa.scalar(0).cast(kind))
+        return Column(name, np.asarray(filled), np.asarray(array.is_null()))
+    return _from_numpy(np.asarray(array), name)
+
+
+_ADAPTERS = {"pandas": _from_pandas, "polars": _from_polars, "pyarrow": _from_arrow}

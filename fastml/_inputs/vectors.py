@@ -1,0 +1,82 @@
+"""Numeric vectors, weights, and the errors that point at a bad row."""
+
+from collections.abc import Sized
+from typing import Any
+
+import numpy as np
+
+from fastml._core.arrays import frozen
+from fastml._inputs.columns import Column, read_column
+from fastml._runtime.pool import run, spans
+from fastml._runtime.types import Array, Data
+
+
+def shown(value: Any) -> str:
+    """A user's value as it appears in a message."""
+    return repr(value.item() if isinstance(value, np.generic) else value)
+
+
+def check_lengths(**named: Sized | None) -> int:
+    """The number of rows that all the arguments share, which must not be zero."""
+    lengths = {name: len(rows) for name, rows in named.items() if rows is not None}
+    n_rows, *others = set(lengths.values())
+    if others:
+        found = ", ".join(f"{name} has {length}" for name, length in lengths.items())
+        raise ValueError(f"The arguments have unequal numbers of rows: {found}.")
+    if not n_rows:
+        raise ValueError(f"There are no rows in {' and '.join(lengths)}; at least one is needed.")
+    return n_rows
+
+
+def refuse_missing(column: Column) -> None:
+    """Raise if the column has a gap."""
+    if (gaps := column.missing()) is not None:
+        raise ValueError(f"{column.name} has a missing value (NaN, None or null) at row {gaps.argmax()}.")
+
+
+def refuse_nonfinite(values: Array, name: str) -> None:
+    """Raise at the first NaN or infinity. Slow, so call it once a kernel has seen one."""
+    bad = ~np.isfinite(values)
+    if bad.any():
+        place = np.unravel_index(bad.argmax(), values.shape)
+        cause = "NaN (a missing value)" if np.isnan(values[place]) else "infinity"
+        raise ValueError(f"{name} contains {cause} at row {place[0]}.")
+
+
+def read_numbers(data: Data, name: str) -> Array:
+    """A vector of real numbers in its own dtype. Floats are not yet checked for NaN or infinity."""
+    column = read_column(data, name)
+    if column.mask is not None or column.categories is not None:
+        refuse_missing(column)
+        column = column.decoded()
+    values = column.values
+    if values.dtype.kind not in "biuf" and len(values):
+        row = next((i for i, value in enumerate(values) if not isinstance(value, int | float)), None)
+        if row is None:
+            raise ValueError(f"{name} holds numbers that no one 64-bit type represents exactly.")
+        raise ValueError(f"{name} must hold numbers, but row {row} is {shown(values[row])}.")
+    return values
+
+
+def read_weights(sample_weight: Data, n_rows: int, *, negative_ok: bool = False) -> Array | None:
+    """Finite float64 weights, one a row, ready for a kernel; None stays None. They may all be zero."""
+    if sample_weight is None:
+        return None
+    if isinstance(sample_weight, int | float | np.number):
+        sample_weight = np.full(n_rows, sample_weight)
+    weights = frozen(read_numbers(sample_weight, "sample_weight"), np.float64)
+    if len(weights) != n_rows:
+        raise ValueError(f"sample_weight has {len(weights)} rows, but the data has {n_rows}.")
+    for lowest, highest in run(lambda rows: (weights[rows].min(), weights[rows].max()), spans(n_rows)):
+        if not -np.inf < lowest <= highest < np.inf:
+            refuse_nonfinite(weights, "sample_weight")
+        if lowest < 0 and not negative_ok:
+            row = (weights < 0).argmax()
+            raise ValueError(f"sample_weight must not be negative, but row {row} is {weights[row]}.")
+    return weights
+
+
+def refuse_zero_weight(weights: Array | None) -> None:
+    """Raise if no row has any weight."""
+    if weights is not None and not any(weights[rows].any() for rows in spans(len(weights))):
+        raise ValueError("sample_weight is zero on every row; at least one weight must be non-zero.")

@@ -1,0 +1,1 @@
+"""Compiled functions only: arrays in, arrays out, no Python objects."""

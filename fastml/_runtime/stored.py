@@ -1,0 +1,30 @@
+"""The format version that every pickled accumulator and transformer carries."""
+
+from typing import Any
+
+FORMAT_VERSION = 1
+_KEY = "fastml_format"
+
+
+class Stored:
+    """Base of what users pickle. State is arrays and built-in values, or other `Stored` objects."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), _KEY: FORMAT_VERSION}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state[_KEY] > FORMAT_VERSION:
+            raise ValueError(
+                f"This {type(self).__name__} was stored in format {state[_KEY]}, and this version of "
+                f"fastml reads formats up to {FORMAT_VERSION}. Upgrade fastml to open it."
+            )
+        vars(self).update({name: value for name, value in state.items() if name != _KEY})
+
+
+def publish(namespace: dict[str, Any]) -> None:
+    """Give a package's classes their public path, so that pickles outlive the layout of its files."""
+    package = namespace["__name__"]
+    for name in namespace["__all__"]:
+        value = namespace.get(name)
+        if isinstance(value, type) and value.__module__.startswith(f"{package}."):
+            value.__module__ = package
