@@ -1,0 +1,72 @@
+"""Columns of labels or categories, as sorted levels and a code for each row."""
+
+import numpy as np
+
+from fastml._core.counting import code_dtype, count_codes, encode, factorize, recode
+from fastml._inputs.columns import Column, read_column
+from fastml._inputs.vectors import refuse_missing, shown
+from fastml._runtime.pool import run, spans
+from fastml._runtime.types import Array, Data
+
+
+def read_labels(data: Data, name: str) -> Column:
+    """A column of class labels: none is missing, and none is a fraction or infinite."""
+    return check_labels(read_column(data, name))
+
+
+def check_labels(column: Column) -> Column:
+    """The column itself, unless a label is missing, a fraction or infinite."""
+    values = column.values
+    if column.categories is not None and column.categories.dtype.kind == "f":
+        check_labels(column.decoded())
+    elif values.dtype.kind != "f":
+        refuse_missing(column)
+    elif not all(run(lambda rows: _whole(values[rows]).all(), spans(len(values), values=1 << 16))):
+        row = _whole(values).argmin()
+        if np.isnan(values[row]):
+            refuse_missing(column)
+        cause = "infinity" if np.isinf(values[row]) else "continuous values, such as scores"
+        raise ValueError(
+            f"{column.name} must hold class labels, but it has {cause}: row {row} is {shown(values[row])}."
+        )
+    return column
+
+
+def _whole(values: Array) -> Array:
+    whole: Array = (np.trunc(values) == values) & np.isfinite(values)
+    return whole
+
+
+def factorize_column(column: Column, *, declared_order: bool = False) -> tuple[Array, Array]:
+    """The sorted levels that occur, and a fresh array of each row's code, `MISSING` for a gap.
+
+    With `declared_order`, an ordered categorical keeps its own order.
+    """
+    if column.categories is None:
+        return factorize(column.values, column.mask)
+    used = count_codes(column.values, len(column.categories)).nonzero()[0]
+    if not (declared_order and column.ordered):
+        used = used[sort_order(column.categories[used], column.name)]
+    code_of = np.zeros(len(column.categories), code_dtype(len(used)))
+    code_of[used] = np.arange(len(used))
+    return column.categories[used], recode(column.values, code_of)
+
+
+def encode_column(column: Column, levels: Array) -> Array:
+    """Each row's position among distinct `levels`, in any order; else `MISSING` or `UNKNOWN`."""
+    if column.categories is None:
+        return encode(column.values, levels, column.mask)
+    return recode(column.values, encode(column.categories, levels))
+
+
+def sort_order(levels: Array, name: str) -> Array:
+    """The order that sorts the levels of the column `name`, or a TypeError if they have none."""
+    if levels.dtype != object:
+        return levels.argsort()
+    objects = levels.tolist()
+    try:
+        return np.array(sorted(range(len(objects)), key=objects.__getitem__), np.intp)
+    except TypeError:
+        examples = {type(value).__name__: value for value in reversed(objects)}
+        found = " and ".join(f"{kind} ({shown(value)})" for kind, value in sorted(examples.items()))
+        raise TypeError(f"{name} must be uniformly strings or numbers, but it holds {found}.") from None
