@@ -1,0 +1,1 @@
+"""What the public estimators stand on: the one place where they meet scikit-learn's base classes."""

@@ -1,0 +1,165 @@
+"""The base of every transformer."""
+
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.exceptions import NotFittedError
+
+from fastml._inputs.parameters import Rule, check_parameters
+from fastml._inputs.tables import Source
+from fastml._runtime.stored import Stored
+from fastml._runtime.types import Array, Data
+
+_NAMES_SHOWN = 5
+
+# The input of the `fit_transform` under way, so that its two halves read it once.
+_shared_input: ContextVar[tuple[Data, Source | None]] = ContextVar("shared_input", default=(None, None))
+
+
+def _open(X: Data) -> Source:
+    data, source = _shared_input.get()
+    return source if source is not None and data is X else Source(X)
+
+
+class Transformer(Stored, TransformerMixin, BaseEstimator):
+    """Parameter checks, feature names, column reading, and a `fit` that succeeds or changes nothing.
+
+    A subclass writes `fit` inside `_fitting` and starts `transform` with `_read`. It overrides
+    `_names_out` unless each input gives one output. scikit-learn adds `set_output`.
+    """
+
+    _rules: ClassVar[Mapping[str, Rule]] = {}
+    _allows_nan: ClassVar[bool] = True
+    _allows_sparse: ClassVar[bool] = False
+    _requires_y: ClassVar[bool] = False
+    _preserves_dtype: ClassVar[Sequence[str]] = ("float64", "float32")
+
+    n_features_in_: int
+    feature_names_in_: Array
+
+    def fit_transform(self, X: Data, y: Data = None, **fit_params: Any) -> Any:
+        """Fit to `X`, then transform it. `y` and `fit_params` go to `fit`."""
+        # A user's subclass may change X between the two halves.
+        ours = type(self).__module__.startswith("fastml.")
+        token = _shared_input.set((X, _open(X) if ours else None))
+        try:
+            fitted = self.fit(X, **fit_params) if y is None else self.fit(X, y, **fit_params)
+            return fitted.transform(X)
+        finally:
+            _shared_input.reset(token)
+
+    def get_feature_names_out(self, input_features: Data = None) -> Array:
+        """The names of the output columns, given `input_features` or else the names seen in `fit`."""
+        return np.asarray(self._names_out(self._names_in(input_features)), dtype=object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "n_features_in_" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self._allows_nan
+        tags.input_tags.sparse = self._allows_sparse
+        tags.target_tags.required = self._requires_y
+        tags.transformer_tags.preserves_dtype = list(self._preserves_dtype)
+        return tags
+
+    def _names_out(self, names_in: Array) -> Sequence[str] | Array:
+        return names_in
+
+    def _names_in(self, input_features: Data = None) -> Array:
+        """The names of the input columns: those given, those seen in `fit`, or x0, x1 and so on."""
+        self._check_fitted()
+        seen = vars(self).get("feature_names_in_")
+        if input_features is None:
+            names = [f"x{j}" for j in range(self.n_features_in_)] if seen is None else seen
+            return np.array(names, dtype=object)
+        given = np.asarray(input_features, dtype=object)
+        # scikit-learn's estimator checks require the wording of the errors in this file.
+        if seen is not None and not np.array_equal(given, seen):
+            raise ValueError("input_features is not equal to feature_names_in_, the names seen in fit.")
+        if len(given) != self.n_features_in_:
+            raise ValueError(
+                f"input_features should have length equal to number of features ({self.n_features_in_}), "
+                f"got {len(given)}."
+            )
+        return given
+
+    @contextmanager
+    def _fitting(self, X: Data, y: Data = None, *, resume: bool = False) -> Iterator[Source]:
+        """Check the parameters, forget the last fit and open `X`. If the block fails, undo it all.
+
+        With `resume`, for `partial_fit`, an earlier fit is kept and `X` must match it. The block
+        must assign new attributes and leave the old ones' contents alone.
+        """
+        check_parameters(self, self._rules)
+        if y is None and self._requires_y:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        state = vars(self)
+        before = state.copy()
+        try:
+            if resume and self.__sklearn_is_fitted__():
+                source = self._read(X)
+            else:
+                source = _open(X)
+                for name in before:
+                    if name.endswith("_") and not name.startswith("__"):
+                        del state[name]
+                self.n_features_in_ = source.shape[1]
+                if source.names is not None:
+                    self.feature_names_in_ = np.array(source.names, dtype=object)
+            yield source
+        except BaseException:
+            state.clear()
+            state.update(before)
+            raise
+
+    def _check_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call fit first.")
+
+    def _read(self, X: Data) -> Source:
+        """Open an input whose columns must be those of `fit`."""
+        self._check_fitted()
+        source, seen = _open(X), vars(self).get("feature_names_in_")
+        if seen is not None and source.names is not None:
+            if seen.tolist() != source.names:
+                raise ValueError(_name_mismatch(seen.tolist(), source.names))
+        elif seen is not None or source.names is not None:
+            has, had = ("has", "without") if seen is None else ("does not have valid", "with")
+            message = f"X {has} feature names, but {type(self).__name__} was fitted {had} feature names"
+            warnings.warn(message, UserWarning, stacklevel=4)
+        return self._check_width(source, self.n_features_in_)
+
+    def _read_output(self, X: Data, width: int | None = None) -> Source:
+        """Open the input of `inverse_transform`, which has `width` columns; by default, as in `fit`."""
+        self._check_fitted()
+        return self._check_width(Source(X), self.n_features_in_ if width is None else width)
+
+    def _check_width(self, source: Source, width: int) -> Source:
+        if source.shape[1] != width:
+            raise ValueError(
+                f"X has {source.shape[1]} features, but {type(self).__name__} is expecting {width} "
+                "features as input."
+            )
+        return source
+
+
+def _name_mismatch(seen: list[str], given: list[str]) -> str:
+    lines = ["The feature names should match those that were passed during fit."]
+    for heading, names in [
+        ("unseen at fit time", sorted(set(given) - set(seen))),
+        ("seen at fit time, yet now missing", sorted(set(seen) - set(given))),
+    ]:
+        if names:
+            listed = names if len(names) <= _NAMES_SHOWN else [*names[:_NAMES_SHOWN], "..."]
+            lines += [f"Feature names {heading}:", *(f"- {name}" for name in listed)]
+    if len(lines) == 1:
+        lines.append("Feature names must be in the same order as they were in fit.")
+        moved = [(j, *pair) for j, pair in enumerate(zip(given, seen)) if pair[0] != pair[1]]
+        lines += [f"Column {j} is {now!r}, but was {then!r}." for j, now, then in moved[:1]]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,81 @@
+"""Rules for the values of parameters, joined with `|`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, Literal
+
+import numpy as np
+
+
+class InvalidParameterError(ValueError, TypeError):
+    """A parameter has the wrong type or value. As in scikit-learn, either base catches it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """What a parameter may be: a noun phrase for the error message, and a test."""
+
+    text: str
+    allows: Callable[[Any], bool]
+
+    def __or__(self, other: "Rule") -> "Rule":
+        return Rule(f"{self.text} or {other.text}", lambda value: self.allows(value) or other.allows(value))
+
+    def check(self, value: Any, name: str, owner: str) -> None:
+        if not self.allows(value):
+            raise InvalidParameterError(
+                f"The {name!r} parameter of {owner} must be {self.text}. Got {value!r} instead."
+            )
+
+
+def check_parameters(owner: object, rules: Mapping[str, Rule]) -> None:
+    """Check each attribute of `owner` that has a rule."""
+    for name, rule in rules.items():
+        rule.check(getattr(owner, name), name, type(owner).__name__)
+
+
+def instance(text: str, *kinds: type) -> Rule:
+    return Rule(text, lambda value: isinstance(value, kinds))
+
+
+def one_of(*options: str) -> Rule:
+    text = f"one of {', '.join(map(repr, options))}" if len(options) > 1 else repr(options[0])
+    return Rule(text, lambda value: isinstance(value, str) and value in options)
+
+
+def having(*methods: str) -> Rule:
+    text = f"an object with {' and '.join(methods)}"
+    return Rule(text, lambda value: all(hasattr(value, method) for method in methods))
+
+
+def integer(low: float = -np.inf, high: float = np.inf) -> Rule:
+    """An integer from `low` to `high`, both included."""
+    text = f"an integer in [{low}, {high}]" if high < np.inf else f"an integer of at least {low}"
+    return Rule(text, lambda value: isinstance(value, Integral) and low <= int(value) <= high)
+
+
+def real(
+    low: float = -np.inf, high: float = np.inf, closed: Literal["both", "left", "right", "neither"] = "both"
+) -> Rule:
+    """A finite number between `low` and `high`; `closed` says which of them are allowed."""
+    left, right = closed in ("both", "left") and low > -np.inf, closed in ("both", "right") and high < np.inf
+
+    def allows(value: Any) -> bool:
+        if not isinstance(value, Real):
+            return False
+        number = float(value)
+        return low < number < high or (left and number == low) or (right and number == high)
+
+    return Rule(f"a number in {'[' if left else '('}{low}, {high}{']' if right else ')'}", allows)
+
+
+NONE = Rule("None", lambda value: value is None)
+BOOLEAN = instance("True or False", bool, np.bool_)
+TEXT = instance("a string", str)
+CALLABLE = Rule("a function", callable)
+ARRAY_LIKE = Rule(
+    "a list or array",
+    lambda value: hasattr(value, "__len__") and not isinstance(value, str | bytes | Mapping | set),
+)
+RANDOM_STATE = integer(0, 2**32 - 1) | instance("a RandomState", np.random.RandomState) | NONE

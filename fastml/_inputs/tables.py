@@ -1,0 +1,198 @@
+"""A user's table, from any library: its shape and names at once, its values when asked for."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from fastml._core.tables import SparseTable, Table, column_label, float_dtype
+from fastml._inputs.columns import Column, as_array, frame_columns, library_of, read_column
+from fastml._inputs.vectors import shown
+from fastml._runtime.pool import grain
+from fastml._runtime.types import Array, Data
+
+# A frame this short is copied whole by its own library, which is faster than visiting each column.
+_SHORT_ROWS = 1 << 12
+_SMALL_VALUES = 1 << 12
+_PLAIN_NUMBERS = {float, int, bool, type(None), np.float64, np.float32, np.int64, np.int32, np.bool_}
+
+
+def is_sparse(data: Data) -> bool:
+    """Whether `data` is a SciPy sparse matrix or array, found without importing SciPy."""
+    return "scipy.sparse" in sys.modules and bool(sys.modules["scipy.sparse"].issparse(data))
+
+
+class Source:
+    """Any 2-D input. Each way of reading it is done once, and none changes it.
+
+    `data` is a frame (then `library` names its library), a sparse matrix, or else a 2-D array.
+    `names` is None unless all the columns are named by strings.
+    """
+
+    __slots__ = ("_columns", "_table", "data", "library", "names", "shape", "sparse")
+
+    def __init__(self, X: Data, *, empty_ok: bool = False) -> None:
+        self.data: Data = X
+        self.library = ""
+        self.sparse = False
+        self.names: list[str] | None = None
+        self._columns: list[Column] | None = None
+        self._table: Table | SparseTable | None = None
+        if type(X) is not np.ndarray:
+            self.library = library_of(X) if hasattr(type(X), "shape") else ""
+            self.sparse = is_sparse(X)
+            if not (self.library or self.sparse or np.ma.is_masked(X)):
+                self.data = as_array(X, "X")
+        self.shape: tuple[int, int] = self.data.shape
+        if len(self.shape) != 2 or not self.shape[1] or not (self.shape[0] or empty_ok):
+            raise _shape_error(X, self.shape)
+        if self.library:
+            self.names = _names(X, self.library)
+
+    def label(self, index: int) -> str:
+        """What an error message calls a column."""
+        return column_label(self.names, index)
+
+    def columns(self) -> list[Column]:
+        """Each column in its own type: numbers, text, categories or dates."""
+        if self._columns is None:
+            self._refuse_sparse()
+            raw = frame_columns(self.data) if self.library else self.data.T
+            self._columns = [read_column(column, self.label(j)) for j, column in enumerate(raw)]
+        return self._columns
+
+    def matrix(self) -> Array | None:
+        """The table as one numeric array in its own dtype, if it has one and that is cheap to get."""
+        if self.library not in ("pandas", "polars"):
+            plain = type(self.data) is np.ndarray and self.data.dtype.kind in "biuf"
+            return self.data if plain else None
+        dtype, *others = set(self.data.dtypes)
+        if others or (self.library == "pandas" and not isinstance(dtype, np.dtype)):
+            return None
+        matrix = self._frame_matrix()
+        # Polars gives integers with a gap as floats, which could round them.
+        if self.library == "polars" and matrix is not None and dtype.is_float() != (matrix.dtype.kind == "f"):
+            return None
+        return matrix
+
+    def dense(self) -> Table:
+        """The table as numbers. Text is an error, and so is a sparse matrix."""
+        self._refuse_sparse()
+        if not isinstance(self._table, Table):
+            matrix = self._frame_matrix() if self.library else _numeric_matrix(self.data)
+            self._table = self._from_columns() if matrix is None else Table.of(matrix, self.names)
+        return self._table
+
+    def numbers(self) -> Table | SparseTable:
+        """The table as numbers, sparse if it came so."""
+        if not self.sparse:
+            return self.dense()
+        if self._table is None:
+            matrix = _compressed(self.data)
+            self._table = SparseTable(
+                self.shape, float_dtype(matrix.dtype), None, matrix.format == "csr", matrix
+            )
+        return self._table
+
+    def _refuse_sparse(self) -> None:
+        if self.sparse:
+            raise TypeError("X is sparse, but dense data is needed here. Convert it with X.toarray().")
+
+    def _frame_matrix(self) -> Array | None:
+        """A numeric frame as one array, if that is a view or the frame is short."""
+        frame, (n_rows, n_columns) = self.data, self.shape
+        short = n_rows <= grain(_SHORT_ROWS)
+        if self.library == "polars":
+            if not short or not all(_is_polars_number(dtype) for dtype in set(frame.dtypes)):
+                return None
+        elif self.library != "pandas":
+            return None
+        elif n_rows * n_columns > grain(_SMALL_VALUES):
+            head = frame.iloc[:1]
+            row = head.to_numpy()
+            if row.dtype.kind not in "biuf" or not (short or np.may_share_memory(row, head.to_numpy())):
+                return None
+        matrix: Array = frame.to_numpy()
+        return matrix if matrix.dtype.kind in "biuf" else None
+
+    def _from_columns(self) -> Table:
+        columns = [as_numbers(column) for column in self.columns()]
+        dtype = float_dtype(np.result_type(*{column.values.dtype for column in columns}))
+        vectors = [(column.values, column.mask) for column in columns]
+        return Table(self.shape, dtype, self.names, False, None, vectors)
+
+
+def as_numbers(column: Column) -> Column:
+    """The column with numeric values, or an error that names its first value that is not a number."""
+    decoded = column.decoded()
+    values = decoded.values
+    if values.dtype.kind in "biuf":
+        return decoded
+    numbers, gaps = np.full(len(values), np.nan), decoded.missing()
+    for row in range(len(values)) if gaps is None else np.flatnonzero(~gaps):
+        if values.dtype != object or not isinstance(values[row], int | float | np.integer | np.floating):
+            value = str(values[row]) if values.dtype.kind in "mM" else shown(values[row])
+            raise ValueError(f"{column.name} must hold numbers, but row {row} is {value}.")
+        numbers[row] = values[row]
+    return Column(column.name, numbers)
+
+
+def _shape_error(X: Data, shape: tuple[int, ...]) -> ValueError:
+    # scikit-learn's estimator checks look for some of these words.
+    if not shape:
+        return ValueError(f"X must be a 2-D table of rows and columns, got {type(X).__name__}.")
+    if len(shape) != 2:
+        return ValueError(
+            f"X must be a 2-D table, got shape {shape}. Reshape your data: one column is "
+            "X.reshape(-1, 1), and one row is X.reshape(1, -1)."
+        )
+    lacking = "feature" if shape[0] else "sample"
+    return ValueError(f"X has 0 {lacking}(s) (shape={shape}) while a minimum of 1 is required.")
+
+
+def _names(frame: Data, library: str) -> list[str] | None:
+    if library != "pandas":
+        return list(frame.columns if library == "polars" else frame.column_names)
+    names: list[Any] = np.asarray(frame.columns).tolist()
+    is_text = {issubclass(kind, str) for kind in set(map(type, names))}
+    if len(is_text) > 1:
+        odd = next(name for name in names if not isinstance(name, str))
+        raise TypeError(
+            f"Column names must be all strings or none, but X has {odd!r} among strings. "
+            "Convert them with X.columns = X.columns.astype(str)."
+        )
+    return names if is_text.pop() else None
+
+
+def _is_polars_number(dtype: Any) -> bool:
+    return bool(dtype.is_float() or (dtype.is_integer() and "128" not in str(dtype)))
+
+
+def _numeric_matrix(array: Array) -> Array | None:
+    if type(array) is not np.ndarray:  # masked
+        return None
+    if array.dtype == object and set(map(type, array.ravel("K"))) <= _PLAIN_NUMBERS:
+        return array.astype(np.float64)
+    return array if array.dtype.kind in "biuf" else None
+
+
+def _compressed(matrix: Any) -> Any:
+    """The matrix as canonical CSR or CSC. SciPy lets one be built with indices out of range."""
+    if matrix.dtype.kind not in "biuf":
+        raise ValueError(f"Complex data not supported: X has dtype {matrix.dtype}.")
+    if matrix.format not in ("csr", "csc"):
+        matrix = matrix.tocsr()
+    starts, indices = matrix.indptr, matrix.indices[: matrix.nnz]
+    n_lines, length = matrix.shape if matrix.format == "csr" else matrix.shape[::-1]
+    if (
+        len(starts) != n_lines + 1
+        or starts[0] != 0
+        or (starts[1:] < starts[:-1]).any()
+        or starts[-1] > min(len(indices), len(matrix.data))
+        or (len(indices) and indices.view(f"u{indices.itemsize}").max() >= length)
+    ):
+        raise ValueError(f"X is a damaged sparse matrix: its indices do not fit its shape {matrix.shape}.")
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix
