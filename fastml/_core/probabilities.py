@@ -1,0 +1,50 @@
+"""Log loss and squared error of predicted probabilities, as sums that merge."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from fastml._core.arrays import frozen
+from fastml._kernels import probabilities as kernels
+from fastml._runtime.types import Array
+
+_EPSILON = {size: float(np.finfo(f"f{size}").eps) for size in (2, 4, 8)}
+
+
+class ProbabilitySums(NamedTuple):
+    """Weighted sums over some rows. They mean nothing unless `n_outside` is zero."""
+
+    weight: float = 0.0
+    log_loss: float = 0.0
+    squared_error: float = 0.0  # over every column of the scores
+    predicted: float = 0.0  # of the positive class, when there are two
+    n_outside: int = 0  # scores that are NaN or not in [0, 1]
+    unnormalized: int = 0  # chunks with a row of scores that doesn't sum to one
+
+
+def merge_sums(parts: Iterable[ProbabilitySums]) -> ProbabilitySums:
+    """The sums over all the parts' rows."""
+    return ProbabilitySums(*map(sum, zip(*parts)))
+
+
+def sum_probabilities(positive: Array, scores: Array, weights: Array | None = None) -> ProbabilitySums:
+    """The sums of one chunk, from boolean labels and the probabilities of the positive class."""
+    products = np.empty(len(scores) // kernels.FACTORS + 1)
+    products.fill(1)
+    sums = kernels.sum_two_classes(frozen(positive), *_prepared(scores, weights), products)
+    return ProbabilitySums(*sums)
+
+
+def sum_class_probabilities(truth: Array, scores: Array, weights: Array | None = None) -> ProbabilitySums:
+    """The sums of one chunk of a score matrix. `truth` holds valid columns of it, or boolean indicators."""
+    scores, weights, floor = _prepared(scores, weights)
+    weight, loss, squared, drift, n_outside = kernels.sum_many_classes(frozen(truth), scores, weights, floor)
+    return ProbabilitySums(weight, loss, squared, 0.0, n_outside, drift > floor**0.5 + 1e-8)
+
+
+def _prepared(scores: Array, weights: Array | None) -> tuple[Array, Array | None, float]:
+    """Kernel inputs, and how far from 0 and 1 probabilities are held: the epsilon of their dtype."""
+    size = min(scores.itemsize, 8) if scores.dtype.kind == "f" else 8
+    scores = frozen(scores, np.float64 if size == 8 else np.float32)
+    return scores, None if weights is None else frozen(weights, np.float64), _EPSILON[size]
