@@ -1,21 +1,20 @@
 """The base of every transformer."""
 
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, ClassVar
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
 from fastml._inputs.parameters import Rule, check_parameters
-from fastml._inputs.tables import Source
+from fastml._inputs.tables import Source, check_names
 from fastml._runtime.stored import Stored
 from fastml._runtime.types import Array, Data
-
-_NAMES_SHOWN = 5
+from fastml._runtime.warn import warn
 
 # The input of the `fit_transform` under way, so that its two halves read it once.
 _shared_input: ContextVar[tuple[Data, Source | None]] = ContextVar("shared_input", default=(None, None))
@@ -118,6 +117,11 @@ class Transformer(Stored, TransformerMixin, BaseEstimator):
             state.update(before)
             raise
 
+    def _output_library(self) -> str:
+        """What `set_output` asks for: "pandas", "polars" or "default". A frame of it is passed on as it is."""
+        chosen: str | None = vars(self).get("_sklearn_output_config", {}).get("transform")
+        return chosen or get_config()["transform_output"]
+
     def _check_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call fit first.")
@@ -127,12 +131,11 @@ class Transformer(Stored, TransformerMixin, BaseEstimator):
         self._check_fitted()
         source, seen = _open(X), vars(self).get("feature_names_in_")
         if seen is not None and source.names is not None:
-            if seen.tolist() != source.names:
-                raise ValueError(_name_mismatch(seen.tolist(), source.names))
+            heading = "The feature names should match those that were passed during fit."
+            check_names(seen.tolist(), source.names, heading)
         elif seen is not None or source.names is not None:
             has, had = ("has", "without") if seen is None else ("does not have valid", "with")
-            message = f"X {has} feature names, but {type(self).__name__} was fitted {had} feature names"
-            warnings.warn(message, UserWarning, stacklevel=4)
+            warn(f"X {has} feature names, but {type(self).__name__} was fitted {had} feature names")
         return self._check_width(source, self.n_features_in_)
 
     def _read_output(self, X: Data, width: int | None = None) -> Source:
@@ -147,19 +150,3 @@ class Transformer(Stored, TransformerMixin, BaseEstimator):
                 "features as input."
             )
         return source
-
-
-def _name_mismatch(seen: list[str], given: list[str]) -> str:
-    lines = ["The feature names should match those that were passed during fit."]
-    for heading, names in [
-        ("unseen at fit time", sorted(set(given) - set(seen))),
-        ("seen at fit time, yet now missing", sorted(set(seen) - set(given))),
-    ]:
-        if names:
-            listed = names if len(names) <= _NAMES_SHOWN else [*names[:_NAMES_SHOWN], "..."]
-            lines += [f"Feature names {heading}:", *(f"- {name}" for name in listed)]
-    if len(lines) == 1:
-        lines.append("Feature names must be in the same order as they were in fit.")
-        moved = [(j, *pair) for j, pair in enumerate(zip(given, seen)) if pair[0] != pair[1]]
-        lines += [f"Column {j} is {now!r}, but was {then!r}." for j, now, then in moved[:1]]
-    return "\n".join(lines) + "\n"

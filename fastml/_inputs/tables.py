@@ -1,6 +1,7 @@
 """A user's table, from any library: its shape and names at once, its values when asked for."""
 
 import sys
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,13 @@ import numpy as np
 from fastml._core.tables import SparseTable, Table, column_label, float_dtype
 from fastml._inputs.columns import Column, as_array, frame_columns, library_of, read_column
 from fastml._inputs.vectors import shown
-from fastml._runtime.pool import grain
+from fastml._runtime.pool import grain, run, spans
 from fastml._runtime.types import Array, Data
 
 # A frame this short is copied whole by its own library, which is faster than visiting each column.
 _SHORT_ROWS = 1 << 12
 _SMALL_VALUES = 1 << 12
+_NAMES_SHOWN = 5
 _PLAIN_NUMBERS = {float, int, bool, type(None), np.float64, np.float32, np.int64, np.int32, np.bool_}
 
 
@@ -31,7 +33,7 @@ class Source:
 
     __slots__ = ("_columns", "_table", "data", "library", "names", "shape", "sparse")
 
-    def __init__(self, X: Data, *, empty_ok: bool = False) -> None:
+    def __init__(self, X: Data, *, empty_ok: bool = False, vector_ok: bool = False) -> None:
         self.data: Data = X
         self.library = ""
         self.sparse = False
@@ -43,11 +45,13 @@ class Source:
             self.sparse = is_sparse(X)
             if not (self.library or self.sparse or np.ma.is_masked(X)):
                 self.data = as_array(X, "X")
+        if vector_ok and len(self.data.shape) == 1:
+            self.data = self.data.to_frame() if hasattr(X, "to_frame") else self.data.reshape(-1, 1)
         self.shape: tuple[int, int] = self.data.shape
         if len(self.shape) != 2 or not self.shape[1] or not (self.shape[0] or empty_ok):
             raise _shape_error(X, self.shape)
         if self.library:
-            self.names = _names(X, self.library)
+            self.names = _names(self.data, self.library)
 
     def label(self, index: int) -> str:
         """What an error message calls a column."""
@@ -58,7 +62,13 @@ class Source:
         if self._columns is None:
             self._refuse_sparse()
             raw = frame_columns(self.data) if self.library else self.data.T
-            self._columns = [read_column(column, self.label(j)) for j, column in enumerate(raw)]
+            positions = range(self.shape[1])
+
+            def read(part: slice) -> list[Column]:
+                return [read_column(raw[j], self.label(j)) for j in positions[part]]
+
+            # On threads, since the frame libraries hash strings and fill gaps without the GIL.
+            self._columns = list(chain.from_iterable(run(read, spans(len(positions), self.shape[0]))))
         return self._columns
 
     def matrix(self) -> Array | None:
@@ -120,6 +130,25 @@ class Source:
         dtype = float_dtype(np.result_type(*{column.values.dtype for column in columns}))
         vectors = [(column.values, column.mask) for column in columns]
         return Table(self.shape, dtype, self.names, False, None, vectors)
+
+
+def check_names(seen: list[str], given: list[str], heading: str) -> None:
+    """Raise unless the names are those seen before. The wording is what scikit-learn's checks require."""
+    if seen == given:
+        return
+    lines = [heading]
+    for change, names in [
+        ("unseen at fit time", sorted(set(given) - set(seen))),
+        ("seen at fit time, yet now missing", sorted(set(seen) - set(given))),
+    ]:
+        if names:
+            listed = names if len(names) <= _NAMES_SHOWN else [*names[:_NAMES_SHOWN], "..."]
+            lines += [f"Feature names {change}:", *(f"- {name}" for name in listed)]
+    if len(lines) == 1:
+        lines.append("Feature names must be in the same order as they were in fit.")
+        moved = [(j, *pair) for j, pair in enumerate(zip(given, seen)) if pair[0] != pair[1]]
+        lines += [f"Column {j} is {now!r}, but was {then!r}." for j, now, then in moved[:1]]
+    raise ValueError("\n".join(lines) + "\n")
 
 
 def as_numbers(column: Column) -> Column:
