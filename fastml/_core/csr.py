@@ -1,10 +1,14 @@
 """The sparse matrices that transformers return."""
 
+from dataclasses import replace
+from itertools import pairwise
+
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 from sklearn import get_config
 
+from fastml._core.tables import SparseTable
 from fastml._runtime.pool import run, spans
 from fastml._runtime.types import Array, Data
 
@@ -27,3 +31,15 @@ def csr(values: Array, indices: Array, indptr: Array, n_columns: int) -> Data:
     matrix = kind((values, indices, indptr), shape=(len(indptr) - 1, n_columns))
     matrix.has_canonical_format = True
     return matrix
+
+
+def by_rows(table: SparseTable) -> SparseTable:
+    """The table as CSR."""
+    return table if table.row_major else replace(table, row_major=True, matrix=table.matrix.tocsr())
+
+
+def stretches(indptr: Array) -> list[slice]:
+    """Runs of whole rows, each with about a chunk of entries."""
+    firsts = np.searchsorted(indptr, np.array([part.start for part in spans(int(indptr[-1]))], indptr.dtype))
+    edges = sorted({0, *firsts.tolist(), len(indptr) - 1})
+    return [slice(start, stop) for start, stop in pairwise(edges)]

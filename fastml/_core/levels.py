@@ -5,12 +5,20 @@ from typing import NamedTuple
 import numpy as np
 
 from fastml._core.arrays import frozen
-from fastml._kernels.levels import insert_levels, sorted_runs, tally_levels, translate_levels, unify_floats
+from fastml._kernels.levels import (
+    Slots,
+    insert_levels,
+    sorted_runs,
+    tally_levels,
+    translate_levels,
+    unify_floats,
+)
 from fastml._runtime.pool import CHUNK_VALUES, grain, run, spans
 from fastml._runtime.types import Array
 
 _SAMPLE_ROWS = 1 << 13
 _TILE_VALUES = 1 << 15
+_BAND_COLUMNS = 64  # whose hash tables stay in cache together
 # Small tables are kept a quarter full, for few collisions, and large ones half full, for memory.
 _SPARE_SLOTS = 1 << 12
 
@@ -38,35 +46,53 @@ def bounds_of(sizes: Array) -> Array:
     return bounds
 
 
-class LevelIndex:
-    """Finds a matrix's values among `levels[bounds[j]:bounds[j + 1]]`, for each column j.
+class Translation:
+    """A matrix of numbers with each replaced by an answer, computed when asked for.
 
-    The levels of a column are distinct, in any order, and may include NaN. Tiles must have the
-    levels' `key_dtype`.
+    Column j's levels are `levels[bounds[j]:bounds[j + 1]]`, in any order and of the matrix's
+    `key_dtype`; NaN may be one. Each level has an answer, and of equal levels the last one counts.
+    Any other value gives `fallbacks[j]` and sets `unseen[j]`.
     """
 
-    def __init__(self, levels: Array, bounds: Array) -> None:
-        sizes = bounds[1:] - bounds[:-1]
-        bits = np.frexp(np.minimum(4 * sizes, 2 * sizes + _SPARE_SLOTS) + 1)[1].astype(np.int64)
-        starts = bounds_of(1 << bits)
-        keys, positions = np.zeros(starts[-1], np.uint64), np.full(starts[-1], -1)
-        self._slots = starts[:-1].view(np.uint64), (64 - bits).view(np.uint64), keys, positions
-        self._dtype = key_dtype(levels.dtype)
-        insert_levels(_keys(levels), bounds, self._slots)
+    def __init__(self, matrix: Array, levels: Array, bounds: Array, answers: Array, fallbacks: Array) -> None:
+        self.matrix = matrix
+        self.unseen = np.zeros(matrix.shape[1], bool)
+        self._levels, self._bounds = levels, bounds
+        self._slots = _hash_tables(levels, bounds)
+        self._dtype, self._bits = answers.dtype, f"u{answers.itemsize}"
+        self._answers, self._fallbacks = answers.view(self._bits), fallbacks.view(self._bits)
 
-    def tally(self, tile: Array, counts: Array) -> tuple[Array, Array]:
-        """Add the tile to the levels' `counts`. Returns the values that are no level, and their columns."""
-        strays, columns = np.empty(tile.size, np.uint64), np.empty(tile.size, np.int64)
-        found = tally_levels(_keys(tile), self._slots, counts, strays, columns)
-        return strays[:found].view(self._dtype).copy(), columns[:found].copy()
+    def of_rows(self, rows: slice) -> Array:
+        """Some rows of the result, row-major."""
+        out = np.empty(self.matrix[rows].shape, self._dtype)
+        self._write(rows, slice(None), out)
+        return out
 
-    def translate(self, tile: Array, answers: Array, out: Array, unseen: Array) -> None:
-        """Fill `out` from `answers`: one a level, then one a column, in reverse, for all other values.
+    def whole(self) -> Array:
+        """The result, in the layout of the matrix."""
+        n_rows, n_columns = self.matrix.shape
+        out = np.empty_like(self.matrix, self._dtype)
+        tiles = [
+            (rows, band)
+            for band in spans(n_columns, values=_BAND_COLUMNS)
+            for rows in spans(n_rows, band.stop - band.start)
+        ]
+        if out.size <= grain(_TILE_VALUES):
+            tiles = [(slice(None), slice(None))]
+        run(lambda tile: self._write(*tile, out[tile]), tiles)
+        return out
 
-        `unseen[j]` is set if column j holds such a value.
-        """
-        bits = f"u{out.itemsize}"
-        translate_levels(_keys(tile), self._slots, answers.view(bits), out.view(bits), unseen)
+    def first_unseen(self) -> tuple[int, int]:
+        """The row and column of a value that is no level, once `unseen` has flagged one."""
+        j = int(self.unseen.argmax())
+        levels = self._levels[self._bounds[j] : self._bounds[j + 1]]
+        return int(np.isin(_keys(self.matrix[:, j]), _keys(levels)).argmin()), j
+
+    def _write(self, rows: slice, band: slice, out: Array) -> None:
+        starts, shifts, keys, positions = self._slots
+        tile, slots = _keys(self.matrix[rows, band]), (starts[band], shifts[band], keys, positions)
+        fallbacks, unseen = self._fallbacks[band], self.unseen[band]
+        translate_levels(tile, slots, self._answers, fallbacks, out.view(self._bits), unseen)
 
 
 def column_levels(matrix: Array) -> Levels:
@@ -96,6 +122,16 @@ def _keys(values: Array) -> Array:
     return keys
 
 
+def _hash_tables(levels: Array, bounds: Array) -> Slots:
+    sizes = bounds[1:] - bounds[:-1]
+    bits = np.frexp(np.minimum(4 * sizes, 2 * sizes + _SPARE_SLOTS) + 1)[1].astype(np.int64)
+    starts = bounds_of(1 << bits)
+    keys, positions = np.zeros(starts[-1], np.uint64), np.full(starts[-1], -1)
+    slots = starts[:-1].view(np.uint64), (64 - bits).view(np.uint64), keys, positions
+    insert_levels(_keys(levels), bounds, slots)
+    return slots
+
+
 def _by_sorting(matrix: Array) -> Levels:
     n_rows, n_columns = matrix.shape
     dtype = key_dtype(matrix.dtype)
@@ -123,15 +159,20 @@ def _by_counting(matrix: Array, common: Levels) -> Levels:
     values, bounds = common.values, common.bounds
     if matrix.dtype.kind == "f":  # gaps are counted like a level, so that they cost no branch
         values, bounds = np.insert(values, bounds[1:], np.nan), bounds + np.arange(n_columns + 1)
-    index = LevelIndex(values, bounds)
+    slots = _hash_tables(values, bounds)
 
     def tally(rows: slice) -> tuple[Array, list[tuple[Array, Array]]]:
-        part, counts = matrix[rows], np.zeros(len(values), np.int64)
-        return counts, [index.tally(part[tile], counts) for tile in spans(len(part), n_columns, _TILE_VALUES)]
+        part, counts, left_over = matrix[rows], np.zeros(len(values), np.int64), []
+        tiles = spans(len(part), n_columns, _TILE_VALUES)
+        strays, columns = np.empty(part[tiles[0]].size, np.uint64), np.empty(part[tiles[0]].size, np.int64)
+        for tile in tiles:
+            found = tally_levels(_keys(part[tile]), slots, counts, strays, columns)
+            left_over.append((strays[:found].view(key_dtype(matrix.dtype)).copy(), columns[:found].copy()))
+        return counts, left_over
 
     tallies = run(tally, spans(n_rows, n_columns, max(4 * CHUNK_VALUES, 16 * len(values))))
     counts = np.sum([counts for counts, _ in tallies], axis=0)[values == values]
-    strays, columns = map(np.concatenate, zip(*(tile for _, tiles in tallies for tile in tiles)))
+    strays, columns = map(np.concatenate, zip(*(tile for _, left_over in tallies for tile in left_over)))
     counted = _levels(common.values, counts, np.diff(common.bounds), n_rows)
     return _with_strays(counted, strays, columns, n_rows) if len(strays) else counted
 

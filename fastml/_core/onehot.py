@@ -1,4 +1,4 @@
-"""Integer codes, one a row and feature, spread into indicator columns."""
+"""Integer codes, one a row and feature, spread into indicator columns and gathered again."""
 
 from collections.abc import Callable
 
@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from fastml._core.arrays import frozen
-from fastml._core.csr import csr, index_dtype, ones
-from fastml._kernels.onehot import place_ones
+from fastml._core.csr import by_rows, csr, index_dtype, ones
+from fastml._core.tables import SparseTable, Table
+from fastml._kernels.onehot import find_hottest, find_hottest_stored, place_ones
 from fastml._runtime.limits import refuse_oversize
 from fastml._runtime.pool import CHUNK_VALUES, run, spans
 from fastml._runtime.types import Array, Data
@@ -30,6 +31,19 @@ def one_hot(
     bounds = np.append(0, np.cumsum(widths, dtype=np.int64))
     spread = _spread_sparse if sparse else _spread_dense
     return spread(codes_of, n_rows, bounds[:-1], int(bounds[-1]), np.dtype(dtype))
+
+
+def hot_codes(table: Table | SparseTable, widths: ArrayLike) -> Array:
+    """The inverse of `one_hot`: where each feature's largest entry is, or -1 if all are zero."""
+    table.check_finite(nan_ok=False)
+    bounds = np.append(0, np.cumsum(widths, dtype=np.int64))
+    codes = np.empty((table.shape[0], len(bounds) - 1), np.int64)
+    if isinstance(table, Table):
+        run(lambda rows: find_hottest(table.by_row(rows), bounds, codes[rows]), spans(*table.shape))
+    else:
+        stored = by_rows(table)
+        run(lambda rows: find_hottest_stored(*stored.read(rows), bounds, codes[rows]), stored.stretches())
+    return codes
 
 
 def _spread_dense(codes_of: CodeSource, n_rows: int, starts: Array, width: int, dtype: np.dtype) -> Array:

@@ -89,8 +89,10 @@ def tally_levels(tile: Array, slots: Slots, counts: Array, strays: Array, stray_
 
 
 @kernel
-def translate_levels(tile: Array, slots: Slots, answers: Array, out: Array, unseen: Array) -> None:
-    """Write each key's entry of `answers`, at its position; an unseen key's is at `~column`, and flagged."""
+def translate_levels(
+    tile: Array, slots: Slots, answers: Array, fallbacks: Array, out: Array, unseen: Array
+) -> None:
+    """Write each key's answer, by position. Any other key takes its column's fallback and flags it."""
     starts, shifts, keys, positions = slots
     n_rows, n_columns = tile.shape
     for top in range(0, n_rows, _STRIP_ROWS):
@@ -101,5 +103,5 @@ def translate_levels(tile: Array, slots: Slots, answers: Array, out: Array, unse
                 if position >= 0:
                     out[i, j] = answers[position]
                 else:
-                    out[i, j] = answers[~j]
+                    out[i, j] = fallbacks[j]
                     unseen[j] = True

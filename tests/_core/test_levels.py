@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from fastml._core.levels import LevelIndex, column_levels
+from fastml._core.levels import Translation, column_levels
 
 POOLS = {
     "bool": np.array([True, False]),
@@ -38,11 +38,10 @@ def test_levels_that_the_sample_misses_are_found():
     assert_levels_match_unique(np.random.default_rng(0).zipf(1.3, (40_000, 3)))
 
 
-def test_index_finds_keys_that_all_collide():
-    fibonacci_stride = 1_134_903_170
-    levels = np.arange(50_000) * fibonacci_stride
-    index = LevelIndex(levels, np.array([0, len(levels)]))
-    out, unseen = np.empty((len(levels) + 1, 1), np.int64), np.zeros(1, bool)
-    index.translate(np.append(levels, 7)[:, None], np.append(np.arange(len(levels)), -5), out, unseen)
-    assert_array_equal(out[:, 0], [*range(len(levels)), -5])
-    assert unseen[0]
+def test_levels_whose_hashes_collide_are_told_apart():
+    fibonacci_number = 1_134_903_170
+    levels, ranks = np.arange(50_000) * fibonacci_number, np.arange(50_000)
+    matrix = np.append(levels, 7)[:, None]
+    translation = Translation(matrix, levels, np.array([0, len(levels)]), ranks, np.array([-5]))
+    assert_array_equal(translation.whole()[:, 0], np.append(ranks, -5))
+    assert translation.first_unseen() == (50_000, 0)

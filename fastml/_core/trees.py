@@ -1,0 +1,41 @@
+"""Decision trees as plain arrays."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastml._core.arrays import frozen
+from fastml._core.tables import Table
+from fastml._kernels.trees import find_leaves
+from fastml._runtime.pool import spans
+from fastml._runtime.types import Array
+
+
+class Forest(NamedTuple):
+    """The nodes of several trees, one tree after another. A value above the threshold goes right.
+
+    Values are compared in float32, as scikit-learn's trees compare them.
+    """
+
+    roots: Array  # by tree
+    n_leaves: Array  # by tree
+    features: Array
+    thresholds: Array
+    gaps_go_right: Array
+    children: Array  # left and right; a leaf has itself for both
+    leaves: Array  # a leaf's number within its tree, and -1 for other nodes
+
+    def leaves_of(self, table: Table, rows: slice) -> Array:
+        """For some rows, the number of the leaf that each reaches in each tree."""
+        codes = np.empty((rows.stop - rows.start, len(self.roots)), np.int32)
+        features, thresholds, gaps, children = (
+            self.features,
+            self.thresholds,
+            self.gaps_go_right,
+            self.children,
+        )
+        nodes = frozen(features), frozen(thresholds), frozen(gaps), frozen(children)
+        for part in spans(len(codes), table.shape[1]):
+            values = table.by_row(slice(rows.start + part.start, rows.start + part.stop))
+            find_leaves(values, frozen(self.roots), nodes, frozen(self.leaves), codes[part])
+        return codes

@@ -1,0 +1,60 @@
+"""The conjunctions that hold in each row, found by walking their prefix tree.
+
+Terms are numbered by length, then lexicographically; the first are the features themselves. Those
+that extend term t are `children[t]` up to `children[t + 1]`, and `factors` is each term's last feature.
+"""
+
+import numpy as np
+
+from fastml._runtime.jit import kernel
+from fastml._runtime.types import Array
+
+# Beyond this many children for each feature of a row, it is quicker to search among them.
+_SCAN_RATIO = 16
+
+
+@kernel
+def true_terms(
+    features: Array,
+    offsets: Array,
+    children: Array,
+    factors: Array,
+    present: Array,
+    queue: Array,
+    sizes: Array,
+    out: Array,
+) -> None:
+    """Count each CSR row's true terms into `sizes`, and list them in order if `out` isn't empty.
+
+    `present` is a zero for each feature, and `queue` has room for all the terms and one more.
+    """
+    written = 0
+    for i in range(len(sizes)):
+        row = features[offsets[i] : offsets[i + 1]]
+        for k in range(len(row)):
+            present[row[k]], queue[k] = 1, row[k]
+        head, tail = 0, len(row)
+        while head < tail and children[queue[head]] < len(factors):
+            first, last = children[queue[head]], children[queue[head] + 1]
+            head += 1
+            if last - first <= _SCAN_RATIO * len(row):
+                for term in range(np.uint64(first), np.uint64(last)):
+                    queue[np.uint64(tail)] = term
+                    tail += present[np.uint64(factors[term])]
+                continue
+            for feature in row:
+                child, count = first, last - first
+                while count > 1:
+                    half = count >> 1
+                    child += half if factors[child + half] <= feature else 0
+                    count -= half
+                queue[tail] = child
+                tail += factors[child] == feature
+        for feature in row:
+            present[feature] = 0
+        sizes[i] = tail
+        if len(out):
+            target = out[written:]
+            for k in range(tail):
+                target[k] = queue[k]
+            written += tail
