@@ -24,6 +24,8 @@ GROUP_OF = {
     "feature_selection": "transformers",
 }
 _DEFAULT = ("metrics", "scorers", "splitters")
+# Other libraries' classifiers count on its classes being sorted, and ours keeps a declared order.
+_BY_NAME_ONLY = "LabelEncoder"
 _DLPACK_CPU = 1
 
 # What stood under each (package, name) that is now replaced.
@@ -149,7 +151,8 @@ def _targets() -> Iterator[tuple[str, str]]:
 def _chosen(only: str | Iterable[str]) -> list[tuple[str, str]]:
     asked = {only} if isinstance(only, str) else set(only)
     known_as = {
-        (package, name): {"all", package, GROUP_OF.get(package), name} for package, name in _targets()
+        (package, name): {name} if name == _BY_NAME_ONLY else {"all", package, GROUP_OF.get(package), name}
+        for package, name in _targets()
     }
     if unknown := asked.difference(*known_as.values()):
         raise ValueError(
@@ -172,6 +175,7 @@ def patch_sklearn(only: str | Iterable[str] | None = None) -> AbstractContextMan
         What to replace: ``"metrics"``, ``"scorers"``, ``"splitters"``, ``"transformers"`` or ``"all"``;
         a package, such as ``"impute"``; or single names, such as ``"StandardScaler"`` and ``"roc_auc"``.
         By default the first three, whose answers agree with scikit-learn's. Bins and codes can differ.
+        `LabelEncoder`, which classifiers use on their targets, is replaced only when it is named.
 
     Returns
     -------
