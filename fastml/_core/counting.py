@@ -103,6 +103,7 @@ def tabulate(
     n_rows: int,
     shape: Sequence[int],
     weights: Array | None,
+    width: int = 1,
 ) -> Array:
     """The sum of the zeroed tables that `fill(rows, their weights, table)` fills, one for each chunk."""
     dtype = np.int64 if weights is None else np.float64
@@ -113,7 +114,7 @@ def tabulate(
         return table
 
     n_cells = prod(shape)
-    chunks = spans(n_rows, values=min(max(CHUNK_VALUES, 4 * n_cells), _LONGEST_CHUNK))
+    chunks = spans(n_rows, width, min(max(CHUNK_VALUES, 4 * n_cells), _LONGEST_CHUNK))
     if len(chunks) < 2:
         return count(slice(0, n_rows))
     total = np.zeros(shape, dtype)
@@ -147,12 +148,17 @@ def cast_exactly(values: Array, dtype: np.dtype[Any]) -> tuple[Array, Array]:
 
 
 def _factorize_directly(values: Array, lowest: int, span: int) -> tuple[Array, Array]:
-    seen = np.zeros(span, bool)
-    offsets = np.empty(len(values), code_dtype(span))
+    seen, offsets = np.zeros(span, bool), np.empty(len(values), code_dtype(span))
+    seen[0] = seen[-1] = True
     base = wrapped(lowest)
-    run(
-        lambda rows: kernels.mark_offsets(frozen(values[rows]), base, seen, offsets[rows]), spans(len(values))
-    )
+
+    def mark(rows: slice) -> None:
+        if span <= 2:  # nothing is left to see, and a comparison vectorises
+            np.not_equal(values[rows], values.dtype.type(lowest), out=offsets[rows].view(bool))
+        else:
+            kernels.mark_offsets(frozen(values[rows]), base, seen, offsets[rows])
+
+    run(mark, spans(len(values)))
     used = seen.nonzero()[0]
     levels = (used.astype(np.uint64) + base).astype(values.dtype.newbyteorder("="))
     if len(used) == span:

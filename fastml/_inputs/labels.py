@@ -1,8 +1,11 @@
 """Columns of labels or categories, as sorted levels and a code for each row."""
 
+from datetime import date, timedelta
+from typing import Any
+
 import numpy as np
 
-from fastml._core.counting import code_dtype, count_codes, encode, factorize, recode
+from fastml._core.counting import code_dtype, count_codes, encode, factorize, integer_range, recode
 from fastml._inputs.columns import Column, read_column
 from fastml._inputs.vectors import refuse_missing, shown
 from fastml._runtime.pool import run, spans
@@ -21,8 +24,8 @@ def check_labels(column: Column) -> Column:
         check_labels(column.decoded())
     elif values.dtype.kind != "f":
         refuse_missing(column)
-    elif not all(run(lambda rows: _whole(values[rows]).all(), spans(len(values), values=1 << 16))):
-        row = _whole(values).argmin()
+    elif not all(run(lambda rows: is_whole(values[rows]).all(), spans(len(values), values=1 << 16))):
+        row = is_whole(values).argmin()
         if np.isnan(values[row]):
             refuse_missing(column)
         cause = "infinity" if np.isinf(values[row]) else "continuous values, such as scores"
@@ -32,7 +35,8 @@ def check_labels(column: Column) -> Column:
     return column
 
 
-def _whole(values: Array) -> Array:
+def is_whole(values: Array) -> Array:
+    """Which floats are finite and have no fraction."""
     whole: Array = (np.trunc(values) == values) & np.isfinite(values)
     return whole
 
@@ -70,3 +74,27 @@ def sort_order(levels: Array, name: str) -> Array:
         examples = {type(value).__name__: value for value in reversed(objects)}
         found = " and ".join(f"{kind} ({shown(value)})" for kind, value in sorted(examples.items()))
         raise TypeError(f"{name} must be uniformly strings or numbers, but it holds {found}.") from None
+
+
+def common_dtype(**named: Array) -> np.dtype[Any]:
+    """A dtype that holds two non-empty arrays of labels exactly. Text does not mix with numbers."""
+    (first_name, first), (second_name, second) = named.items()
+    if _family(first) != _family(second):
+        raise ValueError(
+            f"The labels are a mix of types: {first_name} holds {_family(first)}, such as "
+            f"{shown(first[0])}, but {second_name} holds {_family(second)}, such as {shown(second[0])}."
+        )
+    dtype = np.result_type(first, second)
+    for labels in (first, second):
+        if dtype.kind == "f" and labels.dtype.kind in "iu" and max(map(abs, integer_range(labels))) > 2**53:
+            return np.dtype(object)
+    return dtype
+
+
+def _family(labels: Array) -> str:
+    example = labels[0]
+    if isinstance(example, str | bytes):
+        return "strings" if isinstance(example, str) else "bytes"
+    if isinstance(example, date | timedelta | np.datetime64 | np.timedelta64):
+        return "times"
+    return "numbers"

@@ -1,0 +1,152 @@
+"""Counts of true against predicted labels.
+
+`cells` has a row for each class, set against the rest, with the columns below: twice the truth plus
+the prediction.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from fastml._runtime.jit import kernel
+from fastml._runtime.types import Array
+
+TN, FP, FN, TP = range(4)
+
+_BLOCK = 1024
+
+
+@kernel
+def count_two_classes(truth: Array, guess: Array, labels: Array, table: Array) -> int:
+    """Fill in two labels and their table. Returns how many classes there are, or 0 on meeting a third."""
+    first = other = truth[0]
+    for i in range(len(truth)):
+        other = truth[i] if truth[i] != first else guess[i]
+        if other != first:
+            break
+    low, high = (first, other) if first < other else (other, first)
+    n_true = n_guessed = n_both = 0
+    for start in range(0, len(truth), _BLOCK):
+        truths, guesses = truth[start : start + _BLOCK], guess[start : start + _BLOCK]
+        n_known = 0
+        for i in range(len(truths)):
+            is_true, is_guessed = truths[i] != low, guesses[i] != low
+            n_true += is_true
+            n_guessed += is_guessed
+            n_both += is_true & is_guessed
+            n_known += (is_true == (truths[i] == high)) & (is_guessed == (guesses[i] == high))
+        if n_known < len(truths) and low != high:
+            return 0
+    labels[0], labels[1] = low, high
+    table[0, 0], table[0, 1] = len(truth) - n_true - n_guessed + n_both, n_guessed - n_both
+    table[1, 0], table[1, 1] = n_true - n_both, n_both
+    return 1 if low == high else 2
+
+
+@kernel
+def joint_range(truth: Array, guess: Array) -> tuple[Any, Any]:
+    lowest = highest = truth[0]
+    for i in range(len(truth)):
+        lowest = min(lowest, min(truth[i], guess[i]))
+        highest = max(highest, max(truth[i], guess[i]))
+    return lowest, highest
+
+
+@kernel
+def tally_table(
+    truth: Array, guess: Array, lowest: np.uint64, weights: Array | None, seen: Array, table: Array
+) -> None:
+    """Add each row to its cell. `seen` tells a class without weight from one without rows."""
+    for i in range(len(truth)):
+        row, column = np.uint64(truth[i]) - lowest, np.uint64(guess[i]) - lowest
+        seen[row] = seen[column] = True
+        table[row, column] += 1 if weights is None else weights[i]
+
+
+@kernel
+def tally_cells(
+    truth: Array, guess: Array, lowest: np.uint64, weights: Array | None, seen: Array, cells: Array
+) -> None:
+    """Add each row to its two classes. To save a branch, hits also land in the `TN` column."""
+    for i in range(len(truth)):
+        actual, guessed = np.uint64(truth[i]) - lowest, np.uint64(guess[i]) - lowest
+        seen[actual] = seen[guessed] = True
+        weight = 1 if weights is None else weights[i]
+        cells[actual, np.uint64(FN + (actual == guessed))] += weight
+        cells[guessed, np.uint64(FP - (actual == guessed))] += weight
+
+
+@kernel
+def fill_true_negatives(cells: Array) -> None:
+    """Take each class's false positives from the rows of the others.
+
+    Those are summed from both ends: a heavy class taken from the total would leave only rounding.
+    """
+    before = after = 0
+    for i in range(len(cells)):
+        cells[i, TN] = before
+        before += cells[i, TP] + cells[i, FN]
+    for i in range(len(cells) - 1, -1, -1):
+        negatives = cells[i, TN] + after
+        after += cells[i, TP] + cells[i, FN]
+        left = negatives - cells[i, FP]
+        cells[i, TN] = 0 if -1e-9 * negatives < left < 0 else left
+    if len(cells) == 2:
+        cells[0, TN], cells[1, TN] = cells[1, TP], cells[0, TP]
+
+
+@kernel
+def split_table(table: Array, cells: Array) -> None:
+    """Fill zeroed cells from a confusion matrix."""
+    for row in range(len(table)):
+        for column in range(len(table)):
+            if row == column:
+                cells[row, TP] = table[row, column]
+            else:
+                cells[row, FN] += table[row, column]
+                cells[column, FP] += table[row, column]
+    fill_true_negatives(cells)
+
+
+@kernel
+def tally_indicator_columns(truth: Array, guess: Array, weights: Array | None, cells: Array) -> None:
+    for i in range(truth.shape[0]):
+        weight = 1 if weights is None else weights[i]
+        for j in range(truth.shape[1]):
+            cells[j, np.uint64(2 * truth[i, j] + guess[i, j])] += weight
+
+
+@kernel
+def tally_indicator_rows(truth: Array, guess: Array, cells: Array) -> None:
+    for i in range(truth.shape[0]):
+        n_true = n_guessed = n_both = 0
+        for j in range(truth.shape[1]):
+            n_true += truth[i, j]
+            n_guessed += guess[i, j]
+            n_both += truth[i, j] & guess[i, j]
+        cells[i, TN], cells[i, FP] = truth.shape[1] - n_true - n_guessed + n_both, n_guessed - n_both
+        cells[i, FN], cells[i, TP] = n_true - n_both, n_both
+
+
+@kernel
+def tally_sparse_indicators(
+    true_starts: Array,
+    true_columns: Array,
+    guess_starts: Array,
+    guess_columns: Array,
+    weights: Array | None,
+    by_row: bool,
+    cells: Array,
+) -> None:
+    """Merge the sorted columns of two CSR patterns, row by row. The `TN` column is left alone."""
+    past = 1 << 62
+    for i in range(len(true_starts) - 1):
+        weight = 1 if weights is None else weights[i]
+        a, b = np.int64(true_starts[i]), np.int64(guess_starts[i])
+        while (a < true_starts[i + 1]) | (b < guess_starts[i + 1]):
+            actual = true_columns[a] if a < true_starts[i + 1] else past
+            guessed = guess_columns[b] if b < guess_starts[i + 1] else past
+            is_true, is_guessed = actual <= guessed, guessed <= actual
+            cells[i if by_row else min(actual, guessed), 2 * is_true + is_guessed] += weight
+            a += is_true
+            b += is_guessed

@@ -1,0 +1,175 @@
+"""What precision, recall and their kin share: choosing classes, dividing counts, averaging."""
+
+import math
+from collections.abc import Callable
+from numbers import Real
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from fastml._core.confusion import ClassCounts
+from fastml._core.counting import encode
+from fastml._inputs.labels import common_dtype
+from fastml._inputs.parameters import NONE, Rule, one_of
+from fastml._inputs.targets import IndicatorPair, Targets, read_chosen, read_targets
+from fastml._inputs.vectors import shown
+from fastml._runtime.types import Array, Data
+from fastml._runtime.warn import warn, warn_undefined
+
+Average: TypeAlias = Literal["binary", "micro", "macro", "weighted", "samples"] | None
+ZeroDivision: TypeAlias = Literal["warn"] | float
+
+_AVERAGE = one_of("binary", "micro", "macro", "weighted", "samples") | NONE
+_BETA = Rule("a number of at least 0", lambda value: isinstance(value, Real) and float(value) >= 0)
+ZERO_DIVISION = one_of("warn") | Rule(
+    "0, 1 or NaN", lambda value: isinstance(value, Real) and (value in (0, 1) or math.isnan(value))
+)
+
+
+class Rate(NamedTuple):
+    """A ratio of counts."""
+
+    name: str
+    lack: str  # what a class or row has none of when the denominator is zero
+    terms: Callable[[Any, Any, Any, Any], tuple[Any, Any]]  # TN, FP, FN, TP -> numerator, denominator
+
+
+PRECISION = Rate("precision", "predicted", lambda tn, fp, fn, tp: (tp, tp + fp))
+RECALL = Rate("recall", "true", lambda tn, fp, fn, tp: (tp, tp + fn))
+SPECIFICITY = Rate("specificity", "negative", lambda tn, fp, fn, tp: (tn, tn + fp))
+F1 = Rate("f-score", "true nor predicted", lambda tn, fp, fn, tp: (tp, tp + (fn + fp) / 2))
+
+
+def f_score(beta: float, owner: str) -> Rate:
+    """The F-score that values recall `beta` times as much as precision."""
+    _BETA.check(beta, "beta", owner)
+    square = float(beta) * float(beta)
+    of_fp, of_fn = 1 / (1 + square), square / (1 + square) if square < math.inf else 1
+    lack = "predicted" if not of_fn else F1.lack if of_fp else "true"
+    return Rate(F1.name, lack, lambda tn, fp, fn, tp: (tp, tp + (of_fn * fn + of_fp * fp)))
+
+
+class Selection(NamedTuple):
+    """The cells of the classes or rows that a rate covers, and how to make one figure of them."""
+
+    cells: Array  # one-dimensional when the classes are pooled, or there is only the positive one
+    average: Average
+    weights: Array | None = None
+
+    def rate(self, rate: Rate, zero_division: ZeroDivision) -> Any:
+        """The rate as a float, or as an array if there is no average."""
+        if self.cells.ndim == 1:
+            numerator, denominator = rate.terms(*self.cells.tolist())
+            return numerator / denominator if denominator else self._undefined(rate, zero_division)
+        numerators, denominators = rate.terms(*self.cells.T)
+        if denominators.all():
+            values = numerators / denominators
+        else:
+            values = np.full(len(numerators), self._undefined(rate, zero_division))
+            np.divide(numerators, denominators, out=values, where=denominators != 0)
+        return values if self.average is None else _mean(values, self.weights)
+
+    def _undefined(self, rate: Rate, zero_division: ZeroDivision) -> float:
+        if not isinstance(zero_division, str):
+            return float(zero_division)
+        unit, members = ("samples", "labels") if self.average == "samples" else ("labels", "samples")
+        where = "due to" if self.cells.size == 4 else f"in {unit} with"
+        warn_undefined(
+            f"{rate.name.capitalize()} is ill-defined, and set to 0.0, {where} no {rate.lack} {members}. "
+            "`zero_division` chooses the value and silences this warning."
+        )
+        return 0.0
+
+
+def select(
+    owner: str,
+    y_true: Data,
+    y_pred: Data,
+    labels: Data,
+    pos_label: Any,
+    average: Average,
+    sample_weight: Data,
+    zero_division: ZeroDivision,
+) -> Selection:
+    """Check a rate's arguments, count, and choose what `average` covers."""
+    _AVERAGE.check(average, "average", owner)
+    ZERO_DIVISION.check(zero_division, "zero_division", owner)
+    targets = read_targets(y_true, y_pred, sample_weight)
+    if average == "binary":
+        return Selection(_positive_cells(targets, pos_label), average)
+    if pos_label not in (None, 1):
+        warn(
+            f"pos_label={shown(pos_label)} is ignored with average={average!r}. "
+            "To score one class, pass it in `labels`."
+        )
+    if average == "samples":
+        cells, weights = row_cells(targets, labels)
+        return Selection(cells, average, weights)
+    return over_classes(class_cells(targets, targets.per_class(), labels), average)
+
+
+def over_classes(cells: Array, average: Average) -> Selection:
+    """The classes' cells, made ready for a micro, macro or weighted average, or for none."""
+    if average == "micro":
+        return Selection(cells.sum(axis=0), average)
+    return Selection(cells, average, supports(cells) if average == "weighted" else None)
+
+
+def supports(cells: Array) -> Array:
+    """The true rows of each class."""
+    _, _, fn, tp = cells.T
+    support: Array = fn + tp
+    return support
+
+
+def class_cells(targets: Targets, counts: ClassCounts, labels: Data) -> Array:
+    """The cells of every class, or of `labels`; a label that never occurs has only true negatives."""
+    if labels is None:
+        return counts.cells
+    chosen = read_chosen(labels)
+    if isinstance(targets, IndicatorPair):
+        places = targets.columns(chosen)
+    else:
+        common_dtype(y_true=counts.labels, labels=chosen)
+        places = encode(chosen, counts.labels)
+    cells: Array = np.vstack([counts.cells, _absent(counts)])[np.maximum(places, -1)]
+    return cells
+
+
+def row_cells(targets: Targets, labels: Data) -> tuple[Array, Array | None]:
+    """The unweighted cells of each row, and the rows' weights."""
+    if not isinstance(targets, IndicatorPair):
+        raise ValueError("Figures for each sample need multilabel targets, given as indicator matrices.")
+    return targets.per_row(None if labels is None else read_chosen(labels)), targets.weights
+
+
+def _absent(counts: ClassCounts) -> Array:
+    return np.array([counts.cells[0].sum(), 0, 0, 0], counts.cells.dtype)
+
+
+def _positive_cells(targets: Targets, pos_label: Any) -> Array:
+    counts = targets.per_class()
+    if (multilabel := isinstance(targets, IndicatorPair)) or len(counts.labels) > 2:
+        found = "are multilabel" if multilabel else f"have {len(counts.labels)} classes"
+        others = "'micro', 'macro', 'weighted'" + ", 'samples'" * multilabel
+        raise ValueError(
+            f"average='binary' needs two classes, but the targets {found}. Use {others} or None."
+        )
+    present = counts.labels.tolist()
+    positive = pos_label.item() if isinstance(pos_label, np.generic) else pos_label
+    if positive in present:
+        cells: Array = counts.cells[present.index(positive)]
+        return cells
+    if len(present) == 2 or pos_label is None:
+        raise ValueError(f"pos_label={shown(pos_label)} is not one of the labels, which are {present}.")
+    return _absent(counts)
+
+
+def _mean(values: Array, weights: Array | None) -> float:
+    """The mean of the values that are not NaN; a plain one if they have no weight."""
+    if math.isnan(total := values.sum()):
+        kept = ~np.isnan(values)
+        return _mean(values[kept], None if weights is None else weights[kept]) if kept.any() else math.nan
+    if weights is None or not (weight := weights.sum()):
+        return float(total) / len(values)
+    return float((values * weights).sum() / weight)
