@@ -1,0 +1,95 @@
+"""Exact quantiles of each column."""
+
+from typing import Any, cast
+
+import numpy as np
+
+from fastml._core.quantiles import METHODS, UNMIXED_METHODS, column_quantiles
+from fastml._inputs.columns import as_array
+from fastml._inputs.parameters import one_of
+from fastml._inputs.tables import Source
+from fastml._inputs.vectors import read_weights, refuse_zero_weight, shown
+from fastml._runtime.limits import refuse_oversize
+from fastml._runtime.types import Array, Data
+
+__all__ = ["quantiles"]
+
+_METHOD = one_of(*METHODS)
+_BYTES_PER_QUANTILE = 64  # with its ranks and the values at them
+
+
+def quantiles(X: Data, q: Data, *, method: str = "linear", sample_weight: Data = None) -> Array:
+    """Exact quantiles of each column, skipping missing values: ``np.nanquantile(X, q, axis=0)``.
+
+    Long columns are read twice, and only the values near a wanted rank are sorted.
+
+    Parameters
+    ----------
+    X : table or vector
+        Numbers, in an array, frame, list or sparse matrix. Infinity is an error.
+    q : float or array-like
+        The levels, from 0 to 1.
+    method : str, default="linear"
+        Any of the thirteen methods of :func:`numpy.quantile`.
+    sample_weight : array-like of shape (n_rows,), optional
+        Weights that count as repeats, for dense data and the methods "inverted_cdf" and
+        "averaged_inverted_cdf".
+
+    Returns
+    -------
+    ndarray
+        The shape of `q`, then one entry a column unless `X` is a vector. NaN for a column without
+        values. Float64, except that a method that only picks values gives integers for integers.
+
+    Examples
+    --------
+    >>> from fastml.stats import quantiles
+    >>> quantiles([[1, 10], [2, None], [4, 30]], [0.5, 1])
+    array([[ 2., 20.],
+           [ 4., 30.]])
+    """
+    _METHOD.check(method, "method", "quantiles")
+    levels = _read_levels(q)
+    data = X if hasattr(X, "shape") else as_array(X, "X")
+    source = Source(data, vector_ok=True)
+    n_rows, n_columns = source.shape
+    refuse_oversize(
+        levels.size * n_columns * _BYTES_PER_QUANTILE, f"{levels.size:,} quantiles of {n_columns:,} columns"
+    )
+    weights = read_weights(sample_weight, n_rows)
+    refuse_zero_weight(weights)
+    table = source.numbers() if weights is None else source.dense()
+    found = column_quantiles(table, levels.ravel(), method, weights)
+    if method in UNMIXED_METHODS and not source.sparse:
+        found = _as_integers(source, found, levels.ravel(), method, weights)
+    shaped: Array = found.reshape(levels.shape + tuple(data.shape[1:]))[()]
+    return shaped
+
+
+def _read_levels(q: Data) -> Array:
+    levels = np.asarray(q)
+    if levels.dtype.kind not in "biuf":
+        raise ValueError(f"q must be a number or an array of numbers, got {q!r}.")
+    outside = levels[~((levels >= 0) & (levels <= 1))]
+    if len(outside):
+        raise ValueError(f"q must be from 0 to 1, got {shown(outside[0])}.")
+    return levels
+
+
+def _as_integers(source: Source, found: Array, levels: Array, method: str, weights: Array | None) -> Array:
+    """The picked values in the table's own dtype, if it holds only integers."""
+    if not (np.trunc(found) == found).all():
+        return found
+    matrix = source.matrix()
+    arrays = [column.decoded().values for column in source.columns()] if matrix is None else [matrix]
+    dtype = np.result_type(*{array.dtype for array in arrays})
+    if dtype.kind not in "iu":
+        return found
+    rounded = np.abs(found) >= 2**53
+    exact: Array = np.where(rounded, 0, found).astype(dtype)
+    for j in np.flatnonzero(rounded.any(axis=0)):  # float64 cannot tell these from their neighbours
+        column = source.columns()[j].decoded()
+        present = slice(None) if column.mask is None else ~column.mask
+        own = None if weights is None else weights[present]
+        exact[:, j] = np.quantile(column.values[present], levels, method=cast(Any, method), weights=own)
+    return exact
