@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from fastml._core.arrays import frozen
+from fastml._core.waves import run_in_waves
 from fastml._kernels import counting as kernels
 from fastml._runtime.pool import CHUNK_VALUES, grain, run, spans
 from fastml._runtime.types import Array
@@ -19,7 +20,6 @@ UNKNOWN = -2
 
 _DIRECT_SPAN = 1 << 16  # a direct table this long is always cheap enough
 _HASH_CHUNK = 1 << 17
-_TABLES_AT_ONCE = 64
 _LONGEST_CHUNK = 1 << 24
 
 
@@ -113,15 +113,12 @@ def tabulate(
         fill(rows, None if weights is None else frozen(weights[rows], np.float64), table)
         return table
 
-    n_cells = prod(shape)
-    chunks = spans(n_rows, width, min(max(CHUNK_VALUES, 4 * n_cells), _LONGEST_CHUNK))
+    chunks = spans(n_rows, width, min(max(CHUNK_VALUES, 4 * prod(shape)), _LONGEST_CHUNK))
     if len(chunks) < 2:
         return count(slice(0, n_rows))
     total = np.zeros(shape, dtype)
-    at_once = min(_TABLES_AT_ONCE, _LONGEST_CHUNK // max(n_cells, 1) + 1)
-    for start in range(0, len(chunks), at_once):
-        for table in run(count, chunks[start : start + at_once]):
-            total += table
+    for table in run_in_waves(count, chunks, total.nbytes):
+        total += table
     return total
 
 

@@ -8,7 +8,8 @@ from fastml._core import confusion as core
 from fastml._core.arrays import frozen
 from fastml._core.confusion import ClassCounts, Confusion
 from fastml._core.counting import code_dtype, encode, integer_range, recode
-from fastml._inputs.columns import Column, as_array, frame_columns, library_of, read_column
+from fastml._inputs.binary import is_matrix, read_vector_or_matrix
+from fastml._inputs.columns import Column, read_column
 from fastml._inputs.labels import (
     check_labels,
     common_dtype,
@@ -28,7 +29,7 @@ def read_targets(
     """What a metric counts. Given a `Confusion` as `y_true`, every count metric answers from that."""
     if isinstance(y_true, Confusion):
         return Counted(y_true)
-    truth, guess = read_vector_or_matrix(y_true, names[0]), read_vector_or_matrix(y_pred, names[1])
+    truth, guess = read_target(y_true, names[0]), read_target(y_pred, names[1])
     targets: LabelPair | IndicatorPair
     if isinstance(truth, Column) and isinstance(guess, Column):
         targets = LabelPair(truth, guess, sample_weight)
@@ -44,25 +45,14 @@ def read_targets(
     return targets
 
 
-def read_vector_or_matrix(data: Data, name: str) -> Column | Data:
+def read_target(data: Data, name: str) -> Column | Data:
     """One column as a `Column`; several as an array of numbers, or as the sparse matrix that they are."""
-    if not hasattr(data, "shape") and not library_of(data):
-        data = as_array(data, name) if hasattr(data, "__len__") or hasattr(data, "__array__") else data
-    shape = getattr(data, "shape", ())
-    if len(shape) != 2 or shape[1] < 2:
-        if type(data) is not np.ndarray and is_sparse(data):
-            raise TypeError(f"{name} is sparse with shape {shape}; only an indicator matrix may be sparse.")
-        return read_column(data, name)
-    if is_sparse(data):
+    if type(data) is not np.ndarray and is_sparse(data):
+        if not is_matrix(data):
+            raise TypeError(f"{name} is sparse with shape {data.shape}; only an indicator matrix may be.")
         return data
-    if library_of(data):
-        columns = frame_columns(data)
-    else:
-        array = as_array(data, name)
-        if array.dtype.kind in "biuf" and not np.ma.is_masked(data):
-            return array
-        columns = list((data if np.ma.is_masked(data) else array).T)
-    return np.array([read_numbers(column, f"Column {j} of {name}") for j, column in enumerate(columns)]).T
+    data = read_vector_or_matrix(data, name)
+    return data if is_matrix(data) else read_column(data, name)
 
 
 def read_indicators(matrix: Array, name: str, rows: slice) -> Array:

@@ -12,16 +12,14 @@ from fastml._core.probabilities import (
     sum_class_probabilities,
     sum_probabilities,
 )
-from fastml._inputs.columns import Column
+from fastml._inputs.binary import is_matrix, read_scores, read_vector_or_matrix
+from fastml._inputs.columns import Column, read_column
 from fastml._inputs.labels import check_labels, factorize_column
 from fastml._inputs.parameters import BOOLEAN, one_of
-from fastml._inputs.tables import is_sparse
-from fastml._inputs.targets import read_chosen, read_indicators, read_vector_or_matrix
+from fastml._inputs.targets import read_chosen, read_indicators
 from fastml._inputs.vectors import (
     check_lengths,
-    read_numbers,
     read_weights,
-    refuse_missing,
     refuse_nonfinite,
     shown,
 )
@@ -135,13 +133,9 @@ def brier_score_loss(
 
 
 def _read(y_true: Data, y_proba: Data, sample_weight: Data) -> tuple[Column | Array, Array, Array | None]:
-    if is_sparse(y_true) or is_sparse(y_proba):
-        raise TypeError("y_true and y_proba must be dense. Convert a sparse matrix with toarray().")
-    truth, scores = read_vector_or_matrix(y_true, "y_true"), read_vector_or_matrix(y_proba, "y_proba")
-    if isinstance(scores, Column):
-        if scores.mask is not None or scores.categories is not None:
-            refuse_missing(scores)
-        scores = read_numbers(scores.decoded().values, "y_proba")
+    truth, scores = read_vector_or_matrix(y_true, "y_true"), read_scores(y_proba, "y_proba")
+    if not is_matrix(truth):
+        truth = read_column(truth, "y_true")
     n_rows = check_lengths(y_true=truth, y_proba=scores)
     return truth, scores, read_weights(sample_weight, n_rows, negative_ok=True)
 

@@ -1,0 +1,103 @@
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+from fastml._inputs.columns import read_column
+
+BIG = 2**60 + 1
+TEXT = ["b", None, "a", "b"]
+
+
+def as_list(data):
+    """The column's values as Python objects, with None for each gap."""
+    column = read_column(data, "y")
+    gaps = column.missing()
+    values = column.decoded().values.tolist()
+    return values if gaps is None else [None if gap else value for value, gap in zip(values, gaps)]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        [BIG, None, 3],
+        [BIG, np.nan, 3],
+        [BIG, pd.NA, 3.0],
+        np.ma.masked_array([BIG, 0, 3], [0, 1, 0]),
+        *(pd.Series([BIG, None, 3], dtype=kind) for kind in ("Int64", object, "int64[pyarrow]")),
+        pd.Categorical.from_codes([1, -1, 0], [3, BIG]),
+        *(pl.Series([BIG, None, 3], dtype=kind) for kind in (pl.Int64, pl.Int128)),
+        pl.DataFrame({"y": [BIG, None, 3]}),
+        pa.array([0, BIG, None, 3])[1:],
+        pa.array([BIG, None, 3]).dictionary_encode(),
+        pa.table({"y": pa.chunked_array([[BIG], [None, 3]])}),
+    ],
+)
+def test_a_big_integer_beside_a_gap_stays_exact(data):
+    assert as_list(data) == [BIG, None, 3]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        TEXT,
+        ["b", np.nan, "a", "b"],
+        np.array(TEXT, np.dtypes.StringDType(na_object=None)),
+        np.ma.masked_array(["b", "x", "a", "b"], [0, 1, 0, 0]),
+        *(pd.Series(TEXT, dtype=kind) for kind in (object, "str", "string[python]", "category")),
+        pd.Index(TEXT),
+        *(pl.Series(TEXT, dtype=kind) for kind in (pl.String, pl.Categorical, pl.Enum(["z", "a", "b"]))),
+        *(pa.array(TEXT, kind) for kind in (pa.string(), pa.large_string(), pa.string_view())),
+        pa.array(TEXT).dictionary_encode(null_encoding="encode"),
+        pa.chunked_array([pa.array(part).dictionary_encode() for part in (TEXT[:2], TEXT[2:])]),
+        pa.DictionaryArray.from_arrays([0, None, 1, 2], ["b", "a", "b"]),
+    ],
+)
+def test_text_with_a_gap(data):
+    assert as_list(data) == TEXT
+
+
+@pytest.mark.parametrize("wrap", [list, pd.array, pl.Series, pa.array])
+@pytest.mark.parametrize("values", [[True, None, False], [0.5, None, -2.0], [None, None], []])
+def test_other_types_with_gaps(wrap, values):
+    assert as_list(wrap(values)) == values
+
+
+@pytest.mark.parametrize(
+    "values", [[2**64 - 1, 1], [2**64 - 1, -1], [2**70, 1], [BIG, 0.5], [1, "1"], [Decimal("0.5"), 1]]
+)
+def test_no_value_of_a_list_is_rounded_or_turned_into_text(values):
+    assert as_list(values) == values
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, pd.Series, pl.Series, pa.array, lambda values: values[:, None]])
+def test_plain_numbers_are_not_copied(wrap):
+    data = wrap(np.arange(5.0))
+    assert np.shares_memory(read_column(data, "y").values, read_column(data, "y").values)
+
+
+def test_a_declared_order_is_kept():
+    order = ["low", "high"]
+    for data in (pd.Categorical(["high"], order, ordered=True), pl.Series(["high"], dtype=pl.Enum(order))):
+        column = read_column(data, "y")
+        assert (column.ordered, column.categories.tolist()) == (True, order)
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (3, "y must be a list"),
+        ("abc", "y must be a list"),
+        ({1, 2}, "y must be a list"),
+        ([[1, 2], [3, 4]], r"one column, got shape \(2, 2\)"),
+        (pd.DataFrame({"a": [1], "b": [2]}), "one column"),
+        ([[1], [2, 3]], "y is not a rectangular array"),
+        ([1j], "Complex data"),
+    ],
+)
+def test_what_is_no_column_is_refused(data, message):
+    with pytest.raises(ValueError, match=message):
+        read_column(data, "y")
