@@ -6,14 +6,28 @@ from fastml._runtime.lazy import lazy_names
 from fastml._runtime.pool import threads
 
 if TYPE_CHECKING:
-    from fastml.evaluation import Evaluation, evaluate
+    from fastml.evaluation import Comparison, Evaluation, Evaluator, compare, evaluate
+    from fastml.integrations import patch_sklearn, unpatch_sklearn, warmup
 
 __version__ = "0.1.0"
-__all__ = ["Evaluation", "evaluate", "threads"]
+__all__ = [
+    "Comparison",
+    "Evaluation",
+    "Evaluator",
+    "compare",
+    "evaluate",
+    "patch_sklearn",
+    "threads",
+    "unpatch_sklearn",
+    "warmup",
+]
 
 __getattr__, __dir__ = lazy_names(
     __name__,
-    {"fastml.evaluation": ["Evaluation", "evaluate"]},
+    {
+        "fastml.evaluation": ["Comparison", "Evaluation", "Evaluator", "compare", "evaluate"],
+        "fastml.integrations": ["patch_sklearn", "unpatch_sklearn", "warmup"],
+    },
     submodules=[
         "dask",
         "feature_selection",

@@ -1,7 +1,7 @@
 """The base of every transformer."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import Any, ClassVar
 
@@ -88,8 +88,7 @@ class Transformer(Stored, TransformerMixin, BaseEstimator):
             )
         return given
 
-    @contextmanager
-    def _fitting(self, X: Data, y: Data = None, *, resume: bool = False) -> Iterator[Source]:
+    def _fitting(self, X: Data, y: Data = None, *, resume: bool = False) -> AbstractContextManager[Source]:
         """Check the parameters, forget the last fit and open `X`. If the block fails, undo it all.
 
         With `resume`, for `partial_fit`, an earlier fit is kept and `X` must match it. The block
@@ -98,13 +97,15 @@ class Transformer(Stored, TransformerMixin, BaseEstimator):
         check_parameters(self, self._rules)
         if y is None and self._requires_y:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        resume = resume and self.__sklearn_is_fitted__()
+        return self._undoing_failure(self._read(X) if resume else _open(X), resume)
+
+    @contextmanager
+    def _undoing_failure(self, source: Source, resume: bool) -> Iterator[Source]:
         state = vars(self)
         before = state.copy()
         try:
-            if resume and self.__sklearn_is_fitted__():
-                source = self._read(X)
-            else:
-                source = _open(X)
+            if not resume:
                 for name in before:
                     if name.endswith("_") and not name.startswith("__"):
                         del state[name]
@@ -118,7 +119,7 @@ class Transformer(Stored, TransformerMixin, BaseEstimator):
             raise
 
     def _output_library(self) -> str:
-        """What `set_output` asks for: "pandas", "polars" or "default". A frame of it is passed on as it is."""
+        """What `set_output` asks for: "pandas", "polars" or "default". Such a frame is passed on as it is."""
         chosen: str | None = vars(self).get("_sklearn_output_config", {}).get("transform")
         return chosen or get_config()["transform_output"]
 

@@ -46,7 +46,7 @@ def refuse_centering(table: Table | SparseTable) -> None:
     """Raise if the table is sparse."""
     if isinstance(table, SparseTable):
         raise ValueError(
-            "Cannot center sparse data, because its zeros would fill in. Turn centering off, or pass X.toarray()."
+            "Cannot center sparse data, because its zeros would fill in. Turn centering off, or densify it."
         )
 
 

@@ -67,6 +67,7 @@ def find_terms(matrix: Data, order: int, least: int) -> tuple[Terms, Array]:
     support = np.bincount(matrix.indices, minlength=n_features)
     newest = 0
     for _ in range(1, order):
+        _refuse_entries(int(support.sum()))
         truth = _counting_matrix(*evaluate(matrix, terms), len(support))[:, newest:] if newest else matrix
         room = MOST_CONJUNCTIONS + n_features - len(support)
         parents, factors, counts = _extend(truth.T.tocsr(), matrix, terms.factors[newest:], least, room)
@@ -92,7 +93,7 @@ def evaluate(matrix: Data, terms: Terms) -> tuple[Array, Array]:
     run(lambda rows: walk(rows, np.empty(0, np.int32)), spans(n_rows, row_cost))
     total = int(sizes.sum())
     index = index_dtype(n_rows, n_terms, total)
-    refuse_oversize(total * (index.itemsize + 8), f"{total:,} true conjunctions")
+    _refuse_entries(total)
     indices, indptr = np.empty(total, index), bounds_of(sizes).astype(index)
     run(lambda rows: walk(rows, indices[indptr[rows.start] : indptr[rows.stop]]), stretches(indptr))
     return indices, indptr
@@ -112,6 +113,10 @@ def dense_truth(matrix: Data, terms: Terms, dtype: np.dtype) -> Array:
 
     run(spread, spans(n_rows, width, 4 * CHUNK_VALUES))
     return out
+
+
+def _refuse_entries(count: int) -> None:
+    refuse_oversize(count * (index_dtype(count).itemsize + 8), f"A table with {count:,} true conjunctions")
 
 
 def _counting_matrix(indices: Array, indptr: Array, width: int) -> Data:

@@ -56,6 +56,10 @@ class Keying:
             nearest = np.array([threshold]).astype(self.dtype)
         return int(self.keys(nearest)[0]) + (nearest.item() < threshold)  # Python compares exactly
 
+    def reaching(self, values: Array, threshold: Any) -> Array:
+        """`values >= threshold`, with neither side rounded."""
+        return self.keys(values) >= self.ceiling(threshold)
+
     def ceilings(self, thresholds: Array) -> tuple[Array, Array]:
         """`ceiling` of each threshold, clipped to int64, and which of them no value can reach."""
         if self.is_float and thresholds.dtype.kind == "f":

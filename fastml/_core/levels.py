@@ -1,6 +1,6 @@
 """The distinct values of every column of a numeric matrix, and looking values up among them."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -113,7 +113,7 @@ def _keys(values: Array) -> Array:
     """Read-only uint64 that are equal where the values are, NaN included, in the values' own layout."""
     wide = values.astype(key_dtype(values.dtype), copy=not values.flags.aligned)
     if wide.dtype.kind == "f":
-        order = "F" if wide.strides[0] < wide.strides[-1] else "C"
+        order: Literal["C", "F"] = "F" if wide.strides[0] < wide.strides[-1] else "C"
         unified = np.empty(wide.size)
         unify_floats(frozen(wide.ravel(order)), unified)
         wide = unified.reshape(wide.shape, order=order)

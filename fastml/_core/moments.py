@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from fastml._core.arrays import frozen
-from fastml._core.tables import SparseTable, Table, Tile
+from fastml._core.tables import EXACT_IN_FLOAT64, SparseTable, Table, Tile
 from fastml._core.waves import run_in_waves
 from fastml._kernels.moments import (
     M2,
@@ -33,6 +33,7 @@ Piece = TypeVar("Piece")
 _STATE_BYTES = 8 * N_FIELDS
 _TILE_VALUES = 1 << 19
 _MAX_TILE_VALUES = 1 << 23
+_BLURRED_RANGE = 2**32
 _VALUES_PER_STATE = 128  # enough in a tile that merging its states costs little
 
 
@@ -85,7 +86,8 @@ class ColumnMoments:
         return difference
 
     def variance(self, ddof: float = 0) -> Array:
-        variance: Array = self.states[..., M2] / np.where(self.weight > ddof, self.weight - ddof, np.nan)
+        m2 = np.fmin(self.states[..., M2], np.inf)  # an overflow may have left NaN
+        variance: Array = m2 / np.where(self.weight > ddof, self.weight - ddof, np.nan)
         return variance
 
     def merged(self, other: "ColumnMoments") -> "ColumnMoments":
@@ -106,6 +108,8 @@ def column_moments(table: Table | SparseTable, weights: Array | None = None) -> 
     else:
         values = _tile_values(n_columns if table.row_major else 1)
         _merge_parts(lambda tile: _tile_moments(table, tile, weights), table.tiles(values), states[:, None])
+        if np.abs(states[:, MEAN]).max() >= EXACT_IN_FLOAT64:
+            _redo_big_integers(table, weights, states)
     return _checked(table, states, weights)
 
 
@@ -164,6 +168,22 @@ def _tile_moments(table: Table, tile: Tile, weights: Array | None) -> tuple[slic
     if weights is not None and len(values) > 1:
         weights = np.tile(weights, len(values))
     return tile.columns, _segments(values, weights, 1, np.arange(len(values) + 1) * values.shape[1])
+
+
+def _redo_big_integers(table: Table, weights: Array | None, states: Array) -> None:
+    """Summarise again, about an exact origin, the integer columns whose spread float64 would blur."""
+    lowest, highest = states[:, MIN], states[:, MAX]
+    for j in np.flatnonzero(
+        (np.abs(states[:, MEAN]) >= EXACT_IN_FLOAT64) & (lowest > highest - _BLURRED_RANGE)
+    ):
+        values, mask = table.unconverted(j)
+        if values.dtype.kind in "iu":
+            origin = np.nextafter(states[j, MEAN], 0)  # within the dtype, even if its largest value rounds up
+            deviations = (values - values.dtype.type(origin)).view(np.int64)
+            shifted = Table((len(values), 1), np.dtype(np.float64), None, False, None, [(deviations, mask)])
+            exact = column_moments(shifted, weights).states[0]
+            mean = origin + exact[MEAN]
+            states[j, [MEAN, MEAN_LOW, M2]] = mean, (origin - mean) + exact[MEAN] + exact[MEAN_LOW], exact[M2]
 
 
 def _class_tile_moments(

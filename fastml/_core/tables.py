@@ -15,6 +15,7 @@ from fastml._runtime.types import Array
 
 Result = TypeVar("Result")
 ALL = slice(None)
+EXACT_IN_FLOAT64 = 2**53
 
 
 def column_label(names: Sequence[str] | None, index: int) -> str:
@@ -96,6 +97,10 @@ class Table:
         """One column for a kernel."""
         vector: Array = self.by_column(rows, slice(index, index + 1))[0]
         return vector
+
+    def unconverted(self, index: int) -> tuple[Array, Array | None]:
+        """One column in the user's own dtype, and the mask of its gaps if they are not NaN."""
+        return self.vectors[index] if self.matrix is None else (self.matrix[:, index], None)
 
     def walk(self, task: Callable[[Array, Tile], Result], values: int = CHUNK_VALUES) -> list[Result]:
         """`task(self.read(tile), tile)` for each tile, on threads."""

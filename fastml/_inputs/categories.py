@@ -98,8 +98,10 @@ def read_categories(listed: Data, found: Array, label: str) -> Array:
 def locate(values: Array, categories: Array) -> Array:
     """Where each of one set of categories lies in another; negative if it isn't there."""
     (present, codes), (own_present, own_codes) = split_gap(categories), split_gap(values)
+    # The codes UNKNOWN and MISSING index the last two.
     positions = np.append(np.flatnonzero(codes != MISSING), [-1, gap_position(categories)])
-    return positions[np.append(encode(own_present, present), MISSING)[own_codes]]
+    found: Array = positions[np.append(encode(own_present, present), MISSING)[own_codes]]
+    return found
 
 
 def gap_position(categories: Array) -> int:

@@ -64,6 +64,11 @@ def frame_columns(frame: Data) -> list[Data]:
     return list(frame.get_columns() if library == "polars" else frame.columns)
 
 
+def column_names(frame: Data) -> list[Any]:
+    """The names of those columns."""
+    return list(frame.column_names if library_of(frame) == "pyarrow" else frame.columns)
+
+
 def is_missing(value: Any) -> bool:
     """Whether one Python object spells a gap: None, NaN, NaT or `pd.NA`."""
     return value is None or type(value).__name__ == "NAType" or bool(value != value)
@@ -86,6 +91,8 @@ def read_column(data: Data, name: str) -> Column:
     """Read a vector, or a table of one column. `name` is what error messages call it."""
     if type(data) is np.ndarray and data.ndim == 1:
         return _from_numpy(data, name)
+    if type(data) is Column:
+        return data
     library = library_of(data)
     shape = getattr(data, "shape", ())
     if library and len(shape) < 2:

@@ -72,8 +72,10 @@ def take_rows(data: Data, rows: Array) -> Data:
 def _take_csr(matrix: Data, rows: Array) -> Data:
     if len(rows) < grain(_MANY_ROWS) or matrix.ndim != 2 or matrix.dtype.itemsize > 8:
         return matrix[rows]
-    starts = take(matrix.indptr, rows)
-    bounds = bounds_of(take(np.diff(matrix.indptr), rows))
+    sizes = np.diff(matrix.indptr)
+    if sizes.min() < 0 or matrix.indptr[0] or matrix.nnz > min(len(matrix.data), len(matrix.indices)):
+        raise ValueError("The sparse matrix is damaged: its indptr does not fit its stored values.")
+    starts, bounds = take(matrix.indptr, rows), bounds_of(take(sizes, rows))
     n_stored = int(bounds[-1])
     refuse_oversize(
         n_stored * (matrix.data.itemsize + matrix.indices.itemsize),

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from fastml._core.tables import SparseTable, Table, column_label, float_dtype
+from fastml._core.tables import EXACT_IN_FLOAT64, SparseTable, Table, column_label, float_dtype
 from fastml._inputs.columns import Column, as_array, frame_columns, library_of, read_column
 from fastml._inputs.vectors import shown
+from fastml._runtime.limits import memory_limit, refuse_oversize
 from fastml._runtime.pool import grain, run, spans
 from fastml._runtime.types import Array, Data
 
@@ -52,6 +53,9 @@ class Source:
             raise _shape_error(X, self.shape)
         if self.library:
             self.names = _names(self.data, self.library)
+        n_bytes = 8 * self.shape[0] * self.shape[1]
+        if self.library == "pandas" and n_bytes > memory_limit() and hasattr(X, "sparse"):
+            refuse_oversize(n_bytes, "A frame of sparse columns, unless passed as X.sparse.to_coo(),")
 
     def label(self, index: int) -> str:
         """What an error message calls a column."""
@@ -95,9 +99,11 @@ class Source:
 
     def numbers(self) -> Table | SparseTable:
         """The table as numbers, sparse if it came so."""
-        if not self.sparse:
-            return self.dense()
-        if self._table is None:
+        return self.compressed() if self.sparse else self.dense()
+
+    def compressed(self) -> SparseTable:
+        """The table of a sparse input."""
+        if not isinstance(self._table, SparseTable):
             matrix = _compressed(self.data)
             self._table = SparseTable(
                 self.shape, float_dtype(matrix.dtype), None, matrix.format == "csr", matrix
@@ -113,7 +119,8 @@ class Source:
         frame, (n_rows, n_columns) = self.data, self.shape
         short = n_rows <= grain(_SHORT_ROWS)
         if self.library == "polars":
-            if not short or not all(_is_polars_number(dtype) for dtype in set(frame.dtypes)):
+            dtypes = set(frame.dtypes)
+            if not short or not all(map(_is_polars_number, dtypes)):
                 return None
         elif self.library != "pandas":
             return None
@@ -123,7 +130,13 @@ class Source:
             if row.dtype.kind not in "biuf" or not (short or np.may_share_memory(row, head.to_numpy())):
                 return None
         matrix: Array = frame.to_numpy()
-        return matrix if matrix.dtype.kind in "biuf" else None
+        if matrix.dtype.kind not in "biuf":
+            return None
+        # pandas gives a view read-only, and a copy may have been converted.
+        converted = (
+            matrix.flags.writeable if self.library == "pandas" else any(t.is_integer() for t in dtypes)
+        )
+        return None if converted and _may_be_rounded(matrix) else matrix
 
     def _from_columns(self) -> Table:
         columns = [as_numbers(column) for column in self.columns()]
@@ -197,11 +210,16 @@ def _is_polars_number(dtype: Any) -> bool:
     return bool(dtype.is_float() or (dtype.is_integer() and "128" not in str(dtype)))
 
 
+def _may_be_rounded(converted: Array) -> bool:
+    return converted.dtype.kind == "f" and bool((np.abs(converted) >= np.float64(EXACT_IN_FLOAT64)).any())
+
+
 def _numeric_matrix(array: Array) -> Array | None:
     if type(array) is not np.ndarray:  # masked
         return None
     if array.dtype == object and set(map(type, array.ravel("K"))) <= _PLAIN_NUMBERS:
-        return array.astype(np.float64)
+        floats = array.astype(np.float64)
+        return None if _may_be_rounded(floats) else floats
     return array if array.dtype.kind in "biuf" else None
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastml._core.arrays import frozen
+from fastml._core.rows import nonfinite_error
 from fastml._inputs.columns import Column, read_column
 from fastml._runtime.pool import run, spans
 from fastml._runtime.types import Array, Data
@@ -36,11 +37,8 @@ def refuse_missing(column: Column) -> None:
 
 def refuse_nonfinite(values: Array, name: str) -> None:
     """Raise at the first NaN or infinity. Slow, so call it once a kernel has seen one."""
-    bad = ~np.isfinite(values)
-    if bad.any():
-        place = np.unravel_index(bad.argmax(), values.shape)
-        cause = "NaN (a missing value)" if np.isnan(values[place]) else "infinity"
-        raise ValueError(f"{name} contains {cause} at row {place[0]}.")
+    if not np.isfinite(values).all():
+        raise nonfinite_error(values, name)
 
 
 def read_numbers(data: Data, name: str) -> Array:

@@ -76,8 +76,7 @@ def tally_levels(tile: Array, slots: Slots, counts: Array, strays: Array, stray_
     for top in range(0, n_rows, _STRIP_ROWS):
         for j in range(n_columns):
             start, shift = starts[j], shifts[j]
-            for i in range(np.uint64(top), np.uint64(min(top + _STRIP_ROWS, n_rows))):
-                key = tile[i, j]
+            for key in tile[top : top + _STRIP_ROWS, j]:
                 position = positions[_slot_of(key, start, shift, keys, positions)]
                 if position >= 0:
                     counts[position] += 1
@@ -98,10 +97,11 @@ def translate_levels(
     for top in range(0, n_rows, _STRIP_ROWS):
         for j in range(n_columns):
             start, shift = starts[j], shifts[j]
-            for i in range(np.uint64(top), np.uint64(min(top + _STRIP_ROWS, n_rows))):
-                position = positions[_slot_of(tile[i, j], start, shift, keys, positions)]
+            strip, target = tile[top : top + _STRIP_ROWS, j], out[top : top + _STRIP_ROWS, j]
+            for i in range(len(strip)):
+                position = positions[_slot_of(strip[i], start, shift, keys, positions)]
                 if position >= 0:
-                    out[i, j] = answers[position]
+                    target[i] = answers[position]
                 else:
-                    out[i, j] = fallbacks[j]
+                    target[i] = fallbacks[j]
                     unseen[j] = True

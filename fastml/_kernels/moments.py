@@ -77,6 +77,12 @@ def add_zeros(states: Array, weights: Array) -> None:
         _absorb(states[i], weights[i], 0.0, 0.0, 0.0, 0.0, 0.0)
 
 
+@kernel(inline=True)
+def _store_extremes(scratch: Array, lane: int, lowest: float, highest: float) -> None:
+    # Adding zero stops LLVM from storing only what changed, with masked stores that are slow on AMD.
+    scratch[_LOW + lane], scratch[_HIGH + lane] = lowest + 0.0, highest + 0.0
+
+
 @kernel(inline=True, fastmath={"contract"})
 def _sweep(
     values: Array, weights: Array | None, at: int, stride: int, n_lanes: int, depth: int, scratch: Array
@@ -99,7 +105,7 @@ def _sweep(
             lowest = value if value < lowest else lowest
             highest = value if value > highest else highest
         scratch[_SUM + j], scratch[_SQUARES + j], scratch[_ABSENT + j] = total, squares, absent
-        scratch[_LOW + j], scratch[_HIGH + j] = lowest, highest
+        _store_extremes(scratch, j, lowest, highest)
         if weights is not None:
             scratch[_PRESENT + j] += present
 
@@ -157,8 +163,8 @@ def _sum_block(
         for j in range(n_lanes):
             for field in (_SUM, _SQUARES, _ABSENT, _PRESENT):
                 scratch[np.uint64(field + j)] += upper[np.uint64(field + j)]
-            scratch[_LOW + j] = min(scratch[_LOW + j], upper[_LOW + j])
-            scratch[_HIGH + j] = max(scratch[_HIGH + j], upper[_HIGH + j])
+            lowest = min(scratch[_LOW + j], upper[_LOW + j])
+            _store_extremes(scratch, j, lowest, max(scratch[_HIGH + j], upper[_HIGH + j]))
     if weights is None:
         for j in range(span):
             scratch[_PRESENT + j] = (stop - rows[0]) - scratch[_ABSENT + j]

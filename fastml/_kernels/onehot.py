@@ -15,18 +15,9 @@ def place_ones(codes: Array, starts: Array, row_stride: int, places: Array, ends
     n_rows, n_columns = codes.shape
     count = 0
     for i in range(n_rows):
-        row, out = codes[i], places[count:]
-        signs = 0
         for j in range(n_columns):
-            out[j] = i * row_stride + starts[j] + row[j]
-            signs |= row[j]
-        kept = n_columns
-        if signs < 0:
-            kept = 0
-            for j in range(n_columns):
-                out[kept] = out[j]
-                kept += row[j] >= 0
-        count += kept
+            places[np.uint64(count)] = i * row_stride + starts[j] + codes[i, j]
+            count += codes[i, j] >= 0
         ends[i] = count
     return count
 

@@ -4,6 +4,7 @@ Chunk boundaries depend on the input alone and results come back in order, so ev
 bit-identical at any thread count.
 """
 
+import concurrent.futures.process  # noqa: F401  joblib needs it, and it can't be imported at exit
 import operator
 import os
 import threading
@@ -11,6 +12,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar
 
@@ -87,8 +89,9 @@ def _executor() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(_MAX_WORKERS, thread_name_prefix="fastml")
 
 
-if hasattr(os, "register_at_fork"):  # threads don't survive a fork
+if hasattr(os, "register_at_fork"):  # a child has no threads, and may be given fewer CPUs
     os.register_at_fork(after_in_child=_executor.cache_clear)
+    os.register_at_fork(after_in_child=_default_count.cache_clear)
 
 
 def run(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
@@ -119,7 +122,7 @@ def run(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     try:
         with suppress(RuntimeError):  # at exit, or no thread can be started
             for _ in range(count - 1):
-                workers.append(_executor().submit(drain))
+                workers.append(_executor().submit(copy_context().run, drain))
         drain()
     finally:
         waiting.clear()  # after Ctrl-C, workers stop at the end of their current item

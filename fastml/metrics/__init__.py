@@ -1,19 +1,69 @@
-import importlib
-import pkgutil
-import warnings
+"""Exact classification metrics. Every other name is scikit-learn's own."""
 
 from fastml._runtime.lazy import mirror_sklearn
 from fastml._runtime.stored import publish
+from fastml.metrics._agreement import (
+    accuracy_score,
+    balanced_accuracy_score,
+    cohen_kappa_score,
+    confusion_matrix,
+    matthews_corrcoef,
+    multilabel_confusion_matrix,
+    zero_one_loss,
+)
+from fastml.metrics._areas import average_precision_score, roc_auc_score
+from fastml.metrics._classification_report import classification_report
+from fastml.metrics._confusion_counts import ConfusionCounts
+from fastml.metrics._curves import (
+    BestThreshold,
+    best_threshold,
+    confusion_matrix_at_thresholds,
+    precision_recall_curve,
+    roc_curve,
+)
+from fastml.metrics._paired_tests import DelongResult, McNemarResult, delong_test, mcnemar_test
+from fastml.metrics._precision_recall import (
+    f1_score,
+    fbeta_score,
+    precision_recall_fscore_support,
+    precision_score,
+    recall_score,
+    specificity_score,
+)
+from fastml.metrics._probability_losses import brier_score_loss, log_loss
+from fastml.metrics._scorers import get_scorer
 
-__all__ = []
-for _found in pkgutil.iter_modules(__path__):
-    try:
-        _module = importlib.import_module(f"{__name__}.{_found.name}")
-    except Exception as _error:
-        print(f"(work in progress: {__name__}.{_found.name} does not import: {_error!r})")
-        continue
-    for _name in getattr(_module, "__all__", ()):
-        globals()[_name] = getattr(_module, _name)
-        __all__.append(_name)
+__all__ = [
+    "BestThreshold",
+    "ConfusionCounts",
+    "DelongResult",
+    "McNemarResult",
+    "accuracy_score",
+    "average_precision_score",
+    "balanced_accuracy_score",
+    "best_threshold",
+    "brier_score_loss",
+    "classification_report",
+    "cohen_kappa_score",
+    "confusion_matrix",
+    "confusion_matrix_at_thresholds",
+    "delong_test",
+    "f1_score",
+    "fbeta_score",
+    "get_scorer",
+    "log_loss",
+    "matthews_corrcoef",
+    "mcnemar_test",
+    "multilabel_confusion_matrix",
+    "precision_recall_curve",
+    "precision_recall_fscore_support",
+    "precision_score",
+    "recall_score",
+    "roc_auc_score",
+    "roc_curve",
+    "specificity_score",
+    "zero_one_loss",
+]
+
 publish(globals())
 __getattr__, __dir__ = mirror_sklearn(__name__)

@@ -13,16 +13,6 @@ from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn, warn_undefined
 from fastml.metrics._rates import class_cells, row_cells
 
-__all__ = [
-    "accuracy_score",
-    "balanced_accuracy_score",
-    "cohen_kappa_score",
-    "confusion_matrix",
-    "matthews_corrcoef",
-    "multilabel_confusion_matrix",
-    "zero_one_loss",
-]
-
 _NORMALIZE = NONE | one_of("true", "pred", "all")
 _PENALTY = NONE | one_of("linear", "quadratic")
 _KAPPA = Rule("NaN", lambda value: isinstance(value, float) and math.isnan(value)) | real(-1, 1)

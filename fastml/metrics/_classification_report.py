@@ -20,8 +20,6 @@ from fastml.metrics._rates import (
     supports,
 )
 
-__all__ = ["classification_report"]
-
 _HEADINGS = ("precision", "recall", "f1-score", "support")
 _DIGITS = integer(0)
 

@@ -13,8 +13,6 @@ from fastml._runtime.stored import Stored
 from fastml._runtime.types import Array, Data
 from fastml.metrics import _agreement, _classification_report, _precision_recall
 
-__all__ = ["ConfusionCounts"]
-
 
 class ConfusionCounts(Stored):
     """Counts of true against predicted labels, gathered batch by batch.

@@ -17,15 +17,6 @@ from fastml.metrics._rates import (
     supports,
 )
 
-__all__ = [
-    "f1_score",
-    "fbeta_score",
-    "precision_recall_fscore_support",
-    "precision_score",
-    "recall_score",
-    "specificity_score",
-]
-
 
 def precision_recall_fscore_support(
     y_true: Data,

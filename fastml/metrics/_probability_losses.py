@@ -27,8 +27,6 @@ from fastml._runtime.pool import run, spans
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn
 
-__all__ = ["brier_score_loss", "log_loss"]
-
 _SCALE_BY_HALF = one_of("auto") | BOOLEAN
 
 

@@ -3,8 +3,6 @@
 from importlib import import_module
 from typing import Any
 
-__all__ = ["get_scorer"]
-
 _RANKED = {"response_method": ("decision_function", "predict_proba")}
 _PROBABLE = {"response_method": "predict_proba"}
 

@@ -10,8 +10,6 @@ from fastml._inputs.parameters import NONE, one_of
 from fastml._runtime.types import Array, Data
 from fastml.preprocessing._encoder import CATEGORY_RULES, MARKER, Encoder, check_unknown_value, output_dtype
 
-__all__ = ["BinaryEncoder"]
-
 
 class BinaryEncoder(Encoder):
     """Write each category's rank in binary, most significant digit first.

@@ -11,8 +11,6 @@ from fastml._core.tables import Table
 from fastml._inputs.parameters import integer, real
 from fastml._runtime.types import Array, Data
 
-__all__ = ["ConjunctionFeatures"]
-
 
 class ConjunctionFeatures(Transformer):
     """The binary features, followed by the AND of each set of them that holds in enough training rows.

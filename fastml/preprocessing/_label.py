@@ -15,8 +15,6 @@ from fastml._runtime.stored import Stored
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn
 
-__all__ = ["LabelEncoder"]
-
 
 class LabelEncoder(Stored, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Replace each label of one column by its rank, from 0.

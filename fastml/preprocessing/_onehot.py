@@ -16,8 +16,6 @@ from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn
 from fastml.preprocessing._encoder import CATEGORY_RULES, INFREQUENT, Encoder, Ranks
 
-__all__ = ["OneHotEncoder"]
-
 _ALL_ZEROS = -1
 
 

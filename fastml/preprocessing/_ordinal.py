@@ -17,8 +17,6 @@ from fastml.preprocessing._encoder import (
     output_dtype,
 )
 
-__all__ = ["OrdinalEncoder"]
-
 
 class OrdinalEncoder(Encoder):
     """Replace each category by its rank in its column, from 0.

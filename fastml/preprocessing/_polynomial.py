@@ -15,8 +15,6 @@ from fastml._inputs.parameters import ARRAY_LIKE, BOOLEAN, integer, one_of
 from fastml._runtime.limits import refuse_oversize
 from fastml._runtime.types import Array, Data
 
-__all__ = ["PolynomialFeatures"]
-
 _MOST_COLUMNS = 2**63 - 1
 _BYTES_A_NAME = 64
 
@@ -123,7 +121,7 @@ class PolynomialFeatures(Transformer):
         ]
 
     def _checked_degrees(self) -> tuple[int, int]:
-        degrees = [0, self.degree] if isinstance(self.degree, Integral) else list(self.degree)
+        degrees: list[Any] = [0, self.degree] if isinstance(self.degree, Integral) else list(self.degree)
         whole = len(degrees) == 2 and all(isinstance(degree, Integral) for degree in degrees)
         if not (whole and 0 <= degrees[0] <= degrees[1]):
             raise ValueError(

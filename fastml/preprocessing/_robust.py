@@ -12,8 +12,6 @@ from fastml._core.tables import column_label
 from fastml._inputs.parameters import BOOLEAN, Rule, real
 from fastml._runtime.types import Array, Data
 
-__all__ = ["RobustScaler"]
-
 # A spread below this fraction of the quantiles' size is their rounding.
 _RESOLUTION = 2 * np.finfo(np.float64).eps
 _PERCENTAGE = real(0, 100)

@@ -15,8 +15,6 @@ from fastml._inputs.tables import Source
 from fastml._inputs.vectors import read_weights, refuse_zero_weight
 from fastml._runtime.types import Array, Data
 
-__all__ = ["MaxAbsScaler", "MinMaxScaler", "StandardScaler"]
-
 # A standard deviation below this fraction of the mean is lost in the rounding of the mean itself.
 _RESOLUTION = 2 * np.finfo(np.float64).eps
 _NUMBER = real()

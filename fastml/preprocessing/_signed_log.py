@@ -10,8 +10,6 @@ from fastml._core.tables import SparseTable, Table
 from fastml._runtime.pool import run, spans
 from fastml._runtime.types import Array, Data
 
-__all__ = ["SignedLogTransformer"]
-
 _TILE_VALUES = 1 << 15  # a tile stays in cache through its three steps
 
 

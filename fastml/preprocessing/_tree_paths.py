@@ -17,8 +17,6 @@ from fastml._inputs.tables import Source
 from fastml._inputs.vectors import refuse_missing
 from fastml._runtime.types import Array, Data
 
-__all__ = ["TreePathFeatures"]
-
 _DEFAULT_TREE = {"max_leaf_nodes": 16, "random_state": 0}
 
 

@@ -1,18 +1,9 @@
-import importlib
-import pkgutil
-import warnings
+"""One-pass moments and exact quantiles of the columns of a table."""
 
-from fastml._runtime.lazy import mirror_sklearn
 from fastml._runtime.stored import publish
+from fastml.stats._moments import Moments, describe
+from fastml.stats._quantiles import quantiles
 
-__all__ = []
-for _found in pkgutil.iter_modules(__path__):
-    try:
-        _module = importlib.import_module(f"{__name__}.{_found.name}")
-    except Exception as _error:
-        print(f"(work in progress: {__name__}.{_found.name} does not import: {_error!r})")
-        continue
-    for _name in getattr(_module, "__all__", ()):
-        globals()[_name] = getattr(_module, _name)
-        __all__.append(_name)
+__all__ = ["Moments", "describe", "quantiles"]
+
 publish(globals())

@@ -13,8 +13,6 @@ from fastml._kernels.moments import N_FIELDS
 from fastml._runtime.stored import Stored
 from fastml._runtime.types import Array, Data
 
-__all__ = ["Moments", "describe"]
-
 _DDOF = real(0)
 _COLUMNS_SHOWN = 60
 

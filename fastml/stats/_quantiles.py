@@ -12,8 +12,6 @@ from fastml._inputs.vectors import read_weights, refuse_zero_weight, shown
 from fastml._runtime.limits import refuse_oversize
 from fastml._runtime.types import Array, Data
 
-__all__ = ["quantiles"]
-
 _METHOD = one_of(*METHODS)
 _BYTES_PER_QUANTILE = 64  # with its ranks and the values at them
 

@@ -103,3 +103,9 @@ def test_duplicate_sparse_entries_are_summed_in_a_copy():
     matrix = sparse.csr_array(([1.0, 2.0], [1, 1], [0, 2]), shape=(1, 2))
     assert Source(matrix).numbers().matrix.data.tolist() == [3]
     assert matrix.nnz == 2
+
+
+def test_a_sparse_frame_too_large_to_densify_is_refused():
+    frame = pd.DataFrame.sparse.from_spmatrix(sparse.csc_array((2 * 10**9, 200), dtype=int))
+    with pytest.raises(ValueError, match="over the limit"):
+        Source(frame)

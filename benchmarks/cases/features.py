@@ -1,0 +1,77 @@
+"""New features: products, conjunctions, tree paths and logarithms."""
+
+import numpy as np
+
+from benchmarks.registry import Contest, case
+from benchmarks.tables import labels, near, table
+from fastml import preprocessing
+
+
+@case("PolynomialFeatures(2)", rows=200_000, goal=8)
+@case("PolynomialFeatures(2), float32", rows=200_000, survey=True, way="float32")
+@case("PolynomialFeatures(2), Polars", rows=200_000, survey=True, way="Polars")
+@case("PolynomialFeatures(2), column-major", rows=200_000, survey=True, way="column-major", order="F")
+@case("PolynomialFeatures(2), 300 columns", rows=1000, survey=True, columns=300)
+@case("PolynomialFeatures(2), CSR", rows=200_000, survey=True, columns=100, kind="mostly zero", way="CSR")
+@case("PolynomialFeatures(2)", rows=1000, goal=1, survey=True)
+@case("PolynomialFeatures(2)", rows=1, goal=1, survey=True)
+def polynomial(rows, order="C", **data):
+    from sklearn.preprocessing import PolynomialFeatures
+
+    X = table(rows, **data)
+    ours, theirs = preprocessing.PolynomialFeatures(2, order=order), PolynomialFeatures(2, order=order)
+
+    def agree(mine, other):
+        near(mine[:1000], other[:1000])
+
+    return Contest(lambda: ours.fit_transform(X), {"scikit-learn": lambda: theirs.fit_transform(X)}, agree)
+
+
+@case("ConjunctionFeatures", rows=200_000, survey=True)
+@case("ConjunctionFeatures, CSR", rows=1_000_000, survey=True, way="CSR")
+@case("ConjunctionFeatures", rows=1000, goal=1, survey=True)
+def conjunctions(rows, way="row-major"):
+    from sklearn.preprocessing import PolynomialFeatures
+
+    X = table(rows, kind="binary", way=way)
+
+    def products_with_support():
+        products = PolynomialFeatures(2, interaction_only=True, include_bias=False).fit_transform(X)
+        supported = products.sum(axis=0).ravel() > 0
+        return products if supported.all() else products[:, np.flatnonzero(supported)]
+
+    return Contest(
+        lambda: preprocessing.ConjunctionFeatures().fit_transform(X),
+        {"scikit-learn": products_with_support},
+        lambda ours, theirs: near(ours[:1000], theirs[:1000]),
+    )
+
+
+@case("TreePathFeatures.transform, 20 trees", rows=500_000, survey=True)
+@case("TreePathFeatures.transform, 20 trees", rows=1, goal=1, survey=True)
+def tree_paths(rows):
+    from sklearn.ensemble import RandomForestClassifier
+    from sklearn.frozen import FrozenEstimator
+    from sklearn.preprocessing import OneHotEncoder
+
+    X, train = table(rows), table(5000)
+    forest = RandomForestClassifier(20, max_depth=6, random_state=0).fit(train, labels(5000))
+    ours = preprocessing.TreePathFeatures(FrozenEstimator(forest)).fit(train)
+    leaves = OneHotEncoder().fit(forest.apply(train))
+    return Contest(
+        lambda: ours.transform(X),
+        {"scikit-learn": lambda: leaves.transform(forest.apply(X))},
+        lambda ours, theirs: near(ours[:1000], theirs[:1000]),
+    )
+
+
+@case("SignedLogTransformer", rows=1_000_000, survey=True)
+@case("SignedLogTransformer, float32", rows=1_000_000, survey=True, way="float32")
+@case("SignedLogTransformer", rows=1000, goal=1, survey=True)
+def signed_log(rows, way="row-major"):
+    from sklearn.preprocessing import FunctionTransformer
+
+    X = table(rows, kind="heavy tails", way=way)
+    ours = preprocessing.SignedLogTransformer()
+    theirs = FunctionTransformer(lambda X: np.sign(X) * np.log1p(np.abs(X)), validate=True)
+    return Contest(lambda: ours.fit_transform(X), {"scikit-learn": lambda: theirs.fit_transform(X)}, near)

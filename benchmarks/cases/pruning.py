@@ -1,0 +1,59 @@
+"""Feature selection."""
+
+import numpy as np
+
+from benchmarks.registry import Contest, case
+from benchmarks.tables import labels, near, table
+from fastml import feature_selection
+
+
+@case("VarianceThreshold.fit_transform", rows=2_000_000, goal=6)
+@case("VarianceThreshold.fit_transform", rows=1000, goal=1, survey=True)
+@case("VarianceThreshold.fit_transform, pandas", rows=1_000_000, survey=True, way="pandas")
+@case("VarianceThreshold.fit_transform, Polars", rows=1_000_000, survey=True, way="Polars")
+@case("VarianceThreshold.fit_transform, CSR", rows=1_000_000, survey=True, way="CSR", kind="mostly zero")
+@case("VarianceThreshold.fit_transform, 20,000 columns", rows=1000, survey=True, columns=20_000)
+def variance(rows, **data):
+    from sklearn.feature_selection import VarianceThreshold
+
+    X, ours = table(rows, **data), feature_selection.VarianceThreshold()
+    return Contest(
+        lambda: ours.fit_transform(X), {"scikit-learn": lambda: VarianceThreshold().fit_transform(X)}, near
+    )
+
+
+@case("FrequencyThreshold.fit", rows=1_000_000, survey=True)
+@case("FrequencyThreshold.fit, CSR", rows=1_000_000, survey=True, way="CSR")
+def frequency(rows, **data):
+    X = table(rows, kind="binary", **data)
+    return Contest(
+        lambda: feature_selection.FrequencyThreshold().fit(X).counts_,
+        {"NumPy, SciPy": lambda: (X != 0).sum(0)},
+    )
+
+
+@case("CorrelationThreshold.fit", rows=1_000_000, survey=True)
+@case("CorrelationThreshold.fit, 4,000 columns", rows=1000, survey=True, columns=4000)
+def correlation(rows, **data):
+    X = table(rows, **data)
+    X[:, 1] = 3 * X[:, 0]
+    return Contest(
+        lambda: feature_selection.CorrelationThreshold().fit(X).support_,
+        {"NumPy": lambda: ~np.triu(np.abs(np.corrcoef(X.T)) >= 0.95, 1).any(axis=0)},
+        np.testing.assert_array_equal,
+    )
+
+
+@case("f_classif", rows=1_000_000, survey=True)
+@case("f_classif", rows=1000, goal=1, survey=True)
+@case("f_classif, pandas", rows=1_000_000, survey=True, way="pandas")
+@case("f_classif, 1,000 classes", rows=1_000_000, survey=True, classes=1000)
+@case("f_classif, CSR", rows=1_000_000, survey=True, way="CSR", kind="mostly zero")
+@case("f_classif, 20,000 columns", rows=1000, survey=True, columns=20_000)
+def anova(rows, classes=2, **data):
+    from sklearn.feature_selection import f_classif
+
+    X, y = table(rows, **data), labels(rows, classes)
+    return Contest(
+        lambda: feature_selection.f_classif(X, y)[0], {"scikit-learn": lambda: f_classif(X, y)[0]}, near
+    )

@@ -1,0 +1,90 @@
+"""A multivariate Gaussian: fitting it to rows with gaps, and what it expects in them."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from fastml._core.arrays import frozen
+from fastml._core.covariance import Covariance, covariance
+from fastml._kernels.gaussian import expect_gaps
+from fastml._runtime.types import Array
+
+# Collinear columns get this much variance of their own, as a share of their whole. A fill is then
+# off by about this share through the floor, and by epsilon over it through rounding.
+_LEAST_EIGENVALUE = 1e-9
+
+
+class Gaussian(NamedTuple):
+    """Held in standard units, so that no tolerance depends on the data's. A constant has scale zero."""
+
+    mean: Array
+    scale: Array
+    correlation: Array
+    precision: Array  # the inverse of `correlation`
+
+    @classmethod
+    def of(cls, mean: Array, units: Array, covariances: Array) -> "Gaussian":
+        """From the covariances of the columns divided by their `units`."""
+        deviations = np.sqrt(covariances.diagonal())
+        divisors = np.where(deviations > 0, deviations, 1)
+        correlation = covariances / divisors / divisors[:, None]
+        np.fill_diagonal(correlation, 1)
+        return cls(mean, units * deviations, correlation, _inverse(correlation))
+
+    def standardised(self, block: Array, columns: slice = slice(None)) -> Array:
+        scale = self.scale[columns]
+        standard: Array = np.subtract(block, self.mean[columns], order="C")
+        standard /= np.where(scale > 0, scale, np.inf)
+        return standard
+
+    def completed(self, block: Array) -> Array:
+        """A copy of `block` with each NaN replaced by its mean given the rest of its row."""
+        expected = self._expected(block, np.empty((0, 0)))
+        return np.where(np.isnan(block), expected * self.scale + self.mean, block)
+
+    def improved(self, read: Callable[[slice], Array], n_rows: int) -> tuple["Gaussian", float]:
+        """One step of expectation-maximisation, and the largest change that it made in standard units."""
+        width = len(self.mean)
+
+        def summarise(rows: slice) -> Covariance:
+            doubt = np.zeros((width, width))
+            summary = Covariance.of(self._expected(read(rows), doubt))
+            return replace(summary, scatter=summary.scatter + doubt + np.tril(doubt, -1).T)
+
+        total = covariance(summarise, n_rows, width)
+        covariances = total.scatter / n_rows
+        varying = np.ix_(self.scale > 0, self.scale > 0)
+        moved = np.append((covariances - self.correlation)[varying], total.mean)
+        better = Gaussian.of(self.mean + total.mean * self.scale, self.scale, covariances)
+        return better, float(np.abs(moved).max(initial=0))
+
+    def likeliest(self, indicators: Array, columns: slice) -> Array:
+        """Which of some exclusive 0/1 `columns` is set, given the values that `completed` put there.
+
+        This is linear discriminant analysis. Given the indicators, the other columns are Gaussian
+        with one covariance; their density is the joint one over the indicators' own. Taking the
+        largest indicator instead would rarely pick a level that lies between two others.
+        """
+        shares = self.mean[columns]
+        corners = self.standardised(np.eye(len(shares)), columns)
+        pulls = corners @ self.precision[columns, columns]
+        own_pulls = corners @ _inverse(self.correlation[columns, columns])
+        priors = np.log(shares, out=np.full(len(shares), -np.inf), where=shares > 0)
+        offsets = priors - ((pulls - own_pulls) * corners).sum(axis=1) / 2
+        best: Array = (self.standardised(indicators, columns) @ pulls.T + offsets).argmax(axis=1)
+        return best
+
+    def _expected(self, block: Array, doubt: Array) -> Array:
+        standard, width = self.standardised(block), len(self.mean)
+        lower, work = np.empty((2, width, width))
+        expect_gaps(standard, frozen(self.precision), np.empty(width, np.uint32), lower, work, doubt)
+        return standard
+
+
+def _inverse(correlation: Array) -> Array:
+    eigenvalues, vectors = np.linalg.eigh(correlation)
+    root = vectors / np.sqrt(np.maximum(eigenvalues, _LEAST_EIGENVALUE))
+    inverse: Array = root @ root.T
+    return inverse

@@ -1,0 +1,82 @@
+"""Tests of the difference between two models on the same rows."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fastml._core.confidence import critical_value
+from fastml._core.influence import Clusters
+from fastml._runtime.pool import run, spans
+from fastml._runtime.types import Array
+
+
+class Difference(NamedTuple):
+    """A difference, its variance, and the effective number of clusters if there are any."""
+
+    estimate: float
+    variance: float
+    n_clusters: float | None
+
+    def statistic(self) -> float:
+        if self.variance == 0:
+            return math.copysign(math.inf, self.estimate) if self.estimate else 0.0
+        return self.estimate / math.sqrt(self.variance)
+
+    def pvalue(self) -> float:
+        """Two-sided, from the normal distribution or, with clusters, from Student's."""
+        if self.n_clusters is None:
+            return math.erfc(abs(self.statistic()) / math.sqrt(2))
+        from scipy.special import stdtr
+
+        return 2 * float(stdtr(max(self.n_clusters - 1, 1), -abs(self.statistic())))
+
+    def interval(self, confidence: float) -> tuple[float, float]:
+        reach = float(critical_value(confidence, self.n_clusters)) * math.sqrt(self.variance)
+        return max(self.estimate - reach, -1.0), min(self.estimate + reach, 1.0)
+
+
+def auc_difference(
+    estimate: float, first: Array, second: Array, clustered: tuple[Clusters, Array] | None
+) -> Difference:
+    """DeLong's paired variance, from each row's influence on either AUC and, with clusters, its share."""
+    if clustered is not None:
+        clusters, shares = clustered
+        variance, count, _ = clusters.clustering(first - second, shares)
+        return Difference(estimate, variance.item(), count.item())
+    parts = run(
+        lambda rows: float(np.square(first[rows] - second[rows]).sum()), spans(len(first), values=1 << 15)
+    )
+    return Difference(estimate, math.fsum(parts), None)
+
+
+def mcnemar(
+    first_right: Array, second_right: Array, weights: Array | None, groups: Array | None, exact: bool
+) -> tuple[float, float]:
+    """The chi-square statistic and the p-value that two models are right equally often."""
+    if weights is None and groups is None:
+        wins, losses = (
+            np.count_nonzero(first_right > second_right),
+            np.count_nonzero(first_right < second_right),
+        )
+        difference = Difference(float(wins - losses), float(wins + losses), None)
+        if exact and wins != losses:
+            from scipy.special import betainc
+
+            tail = betainc(max(wins, losses), min(wins, losses) + 1, 0.5)  # of the binomial distribution
+            return difference.statistic() ** 2, min(2 * float(tail), 1.0)
+    else:
+        # Each row's or group's net lead, whose signs are a coin's tosses if the models are equal.
+        leads = np.subtract(first_right, second_right, dtype=np.float64) * (1 if weights is None else weights)
+        leads = leads if groups is None else np.bincount(groups, leads)
+        difference = Difference(float(leads.sum()), float(np.square(leads).sum()), None)
+    return difference.statistic() ** 2, difference.pvalue()
+
+
+def holm(pvalues: Array) -> Array:
+    """P-values adjusted for the number of tests, by Holm's step-down method. NaN is no test."""
+    order = pvalues.argsort()
+    remaining = np.count_nonzero(~np.isnan(pvalues)) - np.arange(len(pvalues))
+    adjusted = np.empty(len(pvalues))
+    adjusted[order] = np.minimum(np.maximum.accumulate(pvalues[order] * remaining), 1)
+    return adjusted

@@ -1,0 +1,133 @@
+"""A ranking within each of many slices. Neighbouring slices share a bucket, which is sorted at once."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastml._core.arrays import frozen
+from fastml._core.counting import count_codes
+from fastml._core.keys import keying
+from fastml._core.probabilities import merge_sums, sum_probabilities
+from fastml._core.ranking import cargo_of, sign_bias, unload
+from fastml._core.rows import Rows
+from fastml._core.sorting import MAX_RANGES, RANGE_ROWS, scatter
+from fastml._core.summary import Costs, Summary
+from fastml._kernels import slices as kernels
+from fastml._kernels.ranking import gather
+from fastml._runtime.pool import CHUNK_VALUES, grain, run, spans
+from fastml._runtime.types import Array
+
+_KEY_RANGE = np.iinfo(np.int64)
+
+
+class _Bucket(NamedTuple):
+    place: slice
+    slices: slice
+    bounds: Array
+
+
+class SlicedRanking:
+    """Rows in order of slice and then score. The scores must be finite."""
+
+    def __init__(self, rows: Rows, slices: Array, n_slices: int, *, keep_rows: bool = False) -> None:
+        self.keying = keys = keying(rows.scores.dtype)
+        self.sizes = count_codes(slices, n_slices)
+        bucket_rows = max(grain(RANGE_ROWS), len(rows) // MAX_RANGES)
+        bucket_of = ((self.sizes.cumsum() - self.sizes) // bucket_rows).astype(np.uint32)
+        n_buckets = int(bucket_of[-1]) + 1
+        firsts = bucket_of.searchsorted(np.arange(n_buckets + 1, dtype=np.uint32)).tolist()
+
+        def buckets_of(part: slice) -> Array:
+            ids = np.empty(part.stop - part.start, np.uint32)
+            gather(bucket_of, frozen(slices[part]), ids)
+            return ids
+
+        def tags_of(part: slice) -> Array:
+            tags = np.empty(part.stop - part.start, np.uint32)
+            kernels.fill_tags(keys.bits(rows.scores[part]), keys.fold, frozen(slices[part]), tags)
+            return tags
+
+        scattered = scatter(rows, keys, buckets_of, n_buckets, [*cargo_of(rows, keep_rows), tags_of])
+        tags = scattered.cargo.pop()
+        self.words = scattered.words
+        self.rows, self.weights, self.squares = unload(scattered, keep_rows)
+
+        def sort(numbered: tuple[int, slice]) -> _Bucket:
+            number, place = numbered
+            first, after = firsts[number : number + 2]
+            own = tags[place] - np.uint32(2 * first)
+            scattered.sort(place, own)
+            bounds = np.zeros(2 * (after - first) + 1, np.int64)
+            kernels.find_blocks(own, bounds)
+            return _Bucket(place, slice(first, after), bounds)
+
+        self._buckets = run(sort, scattered.ranges())
+
+    def summarize(self, threshold: Any = None, costs: Costs = (1.0, 1.0)) -> tuple[Summary, Array]:
+        """Each slice's sums and, if the rows were kept, each row's placement within its slice."""
+        n_slices = len(self.sizes)
+        table = np.zeros((n_slices, kernels.SUMMARY_WIDTH))
+        best_keys, flags_any = np.zeros(n_slices, np.int64), np.zeros(n_slices, bool)
+        placements = np.zeros(0 if self.rows is None else len(self.rows))
+        exact_cut = self.keying.ceiling(np.inf if threshold is None else threshold)
+        cut, bias = min(max(exact_cut, _KEY_RANGE.min), _KEY_RANGE.max), sign_bias(self.keying, False)
+
+        def visit(bucket: _Bucket) -> None:
+            place, own, bounds = bucket
+            longest = int(self.sizes[own].max())
+            keys, sums = (
+                np.empty(longest, np.int64),
+                np.empty((2 if self.weights is None else 4, longest + 1)),
+            )
+            sums[:, 0] = 0
+            cargo = [
+                None if array is None else array[place] for array in (self.weights, self.squares, self.rows)
+            ]
+            weights, squares, rows = cargo
+            out = (table[own], best_keys[own], flags_any[own], placements)
+            kernels.summarize_slices(
+                self.words[place], weights, squares, rows, bounds, bias, cut, costs, keys, sums, out
+            )
+
+        run(visit, self._buckets)
+        if exact_cut > cut:
+            table[:, kernels.REACHING : kernels.REACHING + 4] = 0
+        best = np.where(flags_any, self.keying.values(best_keys).astype(np.float64), np.inf)
+        return Summary(table, best), placements
+
+
+def probability_sums(rows: Rows, slices: Array | None = None, n_slices: int = 1) -> Array | None:
+    """Log loss, squared error and score, summed into a column a slice; None unless all are in [0, 1]."""
+
+    def weights_of(part: slice) -> Array | None:
+        return None if rows.weights is None else frozen(rows.weights[part])
+
+    if slices is None:
+        parts = run(
+            lambda part: sum_probabilities(rows.positives(part), rows.scores[part], weights_of(part)),
+            spans(len(rows)),
+        )
+        sums = merge_sums(parts)
+        return None if sums.n_outside else np.array([[sums.log_loss], [sums.squared_error], [sums.predicted]])
+
+    dtype = rows.scores.dtype if rows.scores.dtype.kind == "f" else np.float64
+
+    def add_up(stretch: slice) -> Array | None:
+        table = np.zeros((n_slices, 4))
+        table[:, 0] = 1
+        for chunk in spans(stretch.stop - stretch.start, values=1 << 15):
+            part = slice(stretch.start + chunk.start, stretch.start + chunk.stop)
+            scores = frozen(rows.scores[part], np.float64)
+            if scores.min() < 0 or scores.max() > 1:
+                return None
+            floor = float(np.finfo(dtype).eps)
+            own = frozen(slices[part])
+            kernels.sum_probabilities_by_slice(
+                own, rows.positives(part), scores, weights_of(part), floor, table
+            )
+        table[:, 1] -= np.log(table[:, 0])
+        return table[:, 1:].T
+
+    tables = run(add_up, spans(len(rows), values=max(CHUNK_VALUES, 16 * n_slices)))
+    complete = [table for table in tables if table is not None]
+    return sum(complete[1:], complete[0]) if len(complete) == len(tables) else None

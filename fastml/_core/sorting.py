@@ -1,0 +1,114 @@
+"""Sorting rows by score: scatter them into ranges that fit the cache, then sort each on a thread."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastml._core.arrays import frozen
+from fastml._core.keys import Grid, Keying
+from fastml._core.rows import Rows
+from fastml._kernels import ranking as kernels
+from fastml._runtime.pool import CHUNK_VALUES, grain, run, spans
+from fastml._runtime.types import Array
+
+RANGE_ROWS = 1 << 15
+MAX_RANGES = 1024  # beyond this, the scatter's open cache lines no longer fit
+_RANGES_FROM = 1 << 16
+_SAMPLES_PER_RANGE = 32
+_GOLDEN_RATIO = 0.6180339887498949
+
+# Gives a chunk's entries of an array that travels with the rows.
+Cargo = Callable[[slice], Array]
+
+
+@dataclass(slots=True)
+class Scattered:
+    """Words and their cargo, range after range; range `i` is `bounds[i]:bounds[i + 1]`."""
+
+    words: Array
+    cargo: list[Array]
+    bounds: list[int]
+
+    def ranges(self) -> list[tuple[int, slice]]:
+        """The number and the place of each range that has rows."""
+        bounds = self.bounds
+        return [(i, slice(*bounds[i : i + 2])) for i in range(len(bounds) - 1) if bounds[i] < bounds[i + 1]]
+
+    def sort(self, part: slice, tags: Array | None = None) -> None:
+        """Sort one range by score, or by tag and then score, moving its cargo along."""
+        words = self.words[part]
+        if tags is None and not self.cargo:
+            words.sort()
+            return
+        order = _sort_with_order(words, tags)
+        for cargo in self.cargo:
+            kernels.gather(cargo[part].copy(), order, cargo[part])
+
+
+def row_numbers(part: slice) -> Array:
+    """The cargo that tells where each sorted row came from."""
+    return np.arange(part.start, part.stop)
+
+
+def sample_positions(n_rows: int, count: int) -> Array:
+    """Fixed positions that cover the rows evenly, in step with no period that the data may have."""
+    return (np.arange(count) * _GOLDEN_RATIO % 1 * n_rows).astype(np.intp)
+
+
+def scatter_by_score(rows: Rows, keying: Keying, cargo: Sequence[Cargo]) -> tuple[Scattered, int]:
+    """Rows in ascending ranges of scores, and how many of the ranges hold negative keys."""
+    n_rows = len(rows)
+    if n_rows < grain(_RANGES_FROM):
+        words, order = np.empty(n_rows, keying.bits_dtype), np.empty(n_rows, np.intp) if cargo else None
+        bits = keying.bits(rows.scores)
+        middle = kernels.pack_by_sign(bits, keying.fold, keying.sign_bit, rows.positives(), words, order)
+        return Scattered(words, [load(slice(0, n_rows))[order] for load in cargo], [0, middle, n_rows]), 1
+
+    n_ranges = min(max(n_rows // grain(RANGE_ROWS), 4), MAX_RANGES)
+    sample = keying.keys(rows.scores[sample_positions(n_rows, n_ranges * _SAMPLES_PER_RANGE)])
+    sample.sort()
+    edges = np.array(sorted({0, *sample[_SAMPLES_PER_RANGE::_SAMPLES_PER_RANGE].tolist()}), np.int64)
+    grid = Grid(edges, slack=max(n_ranges // 32, 1))
+
+    def range_ids(part: slice) -> Array:
+        return grid.locate(keying.bits(rows.scores[part]), keying.fold)
+
+    return scatter(rows, keying, range_ids, grid.n_ranges, cargo), int(edges.searchsorted(0)) + 1
+
+
+def scatter(rows: Rows, keying: Keying, range_ids: Cargo, n_ranges: int, cargo: Sequence[Cargo]) -> Scattered:
+    """Rows grouped by the uint32 ids that `range_ids` gives, in their own order within a range."""
+    chunks = spans(len(rows), values=min(max(len(rows) // 2 + 1, RANGE_ROWS), CHUNK_VALUES))
+    counts = np.zeros((len(chunks), n_ranges), np.int64)
+    # Ids are worked out twice rather than kept, which would take up to as much memory as the scores.
+    run(lambda i: kernels.count_ids(range_ids(chunks[i]), counts[i]), range(len(chunks)))
+    bounds = np.append(0, counts.sum(axis=0).cumsum())
+    cursors = counts.cumsum(axis=0) - counts + bounds[:-1]
+
+    words = np.empty(len(rows), keying.bits_dtype)
+    carried = [np.empty(len(rows), load(slice(0, 0)).dtype) for load in cargo]
+
+    def place(i: int) -> None:
+        part = chunks[i]
+        ids, bits = range_ids(part), keying.bits(rows.scores[part])
+        for load, out in zip(cargo, carried):
+            kernels.scatter_values(frozen(load(part)), ids, cursors[i].copy(), out)
+        positives = rows.positives(part)
+        kernels.scatter_words(bits, keying.fold, keying.sign_bit, positives, ids, cursors[i].copy(), words)
+
+    run(place, range(len(chunks)))
+    return Scattered(words, carried, bounds.tolist())
+
+
+def _sort_with_order(words: Array, tags: Array | None) -> Array:
+    """Sort `words` in place and return the order, from one sort of integers that end in their index."""
+    index_bits = len(words).bit_length()
+    packed, order = np.empty(len(words), np.int64), np.empty(len(words), np.int64)
+    kernels.pack_order(words, tags, 0 if tags is None else int(tags.max()).bit_length(), index_bits, packed)
+    packed.sort()
+    unsorted = words.copy()
+    if not kernels.unpack_order(packed, index_bits, unsorted, words, order):
+        order = unsorted.argsort() if tags is None else np.lexsort((unsorted, tags))
+        words[:] = unsorted[order]
+    return order

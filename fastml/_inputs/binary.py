@@ -1,0 +1,151 @@
+"""Labels and scores for ranking, and the choice of the positive class."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastml._core.rows import Rows
+from fastml._core.thresholds import two_levels
+from fastml._inputs.columns import Column, read_column
+from fastml._inputs.labels import check_labels, factorize_column, sort_order
+from fastml._inputs.tables import is_sparse
+from fastml._inputs.targets import read_vector_or_matrix
+from fastml._inputs.vectors import check_lengths, read_numbers, read_weights, refuse_zero_weight, shown
+from fastml._runtime.types import Array, Data
+
+MAX_THRESHOLDS = 10**7
+_LABELS_SHOWN = 5
+_WEIGHT_LIMIT = 1e120  # squares and products of sums of such weights stay within float64
+
+
+@dataclass(slots=True)
+class Classes:
+    """A column of labels. The rows with label `levels[i]` are those where `values == marks[i]`."""
+
+    values: Array
+    levels: list[Any]
+    marks: list[Any]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def rows(self, label: Any, scores: Array, weights: Array | None, name: str = "y_score") -> Rows:
+        """The rows with `label` as the positive class; it need not occur."""
+        if label in self.levels:
+            return Rows(self.values, self.marks[self.levels.index(label)], scores, weights, name=name)
+        return Rows(np.broadcast_to(False, len(scores)), True, scores, weights, name=name)
+
+    def codes(self) -> Array:
+        """Each row's position in `levels`."""
+        if len(self.levels) > 2:
+            return self.values
+        return np.not_equal(self.values, self.marks[0]).view(np.int8)
+
+
+def read_classes(y_true: Data, name: str = "y_true") -> Classes:
+    """Read labels. One or two classes of numbers or categories are left where they are, uncopied."""
+    column = read_column(y_true, name)
+    values, categories = column.values, column.categories
+    if values.dtype.char in "?bBhHiIlLqQfd" and column.mask is None and (marks := two_levels(values)):
+        if categories is None:
+            if values.dtype.kind != "f" or all(mark.is_integer() for mark in marks):
+                return Classes(values, marks, marks)
+        elif marks[0] >= 0 and categories.dtype.kind != "f":
+            marks = [marks[i] for i in sort_order(categories[marks], name)]
+            return Classes(values, categories[marks].tolist(), marks)
+    levels, codes = factorize_column(check_labels(column))
+    return Classes(codes, levels.tolist(), list(range(len(levels))))
+
+
+def listed(labels: list[Any]) -> str:
+    """Some labels as they appear in a message."""
+    return ", ".join([*map(shown, labels[:_LABELS_SHOWN]), *["..."] * (len(labels) > _LABELS_SHOWN)])
+
+
+def positive_label(levels: list[Any], pos_label: Any) -> Any:
+    """The positive class among one or two sorted labels: the one asked for, or the obvious one."""
+    if len(levels) > 2:
+        raise ValueError(
+            f"y_true has {len(levels)} classes ({listed(levels)}), but one score a row can rank only two."
+        )
+    if pos_label is None:
+        if not ({*levels} <= {0, 1} or {*levels} <= {-1, 1}):
+            raise ValueError(
+                f"y_true has the labels {listed(levels)}. Say which is positive with pos_label; "
+                "only 0/1, -1/+1 and booleans need none."
+            )
+        pos_label = True if levels and isinstance(levels[0], bool) else 1
+    if pos_label in levels:
+        return levels[levels.index(pos_label)]
+    if len(levels) == 2 or (levels and isinstance(levels[0], str) != isinstance(pos_label, str)):
+        raise ValueError(f"pos_label={shown(pos_label)} is not among y_true's labels, {listed(levels)}.")
+    return pos_label.item() if isinstance(pos_label, np.generic) else pos_label
+
+
+def read_dense(data: Data, name: str) -> Column | Array:
+    """One column, or a dense matrix of numbers."""
+    if type(data) is np.ndarray and data.ndim == 1:
+        return read_column(data, name)
+    if is_sparse(data):
+        raise TypeError(f"{name} is sparse, but dense data is needed here. Convert it with toarray().")
+    return read_vector_or_matrix(data, name)
+
+
+def read_scores(y_score: Data, name: str = "y_score") -> Array:
+    """A vector of scores, or a matrix with a column for each class. Not yet checked to be finite."""
+    data = read_dense(y_score, name)
+    scores = read_numbers(data, name) if isinstance(data, Column) else data
+    if scores.itemsize > 8:  # long doubles
+        narrow = scores.astype(np.float64)
+        if not np.array_equal(narrow, scores, equal_nan=True):
+            raise ValueError(f"{name} has more precision than float64; convert it with astype(float).")
+        return narrow
+    return scores
+
+
+def read_vector(y_score: Data, name: str = "y_score") -> Array:
+    """A vector of scores."""
+    scores = read_scores(y_score, name)
+    if scores.ndim > 1:
+        raise ValueError(
+            f"{name} must be one score a row, got shape {scores.shape}. From predict_proba, pass the "
+            "positive class's column, such as [:, 1]."
+        )
+    return scores
+
+
+def weights_for(classes: Data, scores: Array, sample_weight: Data, *, negative_ok: bool) -> Array | None:
+    """Check that labels and scores have the same rows, and read their weights."""
+    n_rows = len(scores)
+    if n_rows != len(classes) or not n_rows:
+        check_lengths(y_true=classes, y_score=scores)
+    if sample_weight is None:
+        return None
+    weights = read_weights(sample_weight, n_rows, negative_ok=negative_ok)
+    refuse_zero_weight(weights)
+    return weights
+
+
+def in_safe_range(weights: Array | None, *, rescale: bool) -> Array | None:
+    """Weights whose products can't overflow or vanish: rescaled where scale doesn't matter, else refused."""
+    largest = 1 if weights is None else weights.max(initial=0)
+    if weights is None or not largest or 1 / _WEIGHT_LIMIT <= largest <= _WEIGHT_LIMIT:
+        return weights
+    if not rescale:
+        raise ValueError(
+            f"The largest sample_weight is {largest:g}, outside the limits of {1 / _WEIGHT_LIMIT:g} to "
+            f"{_WEIGHT_LIMIT:g}. Divide the weights by it."
+        )
+    scaled: Array = weights / largest
+    return scaled
+
+
+def read_thresholds(thresholds: Data) -> Array:
+    """Any thresholds, infinite ones too, but no NaN."""
+    values = read_numbers([thresholds] if np.isscalar(thresholds) else thresholds, "thresholds")
+    if len(values) > MAX_THRESHOLDS:
+        raise ValueError(f"There are {len(values):,} thresholds, over the limit of {MAX_THRESHOLDS:,}.")
+    if values.dtype.kind == "f" and np.isnan(values).any():
+        raise ValueError(f"thresholds contains NaN at position {np.isnan(values).argmax()}.")
+    return values

@@ -1,0 +1,82 @@
+"""The columns that say which slice or group each row belongs to."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastml._core.counting import factorize
+from fastml._inputs.columns import Column, column_names, frame_columns, library_of, read_column
+from fastml._inputs.labels import factorize_column
+from fastml._inputs.vectors import refuse_missing
+from fastml._runtime.types import Array, Data
+
+
+class Slicing(NamedTuple):
+    """The sorted distinct combinations of some key columns, and each row's position among them."""
+
+    keys: dict[str, Array]
+    codes: Array
+
+    @property
+    def n_slices(self) -> int:
+        return len(next(iter(self.keys.values())))
+
+
+def read_groups(groups: Data, n_rows: int) -> Array | None:
+    """Each row's group, as a code."""
+    if groups is None:
+        return None
+    column = _of_length(read_column(groups, "groups"), n_rows)
+    refuse_missing(column)
+    levels, codes = factorize_column(column)
+    if len(levels) < 2:
+        raise ValueError("groups has a single value, and uncertainty can't be judged from one group.")
+    return codes
+
+
+def read_slicing(by: Data, n_rows: int) -> Slicing:
+    """One key column or several. A missing key is a key of its own, and sorts last."""
+    keys: dict[str, Array] = {}
+    codes = np.empty(0, np.int8)
+    for name, data in _named_columns(by):
+        if name in keys:
+            raise ValueError(f"by has two columns named {name!r}.")
+        levels, own = _factorize_with_gap(_of_length(read_column(data, f"by ({name})"), n_rows))
+        if keys:
+            pairs, own = factorize(codes.astype(np.int64) * len(levels) + own)
+            keys = {earlier: values[pairs // len(levels)] for earlier, values in keys.items()}
+            levels = levels[pairs % len(levels)]
+        keys[name], codes = levels, own
+    if not keys:
+        raise ValueError("by has no columns.")
+    return Slicing(keys, codes)
+
+
+def _named_columns(by: Data) -> list[tuple[str, Any]]:
+    if isinstance(by, Mapping):
+        return [(str(name), data) for name, data in by.items()]
+    if len(getattr(by, "shape", ())) == 2:
+        if library_of(by):
+            return list(zip(map(str, column_names(by)), frame_columns(by)))
+        columns = list(by.T)
+    else:
+        several = isinstance(by, list | tuple) and by and np.iterable(by[0]) and not np.isscalar(by[0])
+        columns = list(by) if several else [by]
+    defaults = ["key"] if len(columns) == 1 else [f"key_{j}" for j in range(len(columns))]
+    return [(str(getattr(data, "name", None) or default), data) for data, default in zip(columns, defaults)]
+
+
+def _factorize_with_gap(column: Column) -> tuple[Array, Array]:
+    levels, codes = factorize_column(column)
+    levels = levels.astype(object) if levels.dtype.kind in "SU" else levels
+    if codes.min() >= 0:
+        return levels, codes
+    codes[codes < 0] = len(levels)
+    return np.append(levels, np.array(None, levels.dtype if levels.dtype.kind in "fmM" else object)), codes
+
+
+def _of_length(column: Column, n_rows: int) -> Column:
+    if len(column) != n_rows:
+        raise ValueError(f"{column.name} has {len(column)} rows, but y_true has {n_rows}.")
+    return column

@@ -1,0 +1,54 @@
+"""Labels and groups, as the strata that splitters and samplers draw from."""
+
+import numpy as np
+
+from fastml._core.counting import factorize, recode
+from fastml._core.strata import Strata
+from fastml._inputs.columns import Column, as_array, frame_columns, library_of, read_column
+from fastml._inputs.labels import factorize_column, read_labels
+from fastml._inputs.rows import take_rows
+from fastml._inputs.tables import is_sparse
+from fastml._inputs.vectors import refuse_missing
+from fastml._runtime.types import Array, Data
+
+
+def read_classes(y: Data, name: str) -> Strata:
+    """One column of class labels."""
+    return Strata(*factorize_column(read_labels(_given(y, name), name)))
+
+
+def read_groups(groups: Data) -> Strata:
+    """One column of values of any kind, none missing."""
+    return Strata(*_factorize_complete(read_column(_given(groups, "groups"), "groups")))
+
+
+def read_strata(data: Data, name: str) -> Strata:
+    """A column of values of any kind, or a table, each of whose distinct rows is a stratum."""
+    library = library_of(_given(data, name))
+    if not (library or isinstance(data, np.ndarray)):
+        data = as_array(data, name)
+    if len(getattr(data, "shape", ())) != 2 or not data.shape[1]:
+        return Strata(*_factorize_complete(read_column(data, name)))
+    codes: Array = np.zeros(len(data), np.int8)
+    for column in frame_columns(data) if library else data.T:
+        levels, own_codes = _factorize_complete(read_column(column, name))
+        combinations, codes = factorize(codes * np.int64(len(levels)) + own_codes)
+    examples = np.empty(len(combinations), np.intp)
+    examples[codes] = np.arange(len(codes))
+    # scikit-learn orders such strata as text, and the order decides which rows a seed picks.
+    texts = np.array([" ".join(row) for row in np.asarray(take_rows(data, examples)).astype(str)])
+    order = texts.argsort(kind="stable")
+    return Strata(texts[order], recode(codes, order.argsort().astype(codes.dtype)))
+
+
+def _given(data: Data, name: str) -> Data:
+    if data is None:
+        raise ValueError(f"{name} is needed here, with a value for each row, but it is None.")
+    if is_sparse(data):
+        raise TypeError(f"{name} is sparse, but dense data is needed here. Convert it with toarray().")
+    return data
+
+
+def _factorize_complete(column: Column) -> tuple[Array, Array]:
+    refuse_missing(column)
+    return factorize_column(column)

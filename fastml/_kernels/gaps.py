@@ -1,0 +1,51 @@
+"""Finding gaps, and filling them from a table of values."""
+
+import numpy as np
+
+from fastml._runtime.jit import kernel
+from fastml._runtime.types import Array
+
+
+@kernel
+def strike_incomplete(rows: Array, complete: Array) -> None:
+    for i in range(len(rows)):
+        has_gap = False
+        for j in range(rows.shape[1]):
+            has_gap |= np.isnan(rows[i, j])
+        complete[i] &= not has_gap
+
+
+@kernel
+def fill_cyclically(values: Array, fills: Array, out: Array) -> bool:
+    """Copy flat `values`, taking gaps from `fills` laid end to end. Returns whether one is infinite."""
+    infinite = False
+    for start in range(0, len(values), len(fills)):
+        stretch, target = values[start : start + len(fills)], out[start : start + len(fills)]
+        for i in range(len(stretch)):
+            value, fill = stretch[i], fills[i]
+            infinite |= abs(value) == np.inf
+            target[i] = value if value == value else fill
+    return infinite
+
+
+@kernel
+def fill_lines(lines: Array, fills: Array, out: Array) -> bool:
+    """Copy `lines`, with one fill for each. Returns whether a value is infinite."""
+    infinite = False
+    for j in range(len(lines)):
+        line, target, fill = lines[j], out[j], fills[j]
+        for i in range(len(line)):
+            value = line[i]
+            infinite |= abs(value) == np.inf
+            target[i] = value if value == value else fill
+    return infinite
+
+
+@kernel
+def fill_by_class(rows: Array, classes: Array, fills: Array, out: Array) -> None:
+    """Copy `rows`, taking each one's gaps from its class's row of `fills`."""
+    for i in range(len(rows)):
+        own = classes[i]
+        for j in range(rows.shape[1]):
+            value, fill = rows[i, j], fills[own, j]
+            out[i, j] = value if value == value else fill

@@ -1,0 +1,146 @@
+"""Bottom-up binning: always merge the two neighbours that differ least (Kerber's ChiMerge, 1992).
+
+A tournament tree over the boundaries finds the leftmost weakest one. Unlike a heap it keeps
+neighbours together in memory, and a merge changes three neighbours.
+"""
+
+import math
+
+import numpy as np
+
+from fastml._kernels.intervals import CLASS, COUNT, ENTRY, ROW, find_intervals
+from fastml._runtime.jit import kernel
+from fastml._runtime.types import Array
+
+# Further columns of `intervals`: the end of an interval's entries, and its surviving neighbours.
+_END, _BEFORE, _AFTER = 2, 3, 4
+INTERVAL_FIELDS = 5
+
+
+@kernel(inline=True)
+def _next_class(entries: Array, i: int, i_end: int, j: int, j_end: int) -> tuple[int, int, int]:
+    """The lowest class in two runs of entries, one of which may be over, and its count in each."""
+    first = entries[i, CLASS] if i < i_end else 1 << 62
+    second = entries[j, CLASS] if j < j_end else 1 << 62
+    in_first = entries[i, COUNT] if first <= second else 0
+    in_second = entries[j, COUNT] if second <= first else 0
+    return min(first, second), in_first, in_second
+
+
+@kernel(inline=True)
+def _difference(intervals: Array, entries: Array, right: int, by_entropy: bool) -> float:
+    """Pearson's chi-square, or G (twice the information lost), for an interval and the one before it."""
+    left = intervals[right, _BEFORE]
+    n_left = float(intervals[right, ROW] - intervals[left, ROW])
+    n_right = float(intervals[intervals[right, _AFTER], ROW] - intervals[right, ROW])
+    i, i_end = intervals[left, ENTRY], intervals[left, _END]
+    j, j_end = intervals[right, ENTRY], intervals[right, _END]
+    shared = 0.0
+    only_left, only_right = n_left, n_right  # rows whose class the other side lacks need no term each
+    while i < i_end and j < j_end:
+        first, second = entries[i, CLASS], entries[j, CLASS]
+        if first == second:
+            a, b = float(entries[i, COUNT]), float(entries[j, COUNT])
+            only_left, only_right = only_left - a, only_right - b
+            if by_entropy:
+                ratio = (n_left + n_right) / (a + b)
+                shared += a * math.log(a * ratio / n_left) + b * math.log(b * ratio / n_right)
+            else:
+                shared += (a * n_right - b * n_left) ** 2 / (a + b)
+        i += first <= second
+        j += second <= first
+    if by_entropy:
+        lone_left = only_left * math.log1p(n_right / n_left) if only_left else 0.0
+        lone_right = only_right * math.log1p(n_left / n_right) if only_right else 0.0
+        return 2 * (shared + (lone_left + lone_right))
+    return (shared + (only_left * n_right**2 + only_right * n_left**2)) / (n_left * n_right)
+
+
+@kernel(inline=True)
+def _absorb(intervals: Array, entries: Array, right: int, merged: Array) -> None:
+    """Merge an interval into the one before it, whose entries may grow into the room of both."""
+    left, after = intervals[right, _BEFORE], intervals[right, _AFTER]
+    start = i = intervals[left, ENTRY]
+    i_end, j, j_end = intervals[left, _END], intervals[right, ENTRY], intervals[right, _END]
+    found = 0
+    while i < i_end or j < j_end:
+        label, a, b = _next_class(entries, i, i_end, j, j_end)
+        merged[found, CLASS], merged[found, COUNT] = label, a + b
+        i, j, found = i + (a > 0), j + (b > 0), found + 1
+    for entry in range(found):
+        entries[start + entry, CLASS] = merged[entry, CLASS]
+        entries[start + entry, COUNT] = merged[entry, COUNT]
+    intervals[left, _END], intervals[left, _AFTER], intervals[after, _BEFORE] = start + found, after, left
+
+
+@kernel(inline=True)
+def _replace(tree: Array, node: int, value: float) -> None:
+    while node and tree[node] != value:
+        tree[node] = value
+        value = min(value, tree[node ^ 1])
+        node >>= 1
+
+
+@kernel
+def _merge(
+    intervals: Array,
+    entries: Array,
+    by_entropy: bool,
+    threshold: float,
+    max_bins: int,
+    tree: Array,
+    merged: Array,
+) -> None:
+    """Merge until all neighbours differ by more than `threshold` and at most `max_bins` are left."""
+    n_bins = end = len(intervals) - 1
+    for i in range(end):
+        intervals[i, _END], intervals[i, _BEFORE], intervals[i, _AFTER] = (
+            intervals[i + 1, ENTRY],
+            i - 1,
+            i + 1,
+        )
+    leaves = 1
+    while leaves < end:
+        leaves *= 2
+    for i in range(leaves):
+        tree[leaves + i] = _difference(intervals, entries, i, by_entropy) if 0 < i < end else np.inf
+    tree[0] = np.inf
+    for node in range(leaves - 1, 0, -1):
+        tree[node] = min(tree[2 * node], tree[2 * node + 1])
+
+    while n_bins > max_bins or (n_bins > 1 and tree[1] <= threshold):
+        node = 1
+        while node < leaves:
+            node = 2 * node + (tree[2 * node + 1] < tree[2 * node])
+        right = node - leaves
+        _absorb(intervals, entries, right, merged)
+        n_bins -= 1
+        for neighbour in (intervals[right, _BEFORE], intervals[right, _AFTER]):
+            if 0 < neighbour < end:
+                _replace(tree, leaves + neighbour, _difference(intervals, entries, neighbour, by_entropy))
+        _replace(tree, node, np.inf)
+
+
+@kernel
+def merge_columns(
+    columns: Array,
+    classes: Array,
+    counts: Array,
+    by_entropy: bool,
+    thresholds: Array,
+    max_bins: int,
+    tallies: Array,
+    intervals: Array,
+    entries: Array,
+    tree: Array,
+    merged: Array,
+    is_edge: Array,
+) -> None:
+    """Mark the sorted rows before which each column is cut. `tallies` to `merged` are scratch."""
+    for column in range(len(columns)):
+        end = find_intervals(columns[column, : counts[column]], classes[column], tallies, intervals, entries)
+        _merge(intervals[: end + 1], entries, by_entropy, thresholds[column], max_bins, tree, merged)
+        interval = 0
+        while interval < end:
+            interval = intervals[interval, _AFTER]
+            is_edge[column, intervals[interval, ROW]] = True

@@ -1,0 +1,86 @@
+"""Collecting rows into bins of scores by hashing."""
+
+import numpy as np
+
+from fastml._kernels.keys import order_key
+from fastml._runtime.jit import kernel
+from fastml._runtime.types import Array
+
+# A bin is one cache line: these four integers, then each class's weight, then each one's squares.
+CELL, TAG, LOW, HIGH, WEIGHT, SQUARES, BIN_WIDTH = 0, 1, 2, 3, 4, 6, 8
+
+_BINADE = 1 << 52
+_ONE = 1023 * _BINADE
+_HALF = _ONE - _BINADE
+_TAPER_BELOW = _ONE - 4 * _BINADE
+_MAGNITUDE = (1 << 63) - 1
+
+
+@kernel(inline=True)
+def _tapered(magnitude: int) -> int:
+    """Small magnitudes span many binades and hold few rows, so they get half as many bins a binade."""
+    return max(magnitude, (magnitude >> 1) + _TAPER_BELOW // 2) - _TAPER_BELOW // 2
+
+
+@kernel
+def fill_positions(scores: Array, positions: Array) -> None:
+    """Order-preserving integers whose leading bits make good bins, whatever the range of the scores.
+
+    They are the floats' own bits, except that (0.5, 1) mirrors (0, 0.5), which keeps confident
+    probabilities apart.
+    """
+    mirror = 2 * _tapered(_HALF)
+    beyond = mirror - _tapered(_ONE - 54 * _BINADE) - _tapered(_ONE)
+    for i in range(len(scores)):
+        score = scores[i]
+        mirrored = (score > 0.5) & (score < 1)
+        own = _tapered(np.float64(1 - score if mirrored else score).view(np.int64) & _MAGNITUDE)
+        own = own + beyond if score >= 1 else own
+        positions[i] = mirror - own if mirrored else ~own if score < 0 else own
+
+
+@kernel
+def collect(
+    rows: tuple[Array, Array, Array],
+    fold: int,
+    cut: int,
+    weights: Array | None,
+    squares: Array | None,
+    slices: Array | None,
+    shifts: Array,
+    slots: Array,
+    bins: Array,
+    sums: Array,
+) -> int:
+    """Add rows (positions, bits, classes) to bins; returns how many there are, or -1 if `bins` is full.
+
+    A bin has one slice, one side of `cut`, and one position after its slice's shift. `sums` is the
+    float view of `bins`, and `slots` is a hash table of zeros, a power of two and longer than they.
+    """
+    positions, bits, positives = rows
+    size, count = np.uint64(len(slots)), 0
+    mask = size - np.uint64(1)
+    for i in range(len(bits)):
+        key, number = order_key(bits[i], fold), 0 if slices is None else np.int64(slices[i])
+        cell, tag = positions[i] >> shifts[np.uint64(number)], 2 * number + (key >= cut)
+        mixed = np.uint64(cell + tag * 0x632BE59BD9B4E019) * np.uint64(0x9E3779B97F4A7C15)
+        slot = (mixed >> np.uint64(32)) * size >> np.uint64(32)  # the top bits, which mix best
+        while slots[slot]:
+            at = np.uint64(slots[slot] - 1)
+            if bins[at, CELL] == cell and bins[at, TAG] == tag:
+                break
+            slot = (slot + np.uint64(1)) & mask
+        else:
+            if count == len(bins):
+                return -1
+            at = np.uint64(count)
+            count += 1
+            slots[slot] = count
+            bins[at, CELL], bins[at, TAG], bins[at, LOW], bins[at, HIGH] = cell, tag, key, key
+            for column in range(WEIGHT, BIN_WIDTH):
+                sums[at, column] = 0
+        bins[at, LOW], bins[at, HIGH] = min(bins[at, LOW], key), max(bins[at, HIGH], key)
+        weight, own = 1.0 if weights is None else weights[i], np.uint8(positives[i])
+        sums[at, WEIGHT + own] += weight
+        sums[at, SQUARES + own] += weight * weight if squares is None else squares[i]
+    return count

@@ -1,0 +1,112 @@
+"""Many small rankings at once. A row's *tag* is twice its slice, plus one unless its key is negative."""
+
+import numpy as np
+
+from fastml._kernels.figures import (
+    cheapest,
+    count_reaching,
+    misranked_pairs,
+    placement_sums,
+    precision_sum,
+    write_placements,
+)
+from fastml._kernels.keys import order_key
+from fastml._kernels.ranking import tally, tally_weights
+from fastml._runtime.jit import kernel
+from fastml._runtime.types import Array
+
+# Where a summary keeps each sum. TOTALS, PLACEMENTS and REACHING are four columns wide.
+TOTALS, PLACEMENTS, REACHING, MISRANKED, PRECISION, LEAST_COST, SUMMARY_WIDTH = 0, 4, 8, 12, 13, 14, 15
+
+
+@kernel
+def fill_tags(bits: Array, fold: int, slices: Array, tags: Array) -> None:
+    for i in range(len(bits)):
+        tags[i] = 2 * slices[i] + (order_key(bits[i], fold) >= 0)
+
+
+@kernel
+def find_blocks(tags: Array, bounds: Array) -> None:
+    """Rows with tag `t` are `bounds[t]:bounds[t + 1]`, once the rows are sorted by tag."""
+    for i in range(len(tags)):
+        bounds[np.uint64(tags[i] + 1)] += 1
+    for t in range(1, len(bounds)):
+        bounds[t] += bounds[t - 1]
+
+
+@kernel
+def summarize_slices(
+    words: Array,
+    weights: Array | None,
+    squares: Array | None,
+    rows: Array | None,
+    bounds: Array,
+    bias: int,
+    cut: int,
+    costs: tuple[float, float],
+    keys: Array,
+    sums: Array,
+    out: tuple[Array, Array, Array, Array],
+) -> None:
+    """Tally each slice into the scratch `keys` and `sums`, and read its figures off that.
+
+    `out` takes the summaries, the cheapest keys, whether the cheapest cut flags anybody and, given
+    `rows`, the placements. `bias` is that of keys that are not negative.
+    """
+    summaries, best_keys, flags_any, placements = out
+    for number in range(len(summaries)):
+        start, middle, stop = bounds[2 * number], bounds[2 * number + 1], bounds[2 * number + 2]
+        blocks = ((middle, stop, bias), (start, middle, -bias))
+        last = 0
+        for low, high, signed in blocks:
+            if weights is None:
+                last = tally(words[low:high], signed, keys, sums, last)
+            else:
+                own = None if squares is None else squares[low:high]
+                last = tally_weights(words[low:high], weights[low:high], own, signed, keys, sums, last)
+
+        summary, fps, tps = summaries[number], sums[0, : last + 1], sums[1, : last + 1]
+        negatives, positives = fps[last], tps[last]
+        reached = count_reaching(keys[:last], cut)
+        for j in range(4):
+            summary[TOTALS + j] = sums[j % len(sums), last]
+            summary[REACHING + j] = sums[j % len(sums), reached]
+        summary[MISRANKED], summary[PRECISION] = misranked_pairs(fps, tps), precision_sum(fps, tps)
+        placement_sums(sums, last, negatives, positives, summary[PLACEMENTS:])
+        summary[LEAST_COST], entry = cheapest(fps, tps, positives, costs[0], costs[1])
+        best_keys[number], flags_any[number] = keys[entry - 1] if entry else 0, entry > 0
+
+        if rows is not None and last:
+            for low, high, signed in blocks:
+                write_placements(
+                    words[low:high],
+                    rows[low:high],
+                    signed,
+                    keys[:last],
+                    sums,
+                    negatives,
+                    positives,
+                    placements,
+                )
+
+
+@kernel
+def sum_probabilities_by_slice(
+    slices: Array, positives: Array, scores: Array, weights: Array | None, floor: float, table: Array
+) -> None:
+    """Add each row to its slice's row of `table`: a running likelihood, log loss, squared error, score.
+
+    The likelihood starts at one, and is turned into log loss only when it is about to underflow.
+    """
+    for i in range(len(scores)):
+        number, score = np.uint64(slices[i]), np.float64(scores[i])
+        miss = np.float64(positives[i]) - score
+        likelihood = min(max(abs(np.float64(not positives[i]) - score), floor), 1 - floor)
+        weight = 1.0 if weights is None else weights[i]
+        likelihood *= table[number, 0]
+        if weights is not None or likelihood < 1e-280:
+            table[number, 1] -= weight * np.log(likelihood)
+            likelihood = 1.0
+        table[number, 0] = likelihood
+        table[number, 2] += weight * miss * miss
+        table[number, 3] += weight * score

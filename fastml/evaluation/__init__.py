@@ -1,0 +1,11 @@
+"""One report on a classifier's scores: from arrays, from batches, or for several models."""
+
+from fastml._runtime.stored import publish
+from fastml.evaluation._compare import Comparison, compare
+from fastml.evaluation._evaluate import evaluate
+from fastml.evaluation._evaluator import Evaluator
+from fastml.evaluation._result import Evaluation
+
+__all__ = ["Comparison", "Evaluation", "Evaluator", "compare", "evaluate"]
+
+publish(globals())

@@ -1,0 +1,21 @@
+"""Filling the gaps in a table, or dropping the rows that have them."""
+
+from fastml._runtime.lazy import mirror_sklearn
+from fastml._runtime.stored import publish
+from fastml.impute._by_class import ClassConditionalImputer
+from fastml.impute._drop import drop_missing
+from fastml.impute._em import EMImputer
+from fastml.impute._knn import KNNImputer
+from fastml.impute._regression import RegressionImputer
+from fastml.impute._simple import SimpleImputer
+
+__all__ = [
+    "ClassConditionalImputer",
+    "EMImputer",
+    "KNNImputer",
+    "RegressionImputer",
+    "SimpleImputer",
+    "drop_missing",
+]
+publish(globals())
+__getattr__, __dir__ = mirror_sklearn(__name__)

@@ -1,0 +1,107 @@
+"""What all imputers share: the marker, empty columns, indicator columns and progress bars."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from fastml._base.transformer import Transformer
+from fastml._core.tables import Table
+from fastml._inputs.columns import is_missing
+from fastml._inputs.gaps import Gapped
+from fastml._inputs.parameters import BOOLEAN, Rule
+from fastml._inputs.tables import Source
+from fastml._runtime.pool import run, spans
+from fastml._runtime.types import Array
+
+_MARKER = Rule(
+    "a number, a string, None or pd.NA",
+    lambda value: (
+        isinstance(value, str | int | float | np.number) or (np.ndim(value) == 0 and is_missing(value))
+    ),
+)
+
+
+class Imputer(Transformer):
+    """A subclass calls `_note_gaps` in `fit`, and ends `transform` with `_arranged`."""
+
+    _rules = {"missing_values": _MARKER, "add_indicator": BOOLEAN, "keep_empty_features": BOOLEAN}
+
+    missing_values: Any
+    add_indicator: bool
+    keep_empty_features: bool
+
+    @property
+    def indicator_(self) -> Any:
+        """With `add_indicator`, a fitted `MissingIndicator` for the indicator columns; otherwise None."""
+        from sklearn.impute import MissingIndicator
+
+        self._check_fitted()
+        if not self.add_indicator:
+            return None
+        indicator = MissingIndicator(error_on_new=False).fit(np.zeros((1, self.n_features_in_)))
+        indicator.features_ = self.incomplete_features_
+        return indicator.set_params(missing_values=self.missing_values)
+
+    def _gapped(self, source: Source, *, fitting: bool = False) -> Gapped:
+        marker = self.missing_values
+        kind = "O" if source.library else source.data.dtype.kind
+        if kind in "US" and not isinstance(marker, str):
+            raise ValueError(
+                f"X has dtype {source.data.dtype}, in which NaN and None have become text. Pass it with "
+                "dtype=object, or set missing_values to the string that marks a gap."
+            )
+        if fitting and kind in "iuf" and isinstance(marker, str):
+            raise ValueError(f"missing_values is the string {marker!r}, but X holds only numbers.")
+        return Gapped(source, marker)
+
+    def _note_gaps(self, n_missing: Array, empty: Array) -> None:
+        self.incomplete_features_ = n_missing.nonzero()[0]
+        self.empty_features_ = empty.nonzero()[0]
+
+    def _kept(self) -> Array:
+        """The input columns that are in the output."""
+        kept = np.ones(self.n_features_in_, bool)
+        kept[self.empty_features_] = self.keep_empty_features
+        return kept.nonzero()[0]
+
+    def _names_out(self, names_in: Array) -> list[str]:
+        flagged = names_in[self.incomplete_features_] if self.add_indicator else ()
+        return [*names_in[self._kept()], *(f"missingindicator_{name}" for name in flagged)]
+
+    def _destination(self, table: Table, gapped: Gapped, *, copy: bool) -> Array:
+        """Where the filled table goes: over the user's array, if that is allowed and possible."""
+        own = None if copy or self.add_indicator or gapped.source.library else table.writable()
+        if own is None:
+            return table.empty()
+        table.check_finite()
+        return own
+
+    def _arranged(self, filled: Array, gapped: Gapped) -> Array:
+        """The filled table without the columns that are dropped, and with the indicators."""
+        kept = self._kept()
+        if len(kept) < filled.shape[1]:
+            filled = filled[:, kept]
+        if not self.add_indicator:
+            return filled
+        flags, width = gapped.mask(self.incomplete_features_), len(kept)
+        out = np.empty_like(filled, shape=(len(filled), width + flags.shape[1]))
+
+        def join(rows: slice) -> None:
+            out[rows, :width], out[rows, width:] = filled[rows], flags[rows]
+
+        run(join, spans(len(out), out.shape[1]))
+        return out
+
+
+@contextmanager
+def progress_bar(shown: bool, title: str, total: int, unit: str) -> Iterator[Callable[[int], object]]:
+    """A function to call, from any thread, with each amount of work done."""
+    if not shown:
+        yield lambda amount: None
+        return
+    from tqdm.auto import tqdm
+
+    with tqdm(desc=title, total=total, unit=unit) as bar:
+        yield bar.update

@@ -1,0 +1,91 @@
+"""Dropping the rows that have gaps."""
+
+from typing import Any
+
+import numpy as np
+
+from fastml._core.arrays import frozen
+from fastml._core.tables import float_dtype
+from fastml._inputs.columns import as_array, frame_columns, is_missing, library_of
+from fastml._inputs.rows import common_rows, count_rows, take_rows
+from fastml._inputs.tables import Source, is_sparse
+from fastml._kernels.gaps import strike_incomplete
+from fastml._runtime.pool import run, spans
+from fastml._runtime.types import Array, Data
+
+
+def drop_missing(X: Data, *aligned: Data) -> Any:
+    """Drop each row that has a gap in any argument from all of them, so that they stay aligned.
+
+    Parameters
+    ----------
+    X : array, list, frame, column or sparse matrix
+        NaN, NaT, None, ``pd.NA``, null and a masked value are gaps.
+    *aligned
+        More of the same, each with as many rows as `X`: labels, weights, groups. None is passed through.
+
+    Returns
+    -------
+    The remaining rows of `X`, in its own container and dtypes; with `aligned`, a tuple of all of them.
+
+    Examples
+    --------
+    >>> from fastml.impute import drop_missing
+    >>> drop_missing([[1, "a"], [None, "b"], [3, "c"], [4, "d"]], [0, 1, 1, None])
+    ([[1, 'a'], [3, 'c']], [0, 1])
+    """
+    named = {"X": X, **{f"argument {place}": data for place, data in enumerate(aligned, 2)}}
+    given = {name: data for name, data in named.items() if data is not None or name == "X"}
+    has_rows = any(count_rows(data, name) for name, data in given.items())
+    complete = np.ones(common_rows(**given) if has_rows else 0, bool)
+    if has_rows:
+        for name, data in given.items():
+            _strike_gaps(data, name, complete)
+    rows = complete.nonzero()[0]
+    taken = tuple(None if data is None else take_rows(data, rows) for data in named.values())
+    return taken if aligned else taken[0]
+
+
+def _strike_gaps(data: Data, name: str, complete: Array) -> None:
+    if is_sparse(data):
+        entries = data.tocoo()
+        complete[entries.coords[0][np.isnan(entries.data)]] = False
+    elif not library_of(data):
+        if np.ma.is_masked(data):
+            complete &= ~data.mask.reshape(len(data), -1).any(axis=1)
+        _strike_in_matrix(as_array(data, name).reshape(len(complete), -1), complete)
+    elif len(getattr(data, "shape", ())) < 2:
+        complete &= ~_gaps_of(data)
+    elif data.shape[1] and (matrix := Source(data).matrix()) is not None:
+        _strike_in_matrix(matrix, complete)
+    else:
+        for column in frame_columns(data):
+            complete &= ~_gaps_of(column)
+
+
+def _strike_in_matrix(matrix: Array, complete: Array) -> None:
+    kind = matrix.dtype.kind
+
+    def strike(rows: slice) -> None:
+        block = matrix[rows]
+        if kind == "f" and block.flags.c_contiguous:
+            strike_incomplete(frozen(block, float_dtype(block.dtype)), complete[rows])
+        elif kind in "OT":
+            complete[rows] &= ~np.frompyfunc(is_missing, 1, 1)(block.astype(object)).astype(bool).any(axis=1)
+        else:
+            complete[rows] &= ~np.isnan(block).any(axis=1)
+
+    if kind in "fcmMOT":
+        run(strike, spans(*matrix.shape))
+
+
+def _gaps_of(column: Data) -> Array:
+    """Asking the column's own library spares hashing its strings."""
+    library = library_of(column)
+    if library == "pyarrow":
+        return np.asarray(column.is_null(nan_is_null=True))
+    if library == "polars":
+        return np.asarray((column.fill_nan(None) if column.dtype.is_float() else column).is_null())
+    # A nullable float column can hold NaN beside pd.NA.
+    is_float = column.dtype.kind == "f"
+    return np.isnan(np.asarray(column, float)) if is_float else np.asarray(column.isna())

@@ -1,0 +1,110 @@
+"""The base of the imputers that fill a gap with its conditional mean under a Gaussian."""
+
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from fastml._core.counting import count_codes
+from fastml._core.covariance import row_blocks
+from fastml._core.gaussian import Gaussian
+from fastml._core.moments import ColumnMoments, column_moments
+from fastml._core.tables import Table
+from fastml._inputs.tables import Source
+from fastml._runtime.types import Array, Data
+from fastml.impute._model import ModelImputer, fill_blocks
+
+MAX_TERMS = 5_000
+MAX_LEVELS = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """A model's variables: the numeric columns, then a 0/1 indicator for each common level."""
+
+    numeric: Array
+    indicators: dict[int, tuple[Array, slice]]  # by column: the levels' codes, and their place in the terms
+    width: int
+
+    @classmethod
+    def of(cls, numeric: Array, common: dict[int, Array]) -> "Terms":
+        bounds = list(accumulate(map(len, common.values()), initial=len(numeric)))
+        places = (slice(*ends) for ends in pairwise(bounds))
+        return cls(numeric, dict(zip(common, zip(common.values(), places))), bounds[-1])
+
+    def expand(self, block: Array) -> Array:
+        """The terms of some rows, in float64. All of a gap's indicators are NaN."""
+        if len(self.numeric) == block.shape[1]:
+            return block.astype(np.float64, copy=False)
+        terms = np.empty((len(block), self.width))
+        terms[:, : len(self.numeric)] = block[:, self.numeric]
+        for j, (codes, place) in self.indicators.items():
+            terms[:, place] = block[:, j, None] == codes
+            terms[np.isnan(block[:, j]), place] = np.nan
+        return terms
+
+    def others(self, column: int) -> Array:
+        """Which terms come from the other columns."""
+        others = np.ones(self.width, bool)
+        others[
+            self.indicators[column][1] if column in self.indicators else self.numeric.searchsorted(column)
+        ] = 0
+        return others
+
+
+class LinearImputer(ModelImputer):
+    """Holds a Gaussian over the `Terms` of a table."""
+
+    def _learn_terms(self, source: Source, categorical_features: Data) -> tuple[Table, ColumnMoments]:
+        """Choose the terms, and return the table's floats and their moments."""
+        table = self._learn_table(source, categorical_features)
+        moments = column_moments(table)
+        self._note_gaps(moments.missing, moments.count == 0)
+        self.common_levels_ = {
+            j: _common(count_codes(table.vectors[j][0], len(levels))) for j, levels in self.levels_.items()
+        }
+        if (width := self._terms().width) > MAX_TERMS:
+            raise ValueError(
+                f"X has {width:,} numeric columns and category indicators, over {type(self).__name__}'s "
+                f"limit of {MAX_TERMS:,}. Select columns first, or use SimpleImputer or KNNImputer."
+            )
+        return table, moments
+
+    def _terms(self) -> Terms:
+        numeric = np.ones(self.n_features_in_, bool)
+        numeric[self.empty_features_] = numeric[list(self.levels_)] = False
+        return Terms.of(numeric.nonzero()[0], self.common_levels_)
+
+    def _keep(self, gaussian: Gaussian) -> None:
+        self.mean_, self.scale_, self.correlation_, self.precision_ = gaussian
+
+    @property
+    def covariance_(self) -> Array:
+        """The covariance of the model's terms."""
+        covariance: Array = self.correlation_ * self.scale_ * self.scale_[:, None]
+        return covariance
+
+    def _gaussian(self) -> Gaussian:
+        return Gaussian(self.mean_, self.scale_, self.correlation_, self.precision_)
+
+    def _fill(self, table: Table, out: Array) -> None:
+        terms, gaussian = self._terms(), self._gaussian()
+
+        def fill(block: Array) -> Array:
+            expected = gaussian.completed(terms.expand(block))
+            if len(terms.numeric) == block.shape[1]:
+                return expected
+            filled = np.where(np.isnan(block), 0, block)
+            filled[:, terms.numeric] = expected[:, : len(terms.numeric)]
+            for j, (codes, place) in terms.indicators.items():
+                if (gaps := np.isnan(block[:, j])).any():
+                    filled[gaps, j] = codes[gaussian.likeliest(expected[gaps, place], place)]
+            return filled
+
+        fill_blocks(table, out, fill, row_blocks(table.shape[0], terms.width))
+
+
+def _common(counts: Array) -> Array:
+    """The most frequent codes. A level seen once would only let the model memorise its row."""
+    order = (-counts).argsort(kind="stable")[:MAX_LEVELS]
+    return np.sort(order[: max(np.count_nonzero(counts > 1), 1)])

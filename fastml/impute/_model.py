@@ -1,0 +1,119 @@
+"""The base of the imputers that look at the rest of a row, which they see as floats."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+
+from fastml._core.tables import Table
+from fastml._inputs.columns import Column, read_column
+from fastml._inputs.gaps import Gapped, filled_column, is_big, is_text, side_by_side, table_of
+from fastml._inputs.labels import encode_column, factorize_column
+from fastml._inputs.parameters import ARRAY_LIKE, NONE
+from fastml._inputs.tables import Source, as_numbers
+from fastml._runtime.pool import run
+from fastml._runtime.types import Array, Data
+from fastml.impute._base import Imputer
+from fastml.impute._statistics import offsets_from, origin_of
+
+CATEGORICAL_FEATURES = ARRAY_LIKE | NONE
+_FLOAT64 = np.dtype(np.float64)
+
+
+class ModelImputer(Imputer):
+    """Turns a mixed table into floats for a model, and the model's fills back into the table's values.
+
+    A category becomes its position in `levels_[column]`, and a big integer its distance from
+    `origins_[column]`. A category that `fit` didn't see looks like a gap to the model, and is kept.
+    """
+
+    levels_: dict[int, Array]
+    origins_: dict[int, int]
+
+    def _learn_table(self, source: Source, categorical_features: Data = None) -> Table:
+        """Set `levels_` and `origins_`, and return the floats."""
+        gapped = self._gapped(source, fitting=True)
+        self.levels_, self.origins_ = {}, {}
+        coded: dict[int, Column] = {}
+        for j in sorted({*self._categorical(gapped), *_positions(categorical_features, source)}):
+            levels, codes = factorize_column(gapped.columns[j])
+            if len(levels):
+                self.levels_[j], coded[j] = levels, Column(source.label(j), codes, codes < 0)
+        if coded:
+            gapped.check_finite()
+        if gapped.table is None:
+            big = (j for j, column in enumerate(gapped.columns) if j not in coded and is_big(column))
+            self.origins_ = {j: origin_of(gapped.columns[j]) for j in big}
+        return self._floats(gapped, coded)
+
+    def _categorical(self, gapped: Gapped) -> Collection[int]:
+        return gapped.categorical()
+
+    def _imputed(self, X: Data, fill: Callable[[Table, Array], None], *, copy: bool = True) -> Array:
+        """All of `transform`, given a function that writes a table of floats, filled, to an array."""
+        gapped = self._gapped(self._read(X))
+        if self._is_plain(gapped):
+            table = self._floats(gapped, {})
+            table.check_finite()
+            out = self._destination(table, gapped, copy=copy)
+            fill(table, out)
+            return self._arranged(out, gapped)
+
+        gapped.check_finite()
+        coded = {}
+        for j, column in enumerate(gapped.columns):
+            if j in self.levels_:
+                codes = encode_column(column, self.levels_[j])
+                coded[j] = Column(column.name, codes, codes < 0)
+            elif j in self.empty_features_:
+                coded[j] = Column(column.name, np.broadcast_to(np.nan, len(column)))
+        table = self._floats(gapped, coded)
+        floats = table.empty()
+        fill(table, floats)
+        vectors = [self._restored(j, column, floats[:, j]) for j, column in enumerate(gapped.columns)]
+        preferred = _FLOAT64 if gapped.table is None else gapped.table.dtype
+        return self._arranged(side_by_side(vectors, len(floats), preferred), gapped)
+
+    def _is_plain(self, gapped: Gapped) -> bool:
+        return not (self.levels_ or self.origins_) and gapped.table is not None
+
+    def _floats(self, gapped: Gapped, coded: dict[int, Column]) -> Table:
+        if self._is_plain(gapped) and gapped.table is not None:
+            return gapped.table
+        columns = [coded.get(j) or as_numbers(column) for j, column in enumerate(gapped.columns)]
+        for j, origin in self.origins_.items():
+            columns[j] = offsets_from(origin, columns[j])
+        return table_of(columns, _FLOAT64, gapped.source.names)
+
+    def _restored(self, j: int, column: Column, floats: Array) -> Array:
+        missing = column.missing()
+        fills = floats[:0] if missing is None else floats[missing]
+        if j in self.levels_:
+            fills = self.levels_[j][fills.astype(np.intp)]
+        elif j in self.origins_:
+            whole = [self.origins_[j] + round(offset) for offset in fills.tolist()]
+            typed = read_column(np.array(whole, object), column.name)
+            fills = np.array(whole, object) if is_text(typed) else typed.values
+        return filled_column(column, fills)
+
+
+def fill_blocks(table: Table, out: Array, fill: Callable[[Array], Array], blocks: list[slice]) -> None:
+    """Write `fill(block)` to `out` for each block of the table's rows, on threads."""
+    run(lambda rows: np.copyto(out[rows], fill(table.by_row(rows))), blocks)
+
+
+def _positions(features: Data, source: Source) -> list[int]:
+    """Columns given by name, by position or as a mask."""
+    if features is None:
+        return []
+    n_columns = source.shape[1]
+    if np.asarray(features).dtype == bool and len(features) == n_columns:
+        return [j for j, picked in enumerate(features) if picked]
+    known: dict[Any, int] = {j: j % n_columns for j in range(-n_columns, n_columns)}
+    known.update((name, j) for j, name in enumerate(source.names or ()))
+    for feature in features:
+        if isinstance(feature, bool | np.bool_) or feature not in known:
+            raise ValueError(
+                f"categorical_features has {feature!r}, which is none of X's {n_columns} columns."
+            )
+    return [known[feature] for feature in features]

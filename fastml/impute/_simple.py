@@ -1,0 +1,221 @@
+"""Filling each column with one value."""
+
+from collections.abc import Callable
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from fastml._core.arrays import frozen
+from fastml._core.counting import cast_exactly
+from fastml._core.tables import SparseTable, Table, float_dtype
+from fastml._inputs.columns import read_column
+from fastml._inputs.gaps import Gapped, filled_column, is_big, is_text, side_by_side
+from fastml._inputs.parameters import BOOLEAN, CALLABLE, one_of
+from fastml._inputs.tables import as_numbers
+from fastml._kernels.gaps import fill_cyclically, fill_lines
+from fastml._runtime.pool import grain
+from fastml._runtime.types import Array, Data
+from fastml._runtime.warn import warn
+from fastml.impute._base import Imputer
+from fastml.impute._statistics import column_statistics, count_gaps, exact_statistics
+
+_CYCLE_VALUES = 512  # the fills are repeated to this length, so that short rows vectorise too
+
+
+class SimpleImputer(Imputer):
+    """Fill each column's gaps with its mean, its median, its most frequent value or a constant.
+
+    Parameters
+    ----------
+    missing_values : number, str, None or pd.NA, default=np.nan
+        A value that marks a gap. NaN, None, ``pd.NA`` and null always do.
+    strategy : {"mean", "median", "most_frequent", "constant"} or callable, default="mean"
+        The last two take text and categories as well as numbers. Of equally frequent values, the
+        smallest wins. A function gets each column's observed values and returns a number.
+    fill_value : str or number, default=None
+        The constant. None means 0 for a table of numbers and "missing_value" for any other.
+    copy : bool, default=True
+        If False, `transform` may overwrite a float array or CSC matrix.
+    add_indicator : bool, default=False
+        Append a 0/1 column for each column that had a gap in `fit`.
+    keep_empty_features : bool, default=False
+        Keep the columns that had no value in `fit`, and fill them with 0 or the constant.
+
+    Attributes
+    ----------
+    statistics_ : ndarray of shape (n_features,)
+        Each column's fill, or NaN if it is dropped.
+    incomplete_features_, empty_features_ : ndarray of int
+        The columns that had a gap in `fit`, and those for which it found no fill.
+    dtype_ : str
+        The dtype in which `fit` read its input.
+
+    Examples
+    --------
+    >>> from fastml.impute import SimpleImputer
+    >>> SimpleImputer().fit_transform([[1, None], [3, 10], [None, 20]])
+    array([[ 1., 15.],
+           [ 3., 10.],
+           [ 2., 20.]])
+    >>> SimpleImputer(strategy="constant", fill_value="unknown").fit_transform([["red"], [None]])
+    array([['red'],
+           ['unknown']], dtype=object)
+    """
+
+    _rules = {
+        **Imputer._rules,
+        "strategy": one_of("mean", "median", "most_frequent", "constant") | CALLABLE,
+        "copy": BOOLEAN,
+    }
+    _allows_sparse = True
+
+    def __init__(
+        self,
+        *,
+        missing_values: Any = np.nan,
+        strategy: str | Callable[[Array], float] = "mean",
+        fill_value: Any = None,
+        copy: bool = True,
+        add_indicator: bool = False,
+        keep_empty_features: bool = False,
+    ) -> None:
+        self.missing_values = missing_values
+        self.strategy = strategy
+        self.fill_value = fill_value
+        self.copy = copy
+        self.add_indicator = add_indicator
+        self.keep_empty_features = keep_empty_features
+
+    def fit(self, X: Data, y: Data = None) -> Self:
+        """Learn each column's fill. `y` is ignored."""
+        with self._fitting(X, y) as source:
+            gapped = self._gapped(source, fitting=True)
+            table = gapped.sparse if source.sparse else gapped.table
+            dtype = self._dtype_for(gapped, table)
+            if self.strategy == "constant":
+                statistics, n_missing = self._constants(dtype, source.sparse), count_gaps(gapped, table)
+            elif table is None:
+                statistics, n_missing = exact_statistics(gapped, self.strategy)
+            else:
+                statistics, n_missing = column_statistics(table, self.strategy)
+            self._finish_fit(statistics, n_missing, source.shape[0], dtype)
+        return self
+
+    def _finish_fit(self, statistics: Array, n_missing: Array, n_rows: int, dtype: np.dtype[Any]) -> None:
+        """Set the fitted state from each column's statistic and number of gaps, however they were found."""
+        statistics = statistics.astype(object if dtype.kind == "O" else statistics.dtype)
+        if not self.keep_empty_features:
+            statistics[n_missing == n_rows] = np.nan
+        elif self.strategy != "constant":
+            statistics[n_missing == n_rows] = 0
+        self.statistics_, self.dtype_ = statistics, dtype.name
+        self._note_gaps(n_missing, (n_missing == n_rows) | (statistics != statistics))
+
+    def transform(self, X: Data) -> Any:
+        """Fill the gaps in `X`. A sparse matrix comes back as CSC."""
+        source = self._read(X)
+        gapped = self._gapped(source)
+        table = gapped.sparse if source.sparse else gapped.table
+        dtype = self._dtype_for(gapped, table)
+        if self.dtype_ == "object" and not source.sparse:
+            dtype = np.dtype(object)
+        numbers = read_column(self.statistics_, "statistics_")
+        exact = not (is_text(numbers) or is_big(numbers))
+        if table is not None and exact and dtype.kind != "O":
+            fills = np.where(self.statistics_ == self.statistics_, numbers.values, np.float64(np.nan))
+            dtype = self._holding(fills[self._kept()], dtype)
+            if not self.keep_empty_features:
+                fills[self.empty_features_] = 0
+            if isinstance(table, SparseTable):
+                out = self._filled_sparse(table, fills, X).astype(dtype, copy=False)
+            else:
+                filled = _filled(table, fills, self._destination(table, gapped, copy=self.copy))
+                out = self._arranged(filled.astype(dtype, copy=False), gapped)
+        else:
+            out = self._arranged(self._filled_columns(gapped, dtype), gapped)
+        if len(self.empty_features_) and not self.keep_empty_features:
+            names = vars(self).get("feature_names_in_", np.arange(self.n_features_in_))
+            warn(
+                f"Skipping features without any observed values: {names[self.empty_features_]}. "
+                "Set keep_empty_features=True to keep them."
+            )
+        return out
+
+    def inverse_transform(self, X: Data) -> Array:
+        """Put `missing_values` back where the indicator columns say. Needs `add_indicator`."""
+        self._check_fitted()
+        if not self.add_indicator:
+            raise ValueError("inverse_transform reads the indicator columns. Got 'add_indicator=False'.")
+        kept, flagged = self._kept(), self.incomplete_features_
+        source = self._read_output(X.toarray() if sparse.issparse(X) else X, len(kept) + len(flagged))
+        if isinstance(self.missing_values, Real) and Gapped(source, None).table is not None:
+            values = source.dense().by_row()
+        else:
+            vectors = [column.decoded().values for column in source.columns()]
+            values = side_by_side(vectors, source.shape[0], np.dtype(object))
+        original = np.full((len(values), self.n_features_in_), self.missing_values, values.dtype)
+        original[:, kept] = values[:, : len(kept)]
+        rows, flags = values[:, len(kept) :].astype(bool).nonzero()
+        original[rows, flagged[flags]] = self.missing_values
+        return original
+
+    def _dtype_for(self, gapped: Gapped, table: Table | SparseTable | None) -> np.dtype[Any]:
+        if self.strategy in ("most_frequent", "constant"):
+            return gapped.dtype
+        if table is not None:
+            return table.dtype
+        for column in filter(is_text, gapped.columns):
+            try:
+                as_numbers(column)
+            except ValueError as error:
+                advice = "Text and categories need strategy='most_frequent' or 'constant'."
+                raise ValueError(f"{error} {advice}") from None
+        return np.dtype(np.float64)
+
+    def _constants(self, dtype: np.dtype[Any], is_sparse: bool) -> Array:
+        value = self.fill_value
+        if value is None:
+            value = "missing_value" if dtype.kind == "O" else 0
+        elif dtype.kind != "O":
+            if not isinstance(value, Real | np.bool_):
+                raise ValueError(f"fill_value={value!r} cannot be cast to the dtype of X, which is {dtype}.")
+            self._holding(np.array([value]), dtype)
+        return np.full(self.n_features_in_, value, float if is_sparse else object)
+
+    def _holding(self, fills: Array, dtype: np.dtype[Any]) -> np.dtype[Any]:
+        """`dtype`, unless it is an integer type that can't hold the fills."""
+        if dtype.kind == "f" or (fits := cast_exactly(fills, dtype)[1]).all():
+            return dtype
+        if self.strategy == "constant":
+            value = fills[fits.argmin()]
+            raise ValueError(f"fill_value={value} cannot be cast to the dtype of X, which is {dtype}.")
+        return float_dtype(dtype)
+
+    def _filled_columns(self, gapped: Gapped, dtype: np.dtype[Any]) -> Array:
+        gapped.check_finite()
+        fills = [np.array([fill], object if isinstance(fill, str) else None) for fill in self.statistics_]
+        return side_by_side(list(map(filled_column, gapped.columns, fills)), gapped.source.shape[0], dtype)
+
+    def _filled_sparse(self, table: SparseTable, fills: Array, X: Data) -> Any:
+        table.check_finite()
+        copy = table.matrix is X and (self.copy or not X.data.flags.writeable)
+        matrix = table.matrix.tocsc(copy=copy).astype(table.dtype, copy=False)
+        gaps = np.isnan(matrix.data[: matrix.nnz]).nonzero()[0]
+        starts = gaps.searchsorted(matrix.indptr)
+        matrix.data[gaps] = fills.repeat(np.diff(starts))
+        kept = self._kept()
+        filled = matrix if len(kept) == len(fills) else matrix[:, kept]
+        if not self.add_indicator:
+            return filled
+        flags = type(matrix)((np.ones(len(gaps), table.dtype), matrix.indices[gaps], starts), table.shape)
+        return sparse.hstack([filled, flags[:, self.incomplete_features_]], format="csc")
+
+
+def _filled(table: Table, fills: Array, out: Array) -> Array:
+    fills = frozen(fills, table.dtype)
+    if not table.row_major:
+        return table.map(lambda lines, target, tile: fill_lines(lines, fills[tile.columns], target), out)
+    cycle = frozen(np.tile(fills, min(grain(_CYCLE_VALUES // len(fills)), table.shape[0])))
+    return table.map(lambda rows, target, _: fill_cyclically(rows.ravel(), cycle, target.reshape(-1)), out)

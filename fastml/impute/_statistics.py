@@ -1,0 +1,90 @@
+"""The mean, median or mode of each column, with its number of gaps."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fastml._core.counting import count_codes, factorize
+from fastml._core.modes import column_modes
+from fastml._core.moments import column_moments
+from fastml._core.tables import SparseTable, Table
+from fastml._inputs.columns import Column
+from fastml._inputs.gaps import Gapped, as_objects, is_big, observed, table_of
+from fastml._inputs.tables import as_numbers
+from fastml._runtime.types import Array
+
+Strategy: TypeAlias = str | Callable[[Array], float]
+
+
+def column_statistics(table: Table | SparseTable, strategy: Strategy) -> tuple[Array, Array]:
+    """Each column's statistic, NaN if it has no values, and its number of gaps. Infinity is an error."""
+    if strategy == "most_frequent":
+        return column_modes(table)
+    if strategy == "median":
+        return MEDIANS(table)
+    moments = column_moments(table)
+    if not callable(strategy):
+        return moments.mean, moments.missing
+    statistics = np.full(table.shape[1], np.nan)
+    matrix = table.matrix.tocsc() if isinstance(table, SparseTable) else None
+    for j in moments.count.nonzero()[0].tolist():
+        values = table.column(j) if isinstance(table, Table) else matrix[:, [j]].toarray().ravel()
+        statistics[j] = strategy(values[values == values])
+    return statistics, moments.missing
+
+
+def count_gaps(gapped: Gapped, table: Table | SparseTable | None) -> Array:
+    """Each column's number of gaps. Infinity is an error."""
+    if table is not None:
+        return column_moments(table).missing
+    gapped.check_finite()
+    masks = (column.missing() for column in gapped.columns)
+    return np.array([0 if mask is None else np.count_nonzero(mask) for mask in masks])
+
+
+def exact_statistics(gapped: Gapped, strategy: Strategy) -> tuple[Array, Array]:
+    """`column_statistics` for a table with text or big integers, as Python objects."""
+    n_missing = count_gaps(gapped, None)
+    statistics = np.full(len(n_missing), np.nan, object)
+    for j in (n_missing < gapped.source.shape[0]).nonzero()[0]:
+        column = gapped.columns[j]
+        statistics[j] = _mode(column) if strategy == "most_frequent" else _numeric_statistic(column, strategy)
+    return statistics, n_missing
+
+
+def origin_of(column: Column) -> int:
+    """A middle value of a column of big integers. Distances from it fit in a float."""
+    values = observed(column.decoded())
+    return int(np.partition(values, len(values) // 2)[len(values) // 2])
+
+
+def offsets_from(origin: int, column: Column) -> Column:
+    """A numeric column minus `origin`, as floats. An integer's difference is exact before it is rounded."""
+    values = column.values
+    if values.dtype.kind == "f":
+        return Column(column.name, values - np.float64(origin))
+    high, low = np.divmod(values if values.itemsize == 8 else values.astype(np.int64), 2**32)
+    offsets = (high - float(origin >> 32)) * 2.0**32 + (low - float(origin % 2**32))
+    return Column(column.name, offsets, column.mask)
+
+
+def _numeric_statistic(column: Column, strategy: Strategy) -> Any:
+    column = as_numbers(column)
+    if callable(strategy):
+        return strategy(np.array(observed(column)))
+    origin = origin_of(column) if is_big(column) else None
+    numbers = column if origin is None else offsets_from(origin, column)
+    statistic = column_statistics(table_of([numbers], np.dtype(np.float64), None), strategy)[0].item()
+    return statistic if origin is None else origin + round(statistic)
+
+
+def _mode(column: Column) -> Any:
+    levels, codes = column.categories, column.values
+    if levels is None:
+        levels, codes = factorize(column.values, column.mask)
+    counts = count_codes(codes, len(levels))
+    tied = levels[counts == counts.max()]
+    if tied.dtype == object:
+        return min(tied, key=lambda level: (isinstance(level, str), level))
+    return as_objects(np.sort(tied)[:1])[0]

@@ -1,0 +1,260 @@
+"""The areas under the ROC and precision-recall curves, for any kind of target."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fastml._core import curves
+from fastml._core.counting import count_codes
+from fastml._core.ranking import Ranking, each_ranking
+from fastml._core.rows import Rows
+from fastml._core.slices import SlicedRanking
+from fastml._core.summary import Summary
+from fastml._inputs.binary import Classes, in_safe_range, listed, positive_label, read_vector
+from fastml._inputs.parameters import NONE, one_of, real
+from fastml._inputs.score_matrices import ScoreMatrix, class_columns, read_target
+from fastml._runtime.types import Array, Data
+from fastml._runtime.warn import warn, warn_undefined
+
+_AVERAGE = one_of("macro", "micro", "samples", "weighted") | NONE
+_MAX_FPR = NONE | real(0, 1, "right")
+_MULTI_CLASS = one_of("raise", "ovr", "ovo")
+
+
+def roc_auc_score(
+    y_true: Data,
+    y_score: Data,
+    *,
+    average: str | None = "macro",
+    sample_weight: Data = None,
+    max_fpr: float | None = None,
+    multi_class: str = "raise",
+    labels: Data = None,
+) -> Any:
+    """The area under the ROC curve: the chance that a positive outranks a negative, a tie counting half.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_samples,) or (n_samples, n_labels)
+        True labels, or a 0/1 matrix. Of two labels, the greater is the positive one.
+    y_score : array-like of shape (n_samples,) or (n_samples, n_classes)
+        Scores. For more than two classes, probabilities in the order of the sorted labels.
+    average : {"macro", "weighted", "micro", "samples"} or None, default="macro"
+        How to combine classes or labels; None gives the figure of each.
+    sample_weight : array-like of shape (n_samples,), optional
+        Row weights.
+    max_fpr : float in (0, 1], optional
+        Give the standardized partial area up to this false-positive rate.
+    multi_class : {"raise", "ovr", "ovo"}, default="raise"
+        With more than two classes: each against the rest, or each pair (Hand and Till).
+    labels : array-like, optional
+        The sorted labels of the columns of `y_score`, if `y_true` may lack some.
+
+    Returns
+    -------
+    float or ndarray
+        NaN, with a warning, where only one class is present.
+
+    Examples
+    --------
+    >>> from fastml.metrics import roc_auc_score
+    >>> roc_auc_score([0, 1, 0, 1], [0.1, 0.3, 0.6, 0.9])
+    0.75
+    """
+    problem = read_roc_problem(y_true, y_score, average, sample_weight, max_fpr, multi_class, labels)
+    limit = None if max_fpr == 1 else max_fpr
+
+    def area(ranking: Ranking) -> float:
+        return curves.roc_auc(ranking) if limit is None else curves.partial_roc_auc(ranking, limit)
+
+    if isinstance(problem, Rows):
+        result = area(Ranking(problem))
+        if math.isnan(result):
+            warn_one_class()
+        return result
+    if multi_class == "ovo" and problem.truth.ndim == 1:
+        return _one_vs_one(problem, average)
+    if average == "samples" and limit is None:
+        rows = _rank_each_row(problem)
+        with np.errstate(invalid="ignore"):
+            areas, weights = curves.auc_from(rows.misranked, *rows.weight), problem.weights
+    else:
+        areas, weights = _each_class(problem, area, average)
+    if np.isnan(areas).any():
+        warn_one_class()
+    return averaged(areas, weights, average)
+
+
+def average_precision_score(
+    y_true: Data,
+    y_score: Data,
+    *,
+    average: str | None = "macro",
+    pos_label: Any = 1,
+    sample_weight: Data = None,
+) -> Any:
+    """The mean, over positive rows, of the precision at their score; not interpolated.
+
+    Parameters
+    ----------
+    y_true, y_score, average, sample_weight
+        As for :func:`roc_auc_score`. Several classes are each set against the rest, on any scores.
+    pos_label : label, default=1
+        The positive class of a two-class target.
+
+    Returns
+    -------
+    float or ndarray
+        0, with a warning, where no row is positive.
+
+    Examples
+    --------
+    >>> from fastml.metrics import average_precision_score
+    >>> average_precision_score([0, 1, 0, 0, 1], [0.1, 0.3, 0.5, 0.6, 0.9])
+    0.75
+    """
+    problem = read_precision_problem(y_true, y_score, average, pos_label, sample_weight)
+    if isinstance(problem, Rows):
+        result = curves.average_precision(Ranking(problem))
+        if math.isnan(result):
+            warn_no_positives()
+        return 0.0 if math.isnan(result) else result
+    if average == "samples":
+        rows = _rank_each_row(problem)
+        with np.errstate(invalid="ignore"):
+            areas, weights = rows.precision / rows.weight[1], problem.weights
+    else:
+        areas, weights = _each_class(problem, curves.average_precision, average)
+    if np.isnan(areas).any():
+        warn_no_positives()
+    return averaged(np.nan_to_num(areas), weights, average)
+
+
+def warn_one_class() -> None:
+    warn_undefined("Only one class is present in y_true, so the ROC AUC is undefined.")
+
+
+def warn_no_positives() -> None:
+    warn("No positive class found in y_true, so the average precision is taken to be 0.")
+
+
+def read_roc_problem(
+    y_true: Data,
+    y_score: Data,
+    average: str | None = "macro",
+    sample_weight: Data = None,
+    max_fpr: float | None = None,
+    multi_class: str = "raise",
+    labels: Data = None,
+) -> Rows | ScoreMatrix:
+    """The arguments of `roc_auc_score`, checked."""
+    _AVERAGE.check(average, "average", "roc_auc_score")
+    _MAX_FPR.check(max_fpr, "max_fpr", "roc_auc_score")
+    _MULTI_CLASS.check(multi_class, "multi_class", "roc_auc_score")
+    target, scores, weights = read_target(y_true, y_score, sample_weight)
+    weights = in_safe_range(weights, rescale=True)
+    if not isinstance(target, Classes):
+        return ScoreMatrix(target, scores, weights)
+    if len(target.levels) < 3 and scores.shape[1:] < (3,):
+        scores = scores if scores.ndim == 1 else read_vector(scores)
+        return Rows(target.values, target.marks[-1], scores, weights)
+
+    if max_fpr not in (None, 1):
+        raise ValueError("max_fpr needs a two-class or multilabel target; this one has more classes.")
+    if multi_class == "raise":
+        raise ValueError("With more than two classes, multi_class must be 'ovr' or 'ovo'.")
+    if average == "samples" or (multi_class, average) == ("ovo", "micro"):
+        raise ValueError(f"average={average!r} does not go with multi_class={multi_class!r}.")
+    names, codes = class_columns(target, scores, labels)
+    if names != sorted(names):
+        raise ValueError(f"labels must be sorted, as the columns of y_score are; got {listed(names)}.")
+    matrix = ScoreMatrix(codes, scores, weights)
+    if (row := matrix.unnormalized()) is not None:
+        raise ValueError(
+            f"With more than two classes, y_score must hold probabilities, but row {row} adds up to "
+            f"{scores[row].sum():g}."
+        )
+    if multi_class == "ovo" and average is None:
+        raise NotImplementedError("multi_class='ovo' needs average='macro' or 'weighted'.")
+    if multi_class == "ovo" and weights is not None:
+        raise ValueError("multi_class='ovo' takes no sample_weight.")
+    return matrix
+
+
+def read_precision_problem(
+    y_true: Data, y_score: Data, average: str | None = "macro", pos_label: Any = 1, sample_weight: Data = None
+) -> Rows | ScoreMatrix:
+    """The arguments of `average_precision_score`, checked."""
+    _AVERAGE.check(average, "average", "average_precision_score")
+    target, scores, weights = read_target(y_true, y_score, sample_weight)
+    weights = in_safe_range(weights, rescale=True)
+    if isinstance(target, Classes) and len(target.levels) < 3:
+        scores = scores if scores.ndim == 1 else read_vector(scores)
+        return target.rows(positive_label(target.levels, pos_label), scores, weights)
+    if pos_label != 1:
+        raise ValueError("pos_label applies only to a two-class target; leave it out.")
+    return ScoreMatrix(
+        class_columns(target, scores)[1] if isinstance(target, Classes) else target, scores, weights
+    )
+
+
+def averaged(areas: Array, weights: Array | None, average: str | None) -> Any:
+    """The weighted mean, in which a weightless area counts for nothing even if it is undefined."""
+    if average is None:
+        return areas
+    if weights is None:
+        return float(areas.mean())
+    return float(np.average(np.where(weights == 0, 0, areas), weights=weights)) if weights.sum() else 0.0
+
+
+def _each_class(
+    matrix: ScoreMatrix, area: Callable[[Ranking], float], average: str | None
+) -> tuple[Array, Array | None]:
+    """The areas that `average` combines, and their weights."""
+    n_rows, n_classes = matrix.scores.shape
+    if average == "micro":
+        return np.array([area(Ranking(matrix.cells()))]), None
+    if average == "samples":
+        rows = [Rows(truth, True, scores) for truth, scores in zip(matrix.truth, matrix.scores)]
+        return np.array([area(Ranking(row)) for row in rows]), matrix.weights
+
+    def measure(j: int) -> tuple[float, float]:
+        ranking = Ranking(matrix.column(j))
+        return area(ranking), ranking.positives
+
+    areas, positives = np.array(each_ranking(measure, range(n_classes), n_rows)).T
+    return areas.copy(), positives if average == "weighted" else None
+
+
+def _rank_each_row(matrix: ScoreMatrix) -> Summary:
+    n_rows, n_classes = matrix.scores.shape
+    row_of = np.arange(n_rows, dtype=np.int32).repeat(n_classes)
+    return SlicedRanking(matrix.cells(weighted=False), row_of, n_rows).summarize()[0]
+
+
+def _one_vs_one(matrix: ScoreMatrix, average: str | None) -> float:
+    """One ranking a class serves all its pairs: each other row's placement among its rows is known."""
+    n_rows, n_classes = matrix.scores.shape
+    sizes = count_codes(matrix.truth, n_classes)
+    present = sizes.nonzero()[0]
+    if len(present) < 2:
+        warn_one_class()
+        return math.nan
+
+    def against_each(j: int) -> Array:
+        placements = Ranking(matrix.column(j), keep_rows=True).placements()
+        areas: Array = 1 - count_codes(matrix.truth, n_classes, placements)[present] / sizes[present]
+        return areas
+
+    return pairs_averaged(
+        np.array(each_ranking(against_each, present.tolist(), n_rows)), sizes[present], average
+    )
+
+
+def pairs_averaged(areas: Array, sizes: Array, average: str | None) -> float:
+    """The mean of `areas[a, b]`, the AUC of class a's scores against class b, over a != b."""
+    weights = np.add.outer(sizes, sizes) if average == "weighted" else np.ones(areas.shape)
+    np.fill_diagonal(weights, 0)
+    return float(np.average(areas, weights=weights))

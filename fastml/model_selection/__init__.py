@@ -1,0 +1,36 @@
+"""Folds, hold-outs and an honest tuning protocol. Every other name is scikit-learn's own."""
+
+from fastml._runtime.lazy import mirror_sklearn
+from fastml._runtime.stored import publish
+from fastml.model_selection._holdout import (
+    GroupShuffleSplit,
+    ShuffleSplit,
+    StratifiedShuffleSplit,
+    train_test_split,
+    train_tune_test_split,
+)
+from fastml.model_selection._kfold import (
+    GroupKFold,
+    KFold,
+    RepeatedKFold,
+    RepeatedStratifiedKFold,
+    StratifiedKFold,
+    fold_ids,
+)
+
+__all__ = [
+    "GroupKFold",
+    "GroupShuffleSplit",
+    "KFold",
+    "RepeatedKFold",
+    "RepeatedStratifiedKFold",
+    "ShuffleSplit",
+    "StratifiedKFold",
+    "StratifiedShuffleSplit",
+    "fold_ids",
+    "train_test_split",
+    "train_tune_test_split",
+]
+
+publish(globals())
+__getattr__, __dir__ = mirror_sklearn(__name__)

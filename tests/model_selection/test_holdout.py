@@ -1,0 +1,98 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.random import RandomState
+from numpy.testing import assert_allclose, assert_array_equal, assert_equal
+from scipy import sparse
+from sklearn import model_selection as theirs
+
+from fastml.model_selection import train_test_split, train_tune_test_split
+
+pytestmark = pytest.mark.usefixtures("either_path")
+
+ROWS = np.arange(200)
+Y = (ROWS % 10 == 0).astype(int)
+
+
+@pytest.mark.parametrize("options", [{}, {"stratify": Y}, {"shuffle": False}])
+@pytest.mark.parametrize("sizes", [{}, {"test_size": 0.07}, {"train_size": 31, "test_size": 0.2}])
+def test_same_rows_and_state_as_scikit_learn(options, sizes):
+    states = RandomState(1), RandomState(1)
+    found = train_test_split(ROWS, Y, random_state=states[0], **options, **sizes)
+    assert_equal(found, theirs.train_test_split(ROWS, Y, random_state=states[1], **options, **sizes))
+    assert_equal(states[0].get_state(), states[1].get_state())
+
+
+def test_containers_keep_their_kind():
+    arrays = ROWS.tolist(), pd.Series(ROWS), pl.DataFrame({"a": ROWS}), sparse.csr_array(ROWS[:, None])
+    parts = train_test_split(*arrays, random_state=0)
+    for array, train in zip(arrays, parts[::2]):
+        assert type(train) is type(array)
+        assert_array_equal(np.ravel(train.toarray() if sparse.issparse(train) else np.array(train)), parts[0])
+
+
+@given(seed=st.integers(0, 99), stratified=st.booleans(), group_size=st.sampled_from([None, 1, 3, 7]))
+def test_three_parts_partition_the_rows_and_the_groups(seed, stratified, group_size):
+    groups = group_size and RandomState(seed).permutation(ROWS // group_size)
+    parts = train_tune_test_split(
+        ROWS,
+        tune_size=0.3,
+        test_size=40,
+        stratify=Y if stratified else None,
+        groups=groups,
+        random_state=seed,
+    )
+    assert_array_equal(np.sort(np.concatenate(parts)), ROWS)
+    assert_allclose(list(map(len, parts)), [100, 60, 40], atol=2 * (group_size or 0))
+    if stratified:
+        assert_allclose([Y[part].sum() for part in parts], [10, 6, 4], atol=2 if group_size else 0)
+    if group_size:
+        assert sum(len(set(groups[part])) for part in parts) == len(set(groups))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_class_in_three_groups_reaches_all_three_parts(seed):
+    y = ROWS < 12
+    parts = train_tune_test_split(
+        y, tune_size=0.1, test_size=0.1, stratify=y, groups=ROWS // 4, random_state=seed
+    )
+    assert [part.sum() for part in parts] == [4, 4, 4]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_one_huge_group_does_not_upset_the_sizes(seed):
+    parts = train_tune_test_split(ROWS, groups=np.maximum(ROWS, 99), random_state=seed)
+    assert list(map(len, parts)) == [120, 40, 40]
+
+
+@pytest.mark.parametrize(
+    ("groups", "lengths"),
+    [(None, [120, 40, 40]), (-(ROWS // 7), [119, 42, 39]), (ROWS.clip(0, 2), [1, 1, 198])],
+)
+def test_rows_in_time_order(groups, lengths):
+    parts = train_tune_test_split(ROWS, groups=groups, shuffle=False)
+    assert list(map(len, parts)) == lengths
+    assert_array_equal(np.concatenate(parts), ROWS)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"tune_size": 0.5, "test_size": 0.5}, "take 200 of 200 rows"),
+        ({"tune_size": 0}, "tune_size"),
+        ({"groups": ROWS % 2}, "3 parts from 2 groups"),
+        ({"groups": ROWS % 20, "stratify": Y}, "Class 1 occurs in only 2 group"),
+        ({"stratify": ROWS < 2}, "Class True occurs in only 2 row"),
+        ({"stratify": Y, "shuffle": False}, "needs shuffle=True"),
+        ({"groups": ROWS % 9, "shuffle": False}, "without dividing a group"),
+        ({"groups": ROWS[1:]}, "groups has 199"),
+    ],
+)
+def test_impossible_requests_draw_nothing(options, message):
+    rng = RandomState(0)
+    with pytest.raises(ValueError, match=message):
+        train_tune_test_split(ROWS, random_state=rng, **options)
+    assert_equal(rng.get_state(), RandomState(0).get_state())
