@@ -9,8 +9,7 @@ from fastml._core.rows import Rows
 from fastml._core.thresholds import two_levels
 from fastml._inputs.columns import Column, read_column
 from fastml._inputs.labels import check_labels, factorize_column, sort_order
-from fastml._inputs.tables import is_sparse
-from fastml._inputs.targets import read_vector_or_matrix
+from fastml._inputs.matrices import read_dense
 from fastml._inputs.vectors import check_lengths, read_numbers, read_weights, refuse_zero_weight, shown
 from fastml._runtime.types import Array, Data
 
@@ -81,15 +80,6 @@ def positive_label(levels: list[Any], pos_label: Any) -> Any:
     if len(levels) == 2 or (levels and isinstance(levels[0], str) != isinstance(pos_label, str)):
         raise ValueError(f"pos_label={shown(pos_label)} is not among y_true's labels, {listed(levels)}.")
     return pos_label.item() if isinstance(pos_label, np.generic) else pos_label
-
-
-def read_dense(data: Data, name: str) -> Column | Array:
-    """One column, or a dense matrix of numbers."""
-    if type(data) is np.ndarray and data.ndim == 1:
-        return read_column(data, name)
-    if is_sparse(data):
-        raise TypeError(f"{name} is sparse, but dense data is needed here. Convert it with toarray().")
-    return read_vector_or_matrix(data, name)
 
 
 def read_scores(y_score: Data, name: str = "y_score") -> Array:

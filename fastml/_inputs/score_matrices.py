@@ -7,9 +7,10 @@ import numpy as np
 
 from fastml._core.counting import encode, recode
 from fastml._core.rows import Rows, nonfinite_error
-from fastml._inputs.binary import Classes, listed, read_classes, read_dense, read_scores, weights_for
+from fastml._inputs.binary import Classes, listed, read_classes, read_scores, weights_for
 from fastml._inputs.columns import Column
 from fastml._inputs.labels import factorize_column, read_labels
+from fastml._inputs.matrices import read_dense
 from fastml._inputs.targets import read_indicators
 from fastml._runtime.pool import run, spans
 from fastml._runtime.types import Array, Data

@@ -8,7 +8,6 @@ from fastml._core import confusion as core
 from fastml._core.arrays import frozen
 from fastml._core.confusion import ClassCounts, Confusion
 from fastml._core.counting import code_dtype, encode, integer_range, recode
-from fastml._inputs.binary import is_matrix, read_vector_or_matrix
 from fastml._inputs.columns import Column, read_column
 from fastml._inputs.labels import (
     check_labels,
@@ -18,6 +17,7 @@ from fastml._inputs.labels import (
     is_whole,
     sort_order,
 )
+from fastml._inputs.matrices import read_dense
 from fastml._inputs.tables import Source, is_sparse
 from fastml._inputs.vectors import check_lengths, read_numbers, read_weights, refuse_zero_weight, shown
 from fastml._runtime.types import Array, Data
@@ -48,11 +48,10 @@ def read_targets(
 def read_target(data: Data, name: str) -> Column | Data:
     """One column as a `Column`; several as an array of numbers, or as the sparse matrix that they are."""
     if type(data) is not np.ndarray and is_sparse(data):
-        if not is_matrix(data):
+        if data.ndim < 2 or data.shape[1] < 2:
             raise TypeError(f"{name} is sparse with shape {data.shape}; only an indicator matrix may be.")
         return data
-    data = read_vector_or_matrix(data, name)
-    return data if is_matrix(data) else read_column(data, name)
+    return read_dense(data, name)
 
 
 def read_indicators(matrix: Array, name: str, rows: slice) -> Array:

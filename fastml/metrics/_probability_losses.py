@@ -12,9 +12,10 @@ from fastml._core.probabilities import (
     sum_class_probabilities,
     sum_probabilities,
 )
-from fastml._inputs.binary import is_matrix, read_scores, read_vector_or_matrix
+from fastml._inputs.binary import read_scores
 from fastml._inputs.columns import Column, read_column
 from fastml._inputs.labels import check_labels, factorize_column
+from fastml._inputs.matrices import read_dense
 from fastml._inputs.parameters import BOOLEAN, one_of
 from fastml._inputs.targets import read_chosen, read_indicators
 from fastml._inputs.vectors import (
@@ -131,8 +132,8 @@ def brier_score_loss(
 
 
 def _read(y_true: Data, y_proba: Data, sample_weight: Data) -> tuple[Column | Array, Array, Array | None]:
-    truth, scores = read_vector_or_matrix(y_true, "y_true"), read_scores(y_proba, "y_proba")
-    if not is_matrix(truth):
+    truth, scores = read_dense(y_true, "y_true"), read_scores(y_proba, "y_proba")
+    if isinstance(truth, Column):
         truth = read_column(truth, "y_true")
     n_rows = check_lengths(y_true=truth, y_proba=scores)
     return truth, scores, read_weights(sample_weight, n_rows, negative_ok=True)
