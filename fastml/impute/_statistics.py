@@ -8,6 +8,8 @@ import numpy as np
 from fastml._core.counting import count_codes, factorize
 from fastml._core.modes import column_modes
 from fastml._core.moments import column_moments
+from fastml._core.quantiles import interpolate, quantile_ranks
+from fastml._core.selection import order_statistics
 from fastml._core.tables import SparseTable, Table
 from fastml._inputs.columns import Column
 from fastml._inputs.gaps import Gapped, as_objects, is_big, observed, table_of
@@ -22,7 +24,7 @@ def column_statistics(table: Table | SparseTable, strategy: Strategy) -> tuple[A
     if strategy == "most_frequent":
         return column_modes(table)
     if strategy == "median":
-        return MEDIANS(table)
+        return _medians(table)
     moments = column_moments(table)
     if not callable(strategy):
         return moments.mean, moments.missing
@@ -67,6 +69,19 @@ def offsets_from(origin: int, column: Column) -> Column:
     high, low = np.divmod(values if values.itemsize == 8 else values.astype(np.int64), 2**32)
     offsets = (high - float(origin >> 32)) * 2.0**32 + (low - float(origin % 2**32))
     return Column(column.name, offsets, column.mask)
+
+
+def _medians(table: Table | SparseTable) -> tuple[Array, Array]:
+    """Selection counts the values anyway, which spares a pass for the gaps."""
+    n_rows, n_columns = table.shape
+    n_missing = np.empty(n_columns, np.int64)
+
+    def middle_ranks(counts: Array, columns: slice) -> Array:
+        n_missing[columns] = n_rows - counts
+        return quantile_ranks(counts, [0.5], "midpoint")[0]
+
+    middles = order_statistics(table, middle_ranks)
+    return interpolate(middles, np.full((n_columns, 1), 0.5))[:, 0], n_missing
 
 
 def _numeric_statistic(column: Column, strategy: Strategy) -> Any:
