@@ -72,5 +72,7 @@ def assert_same_json(ours, theirs, where=""):
         assert len(ours) == len(theirs), where
         for key in theirs if isinstance(theirs, dict) else range(len(theirs)):
             assert_same_json(ours[key], theirs[key], f"{where}/{key}")
+    elif not isinstance(theirs, float):
+        assert ours == theirs, where
     else:
         assert ours == pytest.approx(theirs, rel=1e-9, abs=1e-9), where

@@ -37,7 +37,7 @@ def partial_area(fps: Array, tps: Array, limit: float) -> float:
     return area
 
 
-def standardized(area: float, max_fpr: float) -> float:
+def standardized(area: Any, max_fpr: float) -> Any:
     """McClish's rescaling of a partial AUC, so that chance scores 0.5 and perfection 1."""
     chance = max_fpr**2 / 2
     return (1 + (area - chance) / (max_fpr - chance)) / 2
@@ -49,7 +49,7 @@ def partial_roc_auc(ranking: Ranking, max_fpr: float) -> float:
         return math.nan
     limit = max_fpr * ranking.negatives
     area = math.fsum(ranking.walk(lambda steps: partial_area(steps.fps, steps.tps, limit)))
-    return standardized(area / (ranking.negatives * ranking.positives), max_fpr)
+    return float(standardized(area / (ranking.negatives * ranking.positives), max_fpr))
 
 
 def average_precision(ranking: Ranking) -> float:

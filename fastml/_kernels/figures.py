@@ -8,13 +8,25 @@ from fastml._runtime.jit import kernel
 from fastml._runtime.types import Array
 
 
+@kernel(inline=True)
+def misranked_in_step(fp_before: float, fp: float, tp_before: float, tp: float) -> float:
+    """The negatives that outrank one step's positives, a tie counting half."""
+    return (tp - tp_before) * (fp_before + fp) * 0.5
+
+
+@kernel(inline=True)
+def precision_in_step(fp: float, tp_before: float, tp: float) -> float:
+    """The precision at one step, once for each of its positives."""
+    return (tp - tp_before) * (tp / (fp + tp if fp + tp != 0 else np.inf))
+
+
 @kernel(fastmath={"reassoc"})
 def misranked_pairs(fps: Array, tps: Array) -> float:
     """The pairs in which a negative outranks a positive, a tie counting half."""
     total = 0.0
     for i in range(len(fps) - 1):
-        total += (tps[i + 1] - tps[i]) * (fps[i] + fps[i + 1])
-    return total / 2
+        total += misranked_in_step(fps[i], fps[i + 1], tps[i], tps[i + 1])
+    return total
 
 
 @kernel(fastmath={"reassoc"})
@@ -22,8 +34,7 @@ def precision_sum(fps: Array, tps: Array) -> float:
     """The sum over positives of the precision at their score."""
     total = 0.0
     for i in range(len(fps) - 1):
-        flagged = fps[i + 1] + tps[i + 1]
-        total += (tps[i + 1] - tps[i]) * (tps[i + 1] / (flagged if flagged != 0 else np.inf))
+        total += precision_in_step(fps[i + 1], tps[i], tps[i + 1])
     return total
 
 

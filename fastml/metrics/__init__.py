@@ -12,6 +12,7 @@ from fastml.metrics._agreement import (
     zero_one_loss,
 )
 from fastml.metrics._areas import average_precision_score, roc_auc_score
+from fastml.metrics._bootstrap import BootstrapResult, bootstrap
 from fastml.metrics._classification_report import classification_report
 from fastml.metrics._confusion_counts import ConfusionCounts
 from fastml.metrics._curves import (
@@ -35,6 +36,7 @@ from fastml.metrics._scorers import get_scorer
 
 __all__ = [
     "BestThreshold",
+    "BootstrapResult",
     "ConfusionCounts",
     "DelongResult",
     "McNemarResult",
@@ -42,6 +44,7 @@ __all__ = [
     "average_precision_score",
     "balanced_accuracy_score",
     "best_threshold",
+    "bootstrap",
     "brier_score_loss",
     "classification_report",
     "cohen_kappa_score",

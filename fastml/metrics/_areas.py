@@ -76,10 +76,8 @@ def roc_auc_score(
         return result
     if multi_class == "ovo" and problem.truth.ndim == 1:
         return _one_vs_one(problem, average)
-    if average == "samples" and limit is None:
-        rows = _rank_each_row(problem)
-        with np.errstate(invalid="ignore"):
-            areas, weights = curves.auc_from(rows.misranked, *rows.weight), problem.weights
+    if average == "samples":
+        areas, weights = row_aucs(problem, limit), problem.weights
     else:
         areas, weights = _each_class(problem, area, average)
     if np.isnan(areas).any():
@@ -122,9 +120,7 @@ def average_precision_score(
             warn_no_positives()
         return 0.0 if math.isnan(result) else result
     if average == "samples":
-        rows = _rank_each_row(problem)
-        with np.errstate(invalid="ignore"):
-            areas, weights = rows.precision / rows.weight[1], problem.weights
+        areas, weights = row_precisions(problem), problem.weights
     else:
         areas, weights = _each_class(problem, curves.average_precision, average)
     if np.isnan(areas).any():
@@ -216,9 +212,6 @@ def _each_class(
     n_rows, n_classes = matrix.scores.shape
     if average == "micro":
         return np.array([area(Ranking(matrix.cells()))]), None
-    if average == "samples":
-        rows = [Rows(truth, True, scores) for truth, scores in zip(matrix.truth, matrix.scores)]
-        return np.array([area(Ranking(row)) for row in rows]), matrix.weights
 
     def measure(j: int) -> tuple[float, float]:
         ranking = Ranking(matrix.column(j))
@@ -226,6 +219,23 @@ def _each_class(
 
     areas, positives = np.array(each_ranking(measure, range(n_classes), n_rows)).T
     return areas.copy(), positives if average == "weighted" else None
+
+
+def row_aucs(matrix: ScoreMatrix, max_fpr: float | None) -> Array:
+    """The AUC within each row of a multilabel problem."""
+    if max_fpr is not None:
+        each = (Ranking(Rows(truth, True, scores)) for truth, scores in zip(matrix.truth, matrix.scores))
+        return np.array([curves.partial_roc_auc(ranking, max_fpr) for ranking in each])
+    rows = _rank_each_row(matrix)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(curves.auc_from(rows.misranked, *rows.weight))
+
+
+def row_precisions(matrix: ScoreMatrix) -> Array:
+    """The average precision within each row."""
+    rows = _rank_each_row(matrix)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(rows.precision / rows.weight[1])
 
 
 def _rank_each_row(matrix: ScoreMatrix) -> Summary:
