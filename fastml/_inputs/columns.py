@@ -12,6 +12,10 @@ from fastml._runtime.types import Array, Data
 _EXACT_IN_FLOAT64 = 2**53
 
 
+class NestedValueError(TypeError, ValueError):
+    """A cell holds a list or the like. scikit-learn's metrics raise one base, its transformers the other."""
+
+
 @dataclass(slots=True)
 class Column:
     """A column whose arrays may be views of the user's, in any stride or byte order.
@@ -137,7 +141,9 @@ def _from_objects(objects: list[Any], name: str) -> Column:
     try:
         code_of: dict[Any, int] = dict.fromkeys(objects, -1)
     except TypeError as error:
-        raise TypeError(f"Each argument must be a string or a number, but {name} holds an {error}.") from None
+        raise NestedValueError(
+            f"Each argument must be a string or a number, but {name} holds an {error}."
+        ) from None
     present = [value for value in code_of if not is_missing(value)]
     code_of.update(zip(present, range(len(present))))
     codes = np.fromiter(map(code_of.__getitem__, objects), np.int32, len(objects))

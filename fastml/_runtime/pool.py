@@ -10,7 +10,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from functools import cache
@@ -26,11 +26,12 @@ _MAX_WORKERS = 256
 _shrink_bits = 0
 
 
-class _Limit(threading.local):
+class _Local(threading.local):
     count: int | None = None
+    interrupted: Sequence[bool] = ()  # on a worker: not empty once its caller has been interrupted
 
 
-_limit = _Limit()
+_local = _Local()
 
 
 def grain(size: int) -> int:
@@ -60,16 +61,16 @@ def threads(count: int) -> Iterator[None]:
     """
     if operator.index(count) < 1:
         raise ValueError(f"The thread count must be at least 1, got {count}.")
-    before, _limit.count = _limit.count, count
+    before, _local.count = _local.count, count
     try:
         yield
     finally:
-        _limit.count = before
+        _local.count = before
 
 
 def thread_count() -> int:
     """How many threads a call from this thread may use."""
-    return _limit.count or _default_count()
+    return _local.count or _default_count()
 
 
 @cache
@@ -107,6 +108,7 @@ def run(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     results: list[Any] = [None] * len(items)
     errors: dict[int, Exception] = {}
     waiting = deque(range(len(items)))
+    interrupted: list[bool] = []
 
     def drain() -> None:
         with threads(1), suppress(IndexError):  # raised by popleft when no item is left
@@ -118,17 +120,34 @@ def run(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
                     errors[index] = error
                     waiting.clear()
 
-    workers: list[Future[None]] = []
-    try:
-        with suppress(RuntimeError):  # at exit, or no thread can be started
-            for _ in range(count - 1):
-                workers.append(_executor().submit(copy_context().run, drain))
+    def work() -> None:
+        _local.interrupted = interrupted
         drain()
-    finally:
-        waiting.clear()  # after Ctrl-C, workers stop at the end of their current item
+
+    workers: list[Future[None]] = []
+
+    def finish() -> None:
         for worker in workers:
             if not worker.cancel():
                 worker.result()
+
+    try:
+        with suppress(RuntimeError):  # at exit, or no thread can be started
+            for _ in range(count - 1):
+                workers.append(_executor().submit(copy_context().run, work))
+        drain()
+        finish()
+    except BaseException:  # Ctrl-C: workers stop at the end of their item, or at a checkpoint
+        waiting.clear()
+        interrupted.append(True)
+        finish()
+        raise
     if errors:
         raise errors[min(errors)]
     return results
+
+
+def checkpoint() -> None:
+    """Call this now and then in a long task, so that it ends when its caller is interrupted."""
+    if _local.interrupted:
+        raise CancelledError

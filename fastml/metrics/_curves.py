@@ -137,7 +137,7 @@ def precision_recall_curve_of(ranking: Ranking, drop_intermediate: bool) -> tupl
 
 
 def confusion_matrix_at_thresholds(
-    y_true: Data, y_score: Data, *, pos_label: Any = None, sample_weight: Data = None, thresholds: Data = None
+    y_true: Data, y_score: Data, pos_label: Any = None, sample_weight: Data = None, *, thresholds: Data = None
 ) -> tuple[Array, Array, Array, Array, Array]:
     """The four counts of the confusion matrix at many thresholds.
 

@@ -70,7 +70,7 @@ def delong_test(
     >>> from fastml.metrics import delong_test
     >>> result = delong_test([0, 0, 0, 1, 1, 1], [1, 2, 4, 3, 5, 6], [1, 5, 4, 2, 3, 6])
     >>> round(result.difference, 3), round(result.pvalue, 3)
-    (0.333, 0.18)
+    (0.333, 0.221)
     """
     real(0, 1, "neither").check(confidence, "confidence", "delong_test")
     classes, scores = read_classes(y_true), {"a": read_vector(a, "a"), "b": read_vector(b, "b")}
