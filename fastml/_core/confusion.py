@@ -72,12 +72,12 @@ def count_classes(read: ReadPair, n_rows: int, weights: Array | None) -> ClassCo
     """The counts of each class, in memory that grows with the classes alone."""
 
     def count(rows: slice) -> ClassCounts:
-        truth, guess = read(rows)
-        if weights is None and (two := _two_classes(truth, guess)):
+        (truth, guess), part = read(rows), None if weights is None else frozen(weights[rows])
+        if two := _two_classes(truth, guess, part):
             return two.per_class()
         labels, *coded = _coded(truth, guess, max(256, len(truth) // 16))
         seen, cells = np.zeros(len(labels), bool), np.zeros((len(labels), 4), _count_dtype(weights))
-        kernels.tally_cells(*coded, None if weights is None else frozen(weights[rows]), seen, cells)
+        kernels.tally_cells(*coded, part, seen, cells)
         return _completed(labels[seen], cells[seen])
 
     return _fold(count, _merge_classes, n_rows)
@@ -88,14 +88,14 @@ def count_confusion(read: ReadPair, n_rows: int, weights: Array | None) -> Confu
     most = max(int(grain(_CHUNK_TABLE_CELLS) ** 0.5), 3)
 
     def count(rows: slice) -> Confusion:
-        truth, guess = read(rows)
-        if weights is None and (two := _two_classes(truth, guess)):
+        (truth, guess), part = read(rows), None if weights is None else frozen(weights[rows])
+        if two := _two_classes(truth, guess, part):
             return two
         labels, *coded = _coded(truth, guess, most)
         if len(labels) > most:
             raise ManyClassesError
         seen, table = np.zeros(len(labels), bool), empty_table(len(labels), _count_dtype(weights))
-        kernels.tally_table(*coded, None if weights is None else frozen(weights[rows]), seen, table)
+        kernels.tally_table(*coded, part, seen, table)
         return Confusion(labels, table) if seen.all() else Confusion(labels[seen], table[np.ix_(seen, seen)])
 
     def merge(parts: Sequence[Confusion]) -> Confusion:
@@ -176,11 +176,11 @@ def _count_dtype(weights: Array | None) -> Any:
     return np.int64 if weights is None else weights.dtype
 
 
-def _two_classes(truth: Array, guess: Array) -> Confusion | None:
+def _two_classes(truth: Array, guess: Array, weights: Array | None) -> Confusion | None:
     if truth.dtype.kind not in "biuf":
         return None
-    labels, table = np.empty(2, truth.dtype), np.empty((2, 2), np.int64)
-    found = kernels.count_two_classes(truth, guess, labels, table)
+    labels, table = np.empty(2, truth.dtype), np.empty((2, 2), _count_dtype(weights))
+    found = kernels.count_two_classes(truth, guess, weights, labels, table)
     if found == 2:
         return Confusion(labels, table)
     return Confusion(labels[:1], table[:1, :1]) if found else None

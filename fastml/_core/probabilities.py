@@ -43,6 +43,27 @@ def sum_class_probabilities(truth: Array, scores: Array, weights: Array | None =
     return ProbabilitySums(weight, loss, squared, 0.0, n_outside, drift > floor**0.5 + 1e-8)
 
 
+def row_log_losses(truth: Array, scores: Array) -> Array:
+    """Each row's term of the log loss. `truth` is as for either of the sums."""
+    scores, _, floor = _prepared(scores, None)
+    if truth.ndim == 2:
+        likelihoods = scores.astype(np.float64)
+    elif scores.ndim == 2:
+        likelihoods = scores[np.arange(len(scores)), truth].astype(np.float64)
+    else:
+        likelihoods = np.where(truth, scores, np.subtract(1, scores, dtype=np.float64))
+    losses: Array = -np.log(likelihoods.clip(floor, 1 - floor))
+    return losses.sum(axis=1, where=truth != 0) if truth.ndim == 2 else losses
+
+
+def row_squared_errors(truth: Array, scores: Array) -> Array:
+    """Each row's term of the squared error, over every column of the scores."""
+    if truth.ndim < scores.ndim:
+        truth = truth[:, None] == np.arange(scores.shape[1])
+    errors: Array = np.subtract(scores, truth, dtype=np.float64) ** 2
+    return errors if errors.ndim == 1 else errors.sum(axis=1)
+
+
 def _prepared(scores: Array, weights: Array | None) -> tuple[Array, Array | None, float]:
     """Kernel inputs, and how far from 0 and 1 probabilities are held: the epsilon of their dtype."""
     size = min(scores.itemsize, 8) if scores.dtype.kind == "f" else 8

@@ -26,7 +26,9 @@ from fastml._runtime.types import Array, Data
 def read_targets(
     y_true: Data, y_pred: Data, sample_weight: Data, names: tuple[str, str] = ("y_true", "y_pred")
 ) -> "Targets":
-    """What a metric counts. Given a `Confusion` as `y_true`, every count metric answers from that."""
+    """What a metric counts. Given a `Confusion` or an `IndicatorPair` as `y_true`, it answers from that."""
+    if isinstance(y_true, IndicatorPair):
+        return y_true
     if isinstance(y_true, Confusion):
         return Counted(y_true)
     truth, guess = read_target(y_true, names[0]), read_target(y_pred, names[1])

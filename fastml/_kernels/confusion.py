@@ -16,8 +16,8 @@ TN, FP, FN, TP = range(4)
 _BLOCK = 1024
 
 
-@kernel
-def count_two_classes(truth: Array, guess: Array, labels: Array, table: Array) -> int:
+@kernel(fastmath={"reassoc"})
+def count_two_classes(truth: Array, guess: Array, weights: Array | None, labels: Array, table: Array) -> int:
     """Fill in two labels and their table. Returns how many classes there are, or 0 on meeting a third."""
     first = other = truth[0]
     for i in range(len(truth)):
@@ -25,21 +25,29 @@ def count_two_classes(truth: Array, guess: Array, labels: Array, table: Array) -
         if other != first:
             break
     low, high = (first, other) if first < other else (other, first)
-    n_true = n_guessed = n_both = 0
+    tn = fp = fn = tp = 0
     for start in range(0, len(truth), _BLOCK):
         truths, guesses = truth[start : start + _BLOCK], guess[start : start + _BLOCK]
         n_known = 0
         for i in range(len(truths)):
             is_true, is_guessed = truths[i] != low, guesses[i] != low
-            n_true += is_true
-            n_guessed += is_guessed
-            n_both += is_true & is_guessed
             n_known += (is_true == (truths[i] == high)) & (is_guessed == (guesses[i] == high))
+            if weights is None:  # the sums of the two sides, from which the other cells follow
+                fn += is_true
+                fp += is_guessed
+                tp += is_true & is_guessed
+            else:  # each cell by itself, so that a light one is never the difference of heavy ones
+                weight = weights[np.uint64(start + i)]
+                tn += weight * (not (is_true | is_guessed))
+                fp += weight * (is_true < is_guessed)
+                fn += weight * (is_true > is_guessed)
+                tp += weight * (is_true & is_guessed)
         if n_known < len(truths) and low != high:
             return 0
+    if weights is None:
+        tn, fp, fn = len(truth) - fn - fp + tp, fp - tp, fn - tp
     labels[0], labels[1] = low, high
-    table[0, 0], table[0, 1] = len(truth) - n_true - n_guessed + n_both, n_guessed - n_both
-    table[1, 0], table[1, 1] = n_true - n_both, n_both
+    table[0, 0], table[0, 1], table[1, 0], table[1, 1] = tn, fp, fn, tp
     return 1 if low == high else 2
 
 

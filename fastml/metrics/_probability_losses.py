@@ -9,21 +9,18 @@ from fastml._core.counting import encode, factorize, recode
 from fastml._core.probabilities import (
     ProbabilitySums,
     merge_sums,
+    row_log_losses,
+    row_squared_errors,
     sum_class_probabilities,
     sum_probabilities,
 )
 from fastml._inputs.binary import read_scores
-from fastml._inputs.columns import Column, read_column
+from fastml._inputs.columns import Column
 from fastml._inputs.labels import check_labels, factorize_column
 from fastml._inputs.matrices import read_dense
 from fastml._inputs.parameters import BOOLEAN, one_of
 from fastml._inputs.targets import read_chosen, read_indicators
-from fastml._inputs.vectors import (
-    check_lengths,
-    read_weights,
-    refuse_nonfinite,
-    shown,
-)
+from fastml._inputs.vectors import check_lengths, read_weights, refuse_nonfinite, shown
 from fastml._runtime.pool import run, spans
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn
@@ -121,20 +118,37 @@ def brier_score_loss(
     """
     _SCALE_BY_HALF.check(scale_by_half, "scale_by_half", "brier_score_loss")
     truth, scores, weights = _read(y_true, y_proba, sample_weight)
-    if scores.ndim == 1:
-        sums = _sums(_positives(truth, pos_label), scores, weights)
-        score = 2 * sums.squared_error / sums.weight  # the other class misses by as much
-    else:
-        sums = _sums(_columns_of(truth, scores, labels), scores, weights)
-        score = sums.squared_error / sums.weight
+    columns = _positives(truth, pos_label) if scores.ndim == 1 else _columns_of(truth, scores, labels)
+    sums = _sums(columns, scores, weights)
+    return _brier_scale(scores, scale_by_half) * sums.squared_error / sums.weight
+
+
+def row_losses(
+    metric: Callable[..., float],
+    y_true: Data,
+    y_proba: Data,
+    *,
+    labels: Data = None,
+    pos_label: Any = None,
+    scale_by_half: bool | Literal["auto"] = "auto",
+) -> Array:
+    """Each row's loss, whose mean is `log_loss` or `brier_score_loss`, for input that it has accepted."""
+    truth, scores, _ = _read(y_true, y_proba, None)
+    if metric is log_loss:
+        return row_log_losses(_columns_of(truth, scores, labels), scores)
+    columns = _positives(truth, pos_label) if scores.ndim == 1 else _columns_of(truth, scores, labels)
+    return _brier_scale(scores, scale_by_half) * row_squared_errors(columns, scores)
+
+
+def _brier_scale(scores: Array, scale_by_half: bool | Literal["auto"]) -> float:
+    """What turns the squared error of the given columns into the Brier score."""
     halve = _n_classes(scores) == 2 if scale_by_half == "auto" else scale_by_half
-    return score / 2 if halve else score
+    whole = 2.0 if scores.ndim == 1 else 1.0  # the class without a column misses by as much
+    return whole / 2 if halve else whole
 
 
 def _read(y_true: Data, y_proba: Data, sample_weight: Data) -> tuple[Column | Array, Array, Array | None]:
     truth, scores = read_dense(y_true, "y_true"), read_scores(y_proba, "y_proba")
-    if isinstance(truth, Column):
-        truth = read_column(truth, "y_true")
     n_rows = check_lengths(y_true=truth, y_proba=scores)
     return truth, scores, read_weights(sample_weight, n_rows, negative_ok=True)
 

@@ -111,7 +111,7 @@ def select(
 def over_classes(cells: Array, average: Average) -> Selection:
     """The classes' cells, made ready for a micro, macro or weighted average, or for none."""
     if average == "micro":
-        return Selection(cells.sum(axis=0), average)
+        return Selection(cells.sum(axis=0, dtype=np.float64), average)  # true negatives can overflow
     return Selection(cells, average, supports(cells) if average == "weighted" else None)
 
 

@@ -8,6 +8,7 @@ from hypothesis.extra.numpy import arrays
 from sklearn import metrics as theirs
 
 from fastml import metrics
+from fastml.metrics._probability_losses import row_losses
 
 LOSSES = ["log_loss", "brier_score_loss"]
 
@@ -32,6 +33,8 @@ def test_agrees_with_scikit_learn(either_path, name, form, data):
         getattr(module, name)(*arguments, sample_weight=weights) for module in (metrics, theirs)
     )
     assert ours == pytest.approx(expected, rel=1e-12)
+    by_row = row_losses(getattr(metrics, name), *arguments)
+    assert np.average(by_row, weights=weights) == pytest.approx(expected, rel=1e-12)
 
 
 @pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
