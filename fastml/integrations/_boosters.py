@@ -42,10 +42,12 @@ class _BoosterMetric(Stored):
     def __init__(
         self, metric: str | Callable[..., Any], *, threshold: float | None = None, **options: Any
     ) -> None:
-        name = getattr(metric, "__name__", metric)
+        # Only the name is kept, so a user's own function of that name must not be taken for ours.
+        is_known = getattr(metric, "__module__", "").startswith(("fastml.metrics", "sklearn.metrics"))
+        name = getattr(metric, "__name__", metric) if is_known else metric
         if name not in _OF_SCORES | _OF_LABELS:
             choices = ", ".join(sorted(_OF_SCORES | _OF_LABELS))
-            raise ValueError(f"metric must be a metric that gives one figure ({choices}), got {name!r}.")
+            raise ValueError(f"metric must be one of ours that gives one figure ({choices}), got {name!r}.")
         self.metric = str(name)
         if threshold is not None and self.metric in _OF_SCORES:
             raise ValueError(f"{name} is computed from scores, so it takes no threshold.")

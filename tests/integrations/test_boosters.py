@@ -130,6 +130,10 @@ def macro_f1(y, scores, sample_weight):
     return reference.f1_score(y, labels, average="macro", sample_weight=sample_weight)
 
 
+def log_loss(y, scores, sample_weight):
+    return reference.log_loss(y, scores, sample_weight=sample_weight, labels=range(3))
+
+
 def check(results, valid, expected_figure, pick_best):
     logged, best_iteration, outputs = results
     expected = [expected_figure(valid.y, output, sample_weight=valid.weights) for output in outputs]
@@ -161,10 +165,6 @@ def test_many_classes_of_which_the_validation_rows_lack_one(interface):
     train, valid = train_and_valid(n_classes=3)
     valid.y[valid.y == 1] = 2
     check(interface(train, valid, "f1_score", {"average": "macro"}), valid, macro_f1, np.argmax)
-
-    def log_loss(y, scores, sample_weight):
-        return reference.log_loss(y, scores, sample_weight=sample_weight, labels=range(3))
-
     check(interface(train, valid, "log_loss", {}), valid, log_loss, np.argmin)
 
 
@@ -200,6 +200,7 @@ def test_margins_are_not_mistaken_for_probabilities():
     ("metric", "options", "error", "message"),
     [
         (metrics.confusion_matrix, {}, ValueError, "one figure.*got 'confusion_matrix'"),
+        (log_loss, {}, ValueError, "one of ours.*got <function log_loss"),
         ("roc_auc_score", {"threshold": 0.5}, ValueError, "takes no threshold"),
         ("least_expected_cost", {"cost_fm": 5}, TypeError, "cost_fm"),
         ("fbeta_score", {}, TypeError, "beta"),

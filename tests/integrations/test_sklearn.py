@@ -96,7 +96,7 @@ def search(n_jobs=None):
     model = make_pipeline(preprocessing.StandardScaler(), LogisticRegression())
     cv = model_selection.StratifiedKFold(3, shuffle=True, random_state=0)
     scoring = ["roc_auc", "f1_macro", "neg_log_loss"]
-    grid = {"logisticregression__C": [0.01, 1]}
+    grid = {"logisticregression__class_weight": [None, {0: 5, 1: 1}]}
     return model_selection.GridSearchCV(
         model, grid, scoring=scoring, refit="roc_auc", cv=cv, n_jobs=n_jobs, error_score="raise"
     ).fit(X, y)
