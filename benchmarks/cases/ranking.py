@@ -1,7 +1,11 @@
 """Areas, curves and thresholds."""
 
+import os
+import sys
 from functools import cache, partial
 from importlib import import_module
+from subprocess import check_output
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from sklearn import metrics as reference
@@ -28,11 +32,6 @@ def area_peers(name, y, scores):
     if short == "roc_auc":
         peers["polars-ds"] = lambda: frame().select(library("polars_ds").query_roc_auc("y", "s")).item()
     return peers
-
-
-def roughly(ours, theirs):
-    """Peers sum in float32, or don't treat ties exactly."""
-    np.testing.assert_allclose(ours, theirs, rtol=1e-2 if isinstance(ours, float) else 1e-6)
 
 
 def area(rows, name_of_metric):
@@ -125,7 +124,7 @@ def beside_sklearn(rows, metric, way="NumPy", kind="probabilities", classes=2, w
     ):
         rapidstats = metric.removesuffix("_score")
         peers["rapidstats"] = lambda: getattr(library("rapidstats.metrics"), rapidstats)(y, scores)
-    return Contest(ours, peers, roughly if "rapidstats" in peers else close)
+    return Contest(ours, peers, partial(np.testing.assert_allclose, rtol=1e-5) if len(peers) > 1 else close)
 
 
 def cell(metric, detail, rows=M, **options):
@@ -165,3 +164,15 @@ def best_threshold(rows):
     return Contest(
         lambda: metrics.best_threshold(y, scores, cost_fn=3).threshold, {"scikit-learn": from_counts}
     )
+
+
+@case("first AUC of a new process, warm cache", rows=1000, goal=1 / 1.3, cold=False)
+@case("first AUC of a new process, cold cache", rows=1000, goal=1 / 3, cold=True)
+def first_call(rows, cold):
+    def in_new_process(package):
+        call = f"roc_auc_score([i % 3 % 2 for i in range({rows})], [i / 7 % 1 for i in range({rows})])"
+        command = [sys.executable, "-c", f"from {package}.metrics import roc_auc_score; print({call})"]
+        with TemporaryDirectory() as empty:
+            return float(check_output(command, env=os.environ | ({"NUMBA_CACHE_DIR": empty} if cold else {})))
+
+    return Contest(partial(in_new_process, "fastml"), {"scikit-learn": partial(in_new_process, "sklearn")})
