@@ -2,18 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from fastml._core.arrays import frozen
-from fastml._core.covariance import Covariance, covariance
+from fastml._core.covariance import Covariance, covariance, row_blocks
 from fastml._kernels.gaussian import expect_gaps
+from fastml._runtime.pool import grain, run
 from fastml._runtime.types import Array
 
 # Collinear columns get this much variance of their own, as a share of their whole. A fill is then
 # off by about this share through the floor, and by epsilon over it through rounding.
 _LEAST_EIGENVALUE = 1e-9
+_WORK_A_BLOCK = 1 << 29
 
 
 class Gaussian(NamedTuple):
@@ -44,7 +47,7 @@ class Gaussian(NamedTuple):
         expected = self._expected(block, np.empty((0, 0)))
         return np.where(np.isnan(block), expected * self.scale + self.mean, block)
 
-    def improved(self, read: Callable[[slice], Array], n_rows: int) -> tuple["Gaussian", float]:
+    def improved(self, read: Callable[[slice], Array], blocks: list[slice]) -> tuple["Gaussian", float]:
         """One step of expectation-maximisation, and the largest change that it made in standard units."""
         width = len(self.mean)
 
@@ -53,15 +56,15 @@ class Gaussian(NamedTuple):
             summary = Covariance.of(self._expected(read(rows), doubt))
             return replace(summary, scatter=summary.scatter + doubt + np.tril(doubt, -1).T)
 
-        total = covariance(summarise, n_rows, width)
-        covariances = total.scatter / n_rows
+        total = covariance(summarise, blocks, width)
+        covariances = total.scatter / total.count
         varying = np.ix_(self.scale > 0, self.scale > 0)
         moved = np.append((covariances - self.correlation)[varying], total.mean)
         better = Gaussian.of(self.mean + total.mean * self.scale, self.scale, covariances)
         return better, float(np.abs(moved).max(initial=0))
 
-    def likeliest(self, indicators: Array, columns: slice) -> Array:
-        """Which of some exclusive 0/1 `columns` is set, given the values that `completed` put there.
+    def discriminant(self, columns: slice) -> Callable[[Array], Array]:
+        """A function that says which of some exclusive 0/1 `columns` is set, from their `completed` values.
 
         This is linear discriminant analysis. Given the indicators, the other columns are Gaussian
         with one covariance; their density is the joint one over the indicators' own. Taking the
@@ -73,14 +76,27 @@ class Gaussian(NamedTuple):
         own_pulls = corners @ _inverse(self.correlation[columns, columns])
         priors = np.log(shares, out=np.full(len(shares), -np.inf), where=shares > 0)
         offsets = priors - ((pulls - own_pulls) * corners).sum(axis=1) / 2
-        best: Array = (self.standardised(indicators, columns) @ pulls.T + offsets).argmax(axis=1)
-        return best
+        return lambda indicators: (self.standardised(indicators, columns) @ pulls.T + offsets).argmax(axis=1)
 
     def _expected(self, block: Array, doubt: Array) -> Array:
         standard, width = self.standardised(block), len(self.mean)
         lower, work = np.empty((2, width, width))
         expect_gaps(standard, frozen(self.precision), np.empty(width, np.uint32), lower, work, doubt)
         return standard
+
+
+def bounded_blocks(read: Callable[[slice], Array], n_rows: int, width: int) -> list[slice]:
+    """Blocks of rows that each take a moment, although a row costs the cube of its number of gaps."""
+    budget = grain(_WORK_A_BLOCK)
+
+    def cut(rows: slice) -> list[slice]:
+        if (rows.stop - rows.start) * width**3 <= budget:
+            return [rows]
+        spent = (np.isnan(read(rows)).sum(axis=1) ** 3).cumsum() // budget
+        starts = rows.start + np.diff(spent, prepend=-1).nonzero()[0]
+        return [slice(*ends) for ends in pairwise([*starts.tolist(), rows.stop])]
+
+    return list(chain.from_iterable(run(cut, row_blocks(n_rows, width))))
 
 
 def _inverse(correlation: Array) -> Array:

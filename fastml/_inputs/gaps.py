@@ -1,6 +1,5 @@
 """A table whose gaps are to be filled, and whose other values must come through unchanged."""
 
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from numbers import Real
@@ -9,14 +8,15 @@ from typing import Any
 import numpy as np
 
 from fastml._core.counting import cast_exactly, recode
-from fastml._core.tables import SparseTable, Table, float_dtype
+from fastml._core.tables import EXACT_IN_FLOAT64, SparseTable, Table, float_dtype
 from fastml._inputs.columns import Column, is_missing, read_column
 from fastml._inputs.tables import Source
+from fastml._kernels.gaps import blank
 from fastml._runtime.pool import run, spans
 from fastml._runtime.types import Array, Data
 
-EXACT_IN_FLOAT64 = 2**53
 _OBJECT = np.dtype(object)
+_NUMBERS_AND_NONE = {float, int, np.float64, np.int64, type(None)}
 
 
 class Gapped:
@@ -37,7 +37,11 @@ class Gapped:
             table = Table.of(matrix, self.source.names)
             if not isinstance(self.marker, Real):
                 return table
-            return Table.of(table.map(self._blank_tile, table.empty()), table.names)
+            marker = table.dtype.type(self.marker)
+            blanked = table.map(
+                lambda tile, out, _: blank(tile.ravel(), marker, out.reshape(-1)), table.empty()
+            )
+            return Table.of(blanked, table.names)
         if any(is_text(column) or is_big(column) for column in self.columns):
             return None
         columns = [column.decoded() for column in self.columns]
@@ -72,7 +76,11 @@ class Gapped:
             return _OBJECT if source.data.dtype.kind not in "biuf" else source.data.dtype.newbyteorder("=")
         if self._matrix is not None:
             return self._matrix.dtype
-        if any(map(is_text, source.columns())):
+        # Whatever they hold, pandas' object and string columns make an array of objects.
+        declared = set(source.data.dtypes) if source.library == "pandas" else ()
+        if any(t.kind == "O" and t.name != "category" for t in declared) or any(
+            map(is_text, source.columns())
+        ):
             return _OBJECT
         columns = [column.decoded() for column in source.columns()]
         return np.result_type(*{c.values.dtype if c.mask is None else np.float64 for c in columns})
@@ -83,6 +91,10 @@ class Gapped:
             return list(range(self._matrix.shape[1])) if self._matrix.dtype == bool else []
         is_coded = (c.categories is not None or c.values.dtype.kind not in "iuf" for c in self.columns)
         return [j for j, coded in enumerate(is_coded) if coded]
+
+    def writable(self) -> Array | None:
+        """The user's own array, if `table`'s values can be written over it."""
+        return Table.of(self._matrix).writable() if self._matrix is self.source.data else None
 
     def mask(self, picked: Array) -> Array:
         """Where the gaps are in the `picked` columns."""
@@ -102,9 +114,6 @@ class Gapped:
         for column in self.columns:
             if column.values.dtype.kind == "f" and (infinite := np.isinf(column.values)).any():
                 raise ValueError(f"{column.name} contains infinity at row {infinite.argmax()}.")
-
-    def _blank_tile(self, values: Array, out: Array, _: object) -> None:
-        out[...] = np.where(values == self.marker, np.nan, values)
 
 
 def table_of(columns: list[Column], dtype: np.dtype[Any], names: list[str] | None) -> Table:
@@ -145,7 +154,9 @@ def filled_column(column: Column, fills: Array) -> Array:
     values = column.decoded().values
     if missing is None:
         return values
-    if values.dtype.kind not in "biuf" or fills.dtype.kind not in "biuf":
+    if values.dtype.kind == fills.dtype.kind and values.dtype.kind in "mM":
+        values = values.astype(np.result_type(values, fills))
+    elif values.dtype.kind not in "biuf" or fills.dtype.kind not in "biuf":
         values, fills = as_objects(values), as_objects(fills)
     elif (values.dtype.kind == fills.dtype.kind == "f") or cast_exactly(fills, values.dtype)[1].all():
         values = values.copy()
@@ -155,34 +166,59 @@ def filled_column(column: Column, fills: Array) -> Array:
     return values
 
 
-def side_by_side(vectors: list[Array], n_rows: int, preferred: np.dtype[Any]) -> Array:
-    """Columns as one array: of the `preferred` dtype if that changes no value, else of one that doesn't."""
+def shared_dtype(vectors: list[Array], preferred: np.dtype[Any]) -> np.dtype[Any]:
+    """The `preferred` dtype if it changes no value of these columns, else one that doesn't."""
     dtypes = {vector.dtype for vector in vectors} or {preferred}
     if preferred == _OBJECT or any(dtype.kind not in "biuf" for dtype in dtypes):
-        dtype = _OBJECT
-    elif any(map(_has_big_integers, vectors)):
-        dtype = _OBJECT if (common := np.result_type(*dtypes)).kind == "f" else common
-    else:
-        dtype = np.result_type(preferred, *dtypes)
+        return _OBJECT
+    if any(map(_has_big_integers, vectors)):
+        return _OBJECT if (common := np.result_type(*dtypes)).kind == "f" else common
+    return np.result_type(preferred, *dtypes)
+
+
+def side_by_side(vectors: list[Array], n_rows: int, dtype: np.dtype[Any]) -> Array:
+    """Columns as one array."""
     out = np.empty((n_rows, len(vectors)), dtype, "F")
     for target, vector in zip(out.T, vectors):
         target[:] = as_objects(vector) if vector.dtype.kind in "mM" else vector
     return out
 
 
+def as_frame(vectors: dict[int, Array], source: Source) -> Data:
+    """A frame like `source`, a pandas or Polars one, in which each column has a type of its own.
+
+    A key is the position in `source` of the column that the vector fills, or lies past its end.
+    """
+    if source.library == "pandas":
+        import pandas as pd
+
+        return pd.DataFrame(vectors, index=source.data.index)
+    import polars as pl
+
+    originals = dict(enumerate(source.data.dtypes))
+
+    def series(j: int, vector: Array) -> pl.Series:
+        if vector.dtype == object:
+            values = vector.tolist()
+            return pl.Series(str(j), values, None if len(set(map(type, values))) == 1 else pl.Object)
+        own = pl.Series(str(j), vector)
+        return own.cast(originals[j]) if vector.dtype.kind in "mM" else own  # NumPy has no time zones
+
+    return pl.DataFrame(list(map(series, vectors, vectors.values())))
+
+
 def _matrix_of(source: Source) -> Array | None:
     """The input as one numeric array, if it is one; or a list of plain numbers and None."""
     data: Data = source.data
-    if (
-        type(data) is np.ndarray
-        and data.dtype == object
-        and set(map(type, data[0])) <= {float, int, type(None)}
-    ):
-        with suppress(ValueError, OverflowError):  # text further down
-            matrix = source.dense().matrix
-            if matrix is not None and not (np.abs(matrix) >= EXACT_IN_FLOAT64).any():
-                return matrix
-    return source.matrix()
+    if type(data) is not np.ndarray or data.dtype != object:
+        return source.matrix()
+    if not _NUMBERS_AND_NONE.issuperset(map(type, data.flat)):
+        return None
+    try:
+        matrix = data.astype(np.float64)
+    except OverflowError:
+        return None
+    return None if (np.abs(matrix) >= EXACT_IN_FLOAT64).any() else matrix
 
 
 def _has_big_integers(values: Array) -> bool:

@@ -74,14 +74,14 @@ def _count_ones(word: np.uint64) -> np.int64:
 @kernel(inline=True)
 def _replace_farthest(distances: Array, values: Array, distance: float, value: float) -> None:
     """Replace the root of a max-heap."""
-    place = 0
-    while (child := 2 * place + 1) < len(distances):
+    place, child = 0, 1
+    while child < len(distances):
         if child + 1 < len(distances) and distances[child + 1] > distances[child]:
             child += 1
         if distances[child] <= distance:
             break
         distances[place], values[place] = distances[child], values[child]
-        place = child
+        place, child = child, 2 * child + 1
     distances[place], values[place] = distance, value
 
 

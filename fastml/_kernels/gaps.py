@@ -16,6 +16,13 @@ def strike_incomplete(rows: Array, complete: Array) -> None:
 
 
 @kernel
+def blank(values: Array, marker: float, out: Array) -> None:
+    """Copy flat `values`, with NaN for `marker`."""
+    for i in range(len(values)):
+        out[i] = np.nan if values[i] == marker else values[i]
+
+
+@kernel
 def fill_cyclically(values: Array, fills: Array, out: Array) -> bool:
     """Copy flat `values`, taking gaps from `fills` laid end to end. Returns whether one is infinite."""
     infinite = False

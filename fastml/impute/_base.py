@@ -9,7 +9,7 @@ import numpy as np
 from fastml._base.transformer import Transformer
 from fastml._core.tables import Table
 from fastml._inputs.columns import is_missing
-from fastml._inputs.gaps import Gapped
+from fastml._inputs.gaps import Gapped, as_frame, shared_dtype, side_by_side
 from fastml._inputs.parameters import BOOLEAN, Rule
 from fastml._inputs.tables import Source
 from fastml._runtime.pool import run, spans
@@ -24,7 +24,7 @@ _MARKER = Rule(
 
 
 class Imputer(Transformer):
-    """A subclass calls `_note_gaps` in `fit`, and ends `transform` with `_arranged`."""
+    """A subclass calls `_note_gaps` in `fit`, and ends `transform` with `_arranged` or `_assembled`."""
 
     _rules = {"missing_values": _MARKER, "add_indicator": BOOLEAN, "keep_empty_features": BOOLEAN}
 
@@ -42,6 +42,8 @@ class Imputer(Transformer):
             return None
         indicator = MissingIndicator(error_on_new=False).fit(np.zeros((1, self.n_features_in_)))
         indicator.features_ = self.incomplete_features_
+        if "feature_names_in_" in vars(self):
+            indicator.feature_names_in_ = self.feature_names_in_
         return indicator.set_params(missing_values=self.missing_values)
 
     def _gapped(self, source: Source, *, fitting: bool = False) -> Gapped:
@@ -72,7 +74,7 @@ class Imputer(Transformer):
 
     def _destination(self, table: Table, gapped: Gapped, *, copy: bool) -> Array:
         """Where the filled table goes: over the user's array, if that is allowed and possible."""
-        own = None if copy or self.add_indicator or gapped.source.library else table.writable()
+        own = None if copy or self.add_indicator else gapped.writable()
         if own is None:
             return table.empty()
         table.check_finite()
@@ -93,6 +95,16 @@ class Imputer(Transformer):
 
         run(join, spans(len(out), out.shape[1]))
         return out
+
+    def _assembled(self, vectors: list[Array], gapped: Gapped, preferred: np.dtype[Any]) -> Any:
+        """`_arranged` for separate filled columns. In a frame they keep types of their own."""
+        source, dtype = gapped.source, shared_dtype(vectors, preferred)
+        if dtype.kind != "O" or source.library != self._output_library():
+            return self._arranged(side_by_side(vectors, source.shape[0], dtype), gapped)
+        columns = {j: vectors[j] for j in self._kept().tolist()}
+        if self.add_indicator:
+            columns.update(enumerate(gapped.mask(self.incomplete_features_).T, len(vectors)))
+        return as_frame(columns, source)
 
 
 @contextmanager

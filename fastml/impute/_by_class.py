@@ -21,6 +21,7 @@ from fastml._runtime.types import Array, Data
 from fastml.impute._model import CATEGORICAL_FEATURES, ModelImputer
 
 _BLOCK_VALUES = 1 << 16
+_BLOCK_DENSITIES = 1 << 27  # one for each value in each class
 
 
 class ClassConditionalImputer(ModelImputer):
@@ -152,4 +153,4 @@ class ClassConditionalImputer(ModelImputer):
             fill_by_class(block, classes, fills, filled)
             out[rows] = filled
 
-        run(fill, spans(*table.shape, _BLOCK_VALUES))
+        run(fill, spans(*table.shape, min(_BLOCK_VALUES, _BLOCK_DENSITIES // len(fills))))

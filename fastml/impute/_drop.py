@@ -6,7 +6,7 @@ import numpy as np
 
 from fastml._core.arrays import frozen
 from fastml._core.tables import float_dtype
-from fastml._inputs.columns import as_array, frame_columns, is_missing, library_of
+from fastml._inputs.columns import as_array, frame_columns, library_of
 from fastml._inputs.rows import common_rows, count_rows, take_rows
 from fastml._inputs.tables import Source, is_sparse
 from fastml._kernels.gaps import strike_incomplete
@@ -53,14 +53,22 @@ def _strike_gaps(data: Data, name: str, complete: Array) -> None:
     elif not library_of(data):
         if np.ma.is_masked(data):
             complete &= ~data.mask.reshape(len(data), -1).any(axis=1)
-        _strike_in_matrix(as_array(data, name).reshape(len(complete), -1), complete)
+        array = as_array(data, name)
+        for field in array.dtype.names or ():
+            _strike_gaps(array[field], name, complete)
+        _strike_in_matrix(array.reshape(len(complete), -1), complete)
     elif len(getattr(data, "shape", ())) < 2:
         complete &= ~_gaps_of(data)
-    elif data.shape[1] and (matrix := Source(data).matrix()) is not None:
+    elif data.shape[1] and (matrix := Source(_unnamed(data)).matrix()) is not None:
         _strike_in_matrix(matrix, complete)
     else:
         for column in frame_columns(data):
             complete &= ~_gaps_of(column)
+
+
+def _unnamed(frame: Data) -> Data:
+    """A `Source` refuses names of mixed types, which don't matter here."""
+    return frame.set_axis(range(frame.shape[1]), axis=1) if library_of(frame) == "pandas" else frame
 
 
 def _strike_in_matrix(matrix: Array, complete: Array) -> None:
@@ -71,12 +79,22 @@ def _strike_in_matrix(matrix: Array, complete: Array) -> None:
         if kind == "f" and block.flags.c_contiguous:
             strike_incomplete(frozen(block, float_dtype(block.dtype)), complete[rows])
         elif kind in "OT":
-            complete[rows] &= ~np.frompyfunc(is_missing, 1, 1)(block.astype(object)).astype(bool).any(axis=1)
+            complete[rows] &= ~_gaps_among(block.astype(object, copy=False)).any(axis=1)
         else:
             complete[rows] &= ~np.isnan(block).any(axis=1)
 
     if kind in "fcmMOT":
         run(strike, spans(*matrix.shape))
+
+
+def _gaps_among(objects: Array) -> Array:
+    try:
+        gaps: Array = np.equal(objects, np.array(None)) | np.not_equal(objects, objects)
+    except TypeError:  # pd.NA is neither equal nor unequal to anything
+        import pandas as pd
+
+        gaps = pd.isna(objects)
+    return gaps
 
 
 def _gaps_of(column: Data) -> Array:
@@ -85,7 +103,7 @@ def _gaps_of(column: Data) -> Array:
     if library == "pyarrow":
         return np.asarray(column.is_null(nan_is_null=True))
     if library == "polars":
-        return np.asarray((column.fill_nan(None) if column.dtype.is_float() else column).is_null())
+        return np.asarray(column.is_nan().fill_null(True) if column.dtype.is_float() else column.is_null())
     # A nullable float column can hold NaN beside pd.NA.
     is_float = column.dtype.kind == "f"
     return np.isnan(np.asarray(column, float)) if is_float else np.asarray(column.isna())

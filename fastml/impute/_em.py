@@ -1,12 +1,13 @@
 """Filling gaps from a Gaussian fitted to all rows."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from fastml._core.counting import count_codes
-from fastml._core.gaussian import Gaussian
+from fastml._core.gaussian import Gaussian, bounded_blocks
 from fastml._core.moments import ColumnMoments
 from fastml._core.tables import Table
 from fastml._inputs.parameters import BOOLEAN, integer, real
@@ -100,13 +101,12 @@ class EMImputer(LinearImputer):
         with self._fitting(X, y) as source:
             table, moments = self._learn_terms(source, self.categorical_features)
             terms, n_rows = self._terms(), table.shape[0]
-            gaussian = self._independent(table, moments, terms)
+            gaussian, read = self._independent(table, moments, terms), partial(terms.read, table)
+            blocks = bounded_blocks(read, n_rows, terms.width)
             self.n_iter_, change = 0, np.inf
             with progress_bar(self.progress, "EMImputer", self.max_iter, "iteration") as advance:
                 while change > self.tol and self.n_iter_ < self.max_iter:
-                    gaussian, change = gaussian.improved(
-                        lambda rows: terms.expand(table.by_row(rows)), n_rows
-                    )
+                    gaussian, change = gaussian.improved(read, blocks)
                     self.n_iter_ += 1
                     advance(1)
             self._keep(gaussian)

@@ -1,20 +1,22 @@
 """The base of the imputers that fill a gap with its conditional mean under a Gaussian."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import accumulate, pairwise
 
 import numpy as np
 
 from fastml._core.counting import count_codes
-from fastml._core.covariance import row_blocks
-from fastml._core.gaussian import Gaussian
+from fastml._core.gaussian import Gaussian, bounded_blocks
 from fastml._core.moments import ColumnMoments, column_moments
 from fastml._core.tables import Table
 from fastml._inputs.tables import Source
+from fastml._runtime.pool import run
 from fastml._runtime.types import Array, Data
-from fastml.impute._model import ModelImputer, fill_blocks
+from fastml.impute._model import ModelImputer
 
-MAX_TERMS = 5_000
+MAX_TERMS = 2_000
 MAX_LEVELS = 64
 
 
@@ -43,12 +45,14 @@ class Terms:
             terms[np.isnan(block[:, j]), place] = np.nan
         return terms
 
+    def read(self, table: Table, rows: slice) -> Array:
+        return self.expand(table.by_row(rows))
+
     def others(self, column: int) -> Array:
         """Which terms come from the other columns."""
         others = np.ones(self.width, bool)
-        others[
-            self.indicators[column][1] if column in self.indicators else self.numeric.searchsorted(column)
-        ] = 0
+        own = self.indicators[column][1] if column in self.indicators else self.numeric.searchsorted(column)
+        others[own] = False
         return others
 
 
@@ -90,6 +94,10 @@ class LinearImputer(ModelImputer):
     def _fill(self, table: Table, out: Array) -> None:
         terms, gaussian = self._terms(), self._gaussian()
 
+        @cache
+        def discriminant(j: int) -> Callable[[Array], Array]:
+            return gaussian.discriminant(terms.indicators[j][1])
+
         def fill(block: Array) -> Array:
             expected = gaussian.completed(terms.expand(block))
             if len(terms.numeric) == block.shape[1]:
@@ -98,10 +106,11 @@ class LinearImputer(ModelImputer):
             filled[:, terms.numeric] = expected[:, : len(terms.numeric)]
             for j, (codes, place) in terms.indicators.items():
                 if (gaps := np.isnan(block[:, j])).any():
-                    filled[gaps, j] = codes[gaussian.likeliest(expected[gaps, place], place)]
+                    filled[gaps, j] = codes[discriminant(j)(expected[gaps, place])]
             return filled
 
-        fill_blocks(table, out, fill, row_blocks(table.shape[0], terms.width))
+        blocks = bounded_blocks(partial(terms.read, table), table.shape[0], terms.width)
+        run(lambda rows: np.copyto(out[rows], fill(table.by_row(rows))), blocks)
 
 
 def _common(counts: Array) -> Array:

@@ -7,11 +7,10 @@ import numpy as np
 
 from fastml._core.tables import Table
 from fastml._inputs.columns import Column, read_column
-from fastml._inputs.gaps import Gapped, filled_column, is_big, is_text, side_by_side, table_of
+from fastml._inputs.gaps import Gapped, filled_column, is_big, is_text, table_of
 from fastml._inputs.labels import encode_column, factorize_column
 from fastml._inputs.parameters import ARRAY_LIKE, NONE
 from fastml._inputs.tables import Source, as_numbers
-from fastml._runtime.pool import run
 from fastml._runtime.types import Array, Data
 from fastml.impute._base import Imputer
 from fastml.impute._statistics import offsets_from, origin_of
@@ -49,7 +48,7 @@ class ModelImputer(Imputer):
     def _categorical(self, gapped: Gapped) -> Collection[int]:
         return gapped.categorical()
 
-    def _imputed(self, X: Data, fill: Callable[[Table, Array], None], *, copy: bool = True) -> Array:
+    def _imputed(self, X: Data, fill: Callable[[Table, Array], None], *, copy: bool = True) -> Any:
         """All of `transform`, given a function that writes a table of floats, filled, to an array."""
         gapped = self._gapped(self._read(X))
         if self._is_plain(gapped):
@@ -60,19 +59,19 @@ class ModelImputer(Imputer):
             return self._arranged(out, gapped)
 
         gapped.check_finite()
-        coded = {}
+        coded, empty = {}, set(self.empty_features_.tolist())
         for j, column in enumerate(gapped.columns):
             if j in self.levels_:
                 codes = encode_column(column, self.levels_[j])
                 coded[j] = Column(column.name, codes, codes < 0)
-            elif j in self.empty_features_:
+            elif j in empty:
                 coded[j] = Column(column.name, np.broadcast_to(np.nan, len(column)))
         table = self._floats(gapped, coded)
         floats = table.empty()
         fill(table, floats)
         vectors = [self._restored(j, column, floats[:, j]) for j, column in enumerate(gapped.columns)]
         preferred = _FLOAT64 if gapped.table is None else gapped.table.dtype
-        return self._arranged(side_by_side(vectors, len(floats), preferred), gapped)
+        return self._assembled(vectors, gapped, preferred)
 
     def _is_plain(self, gapped: Gapped) -> bool:
         return not (self.levels_ or self.origins_) and gapped.table is not None
@@ -95,11 +94,6 @@ class ModelImputer(Imputer):
             typed = read_column(np.array(whole, object), column.name)
             fills = np.array(whole, object) if is_text(typed) else typed.values
         return filled_column(column, fills)
-
-
-def fill_blocks(table: Table, out: Array, fill: Callable[[Array], Array], blocks: list[slice]) -> None:
-    """Write `fill(block)` to `out` for each block of the table's rows, on threads."""
-    run(lambda rows: np.copyto(out[rows], fill(table.by_row(rows))), blocks)
 
 
 def _positions(features: Data, source: Source) -> list[int]:

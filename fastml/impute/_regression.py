@@ -27,8 +27,8 @@ class RegressionImputer(LinearImputer):
     and a category is chosen by linear discriminant analysis. One covariance matrix holds all of these
     models. A categorical column enters as indicators of its 64 most frequent repeated levels.
 
-    `estimator` and `classifier` are cloned and fitted for each column that has gaps in `fit`. They
-    see a row's other gaps filled linearly, and columns that had no gaps in `fit` stay linear.
+    `estimator` and `classifier` are cloned and fitted for each column. They see a row's other gaps
+    filled linearly.
 
     Fewer complete rows than a model has coefficients is an error, and fewer than twice its
     predictors gives a warning. `EMImputer` needs no complete rows.
@@ -38,7 +38,11 @@ class RegressionImputer(LinearImputer):
     estimator : regressor, default=None
         The model for numeric columns.
     classifier : classifier, default=None
-        The model for categorical columns. Its target is a position in `levels_`.
+        The model for categorical columns. Its target is a position in `levels_`, and it learns the
+        levels that occur more than once.
+    skip_complete : bool, default=False
+        Fit `estimator` and `classifier` only for the columns that have gaps in `fit`, which saves time.
+        Later gaps in the other columns are filled linearly.
     missing_values : number, str, None or pd.NA, default=np.nan
         A value that marks a gap. NaN, None, ``pd.NA`` and null always do.
     categorical_features : list of int, str or bool, default=None
@@ -77,6 +81,7 @@ class RegressionImputer(LinearImputer):
         **LinearImputer._rules,
         "estimator": having("fit", "predict") | NONE,
         "classifier": having("fit", "predict") | NONE,
+        "skip_complete": BOOLEAN,
         "categorical_features": CATEGORICAL_FEATURES,
         "progress": BOOLEAN,
     }
@@ -86,6 +91,7 @@ class RegressionImputer(LinearImputer):
         estimator: Any = None,
         *,
         classifier: Any = None,
+        skip_complete: bool = False,
         missing_values: Any = np.nan,
         categorical_features: Data = None,
         add_indicator: bool = False,
@@ -94,6 +100,7 @@ class RegressionImputer(LinearImputer):
     ) -> None:
         self.estimator = estimator
         self.classifier = classifier
+        self.skip_complete = skip_complete
         self.missing_values = missing_values
         self.categorical_features = categorical_features
         self.add_indicator = add_indicator
@@ -106,10 +113,9 @@ class RegressionImputer(LinearImputer):
             table, moments = self._learn_terms(source, self.categorical_features)
             terms = self._terms()
             units = _units(moments, terms)
+            blocks = row_blocks(table.shape[0], terms.width)
             complete = covariance(
-                lambda rows: Covariance.of(terms.expand(table.by_row(rows)) / units),
-                table.shape[0],
-                terms.width,
+                lambda rows: Covariance.of(terms.read(table, rows) / units), blocks, terms.width
             )
             self.n_complete_rows_ = complete.count
             self._check_enough(terms.width - len(terms.indicators), table.shape[0])
@@ -131,7 +137,8 @@ class RegressionImputer(LinearImputer):
             warn(f"{problem}, for {needed:,} coefficients, so its fills will be noisy. {advice}")
 
     def _fit_estimators(self, table: Table, terms: Terms) -> dict[int, Any]:
-        columns = np.setdiff1d(self.incomplete_features_, self.empty_features_).tolist()
+        wanted = self.incomplete_features_ if self.skip_complete else np.arange(self.n_features_in_)
+        columns = np.setdiff1d(wanted, self.empty_features_).tolist()
         chosen = {j: self.classifier if j in self.levels_ else self.estimator for j in columns}
         chosen = {j: model for j, model in chosen.items() if model is not None and terms.others(j).any()}
         if not chosen:
@@ -142,8 +149,10 @@ class RegressionImputer(LinearImputer):
         with progress_bar(self.progress, "RegressionImputer", len(chosen), "column") as advance:
             for j, model in chosen.items():
                 target = rows[:, j].astype(np.intp if j in self.levels_ else np.float64)
-                if (target != target[0]).any():  # many classifiers refuse a single class
-                    fitted[j] = clone(model).fit(features[:, terms.others(j)], target)
+                # Identifiers would be a class a row, and many classifiers refuse a single class.
+                used = np.bincount(target)[target] > 1 if j in self.levels_ else np.ones(len(rows), bool)
+                if (target[used] != target[used.argmax()]).any():
+                    fitted[j] = clone(model).fit(features[np.ix_(used, terms.others(j))], target[used])
                 advance(1)
         return fitted
 

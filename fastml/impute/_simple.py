@@ -13,7 +13,7 @@ from fastml._core.tables import SparseTable, Table, float_dtype
 from fastml._inputs.columns import read_column
 from fastml._inputs.gaps import Gapped, filled_column, is_big, is_text, side_by_side
 from fastml._inputs.parameters import BOOLEAN, CALLABLE, one_of
-from fastml._inputs.tables import as_numbers
+from fastml._inputs.tables import Source, as_numbers
 from fastml._kernels.gaps import fill_cyclically, fill_lines
 from fastml._runtime.pool import grain
 from fastml._runtime.types import Array, Data
@@ -32,10 +32,10 @@ class SimpleImputer(Imputer):
     missing_values : number, str, None or pd.NA, default=np.nan
         A value that marks a gap. NaN, None, ``pd.NA`` and null always do.
     strategy : {"mean", "median", "most_frequent", "constant"} or callable, default="mean"
-        The last two take text and categories as well as numbers. Of equally frequent values, the
-        smallest wins. A function gets each column's observed values and returns a number.
+        "most_frequent" and "constant" take text and categories as well as numbers. Of equally frequent
+        values, the smallest wins. A function gets a column's observed values and returns a number.
     fill_value : str or number, default=None
-        The constant. None means 0 for a table of numbers and "missing_value" for any other.
+        The constant. None means 0 for a table of numbers, and "missing_value" if it has text or objects.
     copy : bool, default=True
         If False, `transform` may overwrite a float array or CSC matrix.
     add_indicator : bool, default=False
@@ -93,9 +93,9 @@ class SimpleImputer(Imputer):
         with self._fitting(X, y) as source:
             gapped = self._gapped(source, fitting=True)
             table = gapped.sparse if source.sparse else gapped.table
-            dtype = self._dtype_for(gapped, table)
+            dtype = self._dtype_for(gapped, table, X)
             if self.strategy == "constant":
-                statistics, n_missing = self._constants(dtype, source.sparse), count_gaps(gapped, table)
+                statistics, n_missing = self._constants(dtype, source), count_gaps(gapped, table)
             elif table is None:
                 statistics, n_missing = exact_statistics(gapped, self.strategy)
             else:
@@ -118,23 +118,23 @@ class SimpleImputer(Imputer):
         source = self._read(X)
         gapped = self._gapped(source)
         table = gapped.sparse if source.sparse else gapped.table
-        dtype = self._dtype_for(gapped, table)
+        dtype = self._dtype_for(gapped, table, X)
         if self.dtype_ == "object" and not source.sparse:
             dtype = np.dtype(object)
         numbers = read_column(self.statistics_, "statistics_")
         exact = not (is_text(numbers) or is_big(numbers))
         if table is not None and exact and dtype.kind != "O":
             fills = np.where(self.statistics_ == self.statistics_, numbers.values, np.float64(np.nan))
-            dtype = self._holding(fills[self._kept()], dtype)
+            dtype = self._holding(fills[self._kept()], dtype, source)
             if not self.keep_empty_features:
                 fills[self.empty_features_] = 0
             if isinstance(table, SparseTable):
-                out = self._filled_sparse(table, fills, X).astype(dtype, copy=False)
+                out = self._filled_sparse(table, fills, source).astype(dtype, copy=False)
             else:
                 filled = _filled(table, fills, self._destination(table, gapped, copy=self.copy))
                 out = self._arranged(filled.astype(dtype, copy=False), gapped)
         else:
-            out = self._arranged(self._filled_columns(gapped, dtype), gapped)
+            out = self._assembled(self._filled_columns(gapped), gapped, dtype)
         if len(self.empty_features_) and not self.keep_empty_features:
             names = vars(self).get("feature_names_in_", np.arange(self.n_features_in_))
             warn(
@@ -161,9 +161,14 @@ class SimpleImputer(Imputer):
         original[rows, flagged[flags]] = self.missing_values
         return original
 
-    def _dtype_for(self, gapped: Gapped, table: Table | SparseTable | None) -> np.dtype[Any]:
+    def _dtype_for(self, gapped: Gapped, table: Table | SparseTable | None, X: Data = None) -> np.dtype[Any]:
+        """The dtype of the output, unless a value or a fill needs a wider one."""
+        if self.strategy == "constant" and isinstance(self.fill_value, str):
+            return np.dtype(object) if gapped.source.library and gapped.categorical() else gapped.dtype
         if self.strategy in ("most_frequent", "constant"):
-            return gapped.dtype
+            # A list of numbers is read as objects only because None spells its gaps.
+            listed = isinstance(X, list | tuple) and gapped.dtype.kind == "O"
+            return table.dtype if listed and table is not None else gapped.dtype
         if table is not None:
             return table.dtype
         for column in filter(is_text, gapped.columns):
@@ -174,35 +179,39 @@ class SimpleImputer(Imputer):
                 raise ValueError(f"{error} {advice}") from None
         return np.dtype(np.float64)
 
-    def _constants(self, dtype: np.dtype[Any], is_sparse: bool) -> Array:
+    def _constants(self, dtype: np.dtype[Any], source: Source) -> Array:
         value = self.fill_value
         if value is None:
             value = "missing_value" if dtype.kind == "O" else 0
         elif dtype.kind != "O":
             if not isinstance(value, Real | np.bool_):
                 raise ValueError(f"fill_value={value!r} cannot be cast to the dtype of X, which is {dtype}.")
-            self._holding(np.array([value]), dtype)
-        return np.full(self.n_features_in_, value, float if is_sparse else object)
+            self._holding(np.array([value]), dtype, source)
+        return np.full(self.n_features_in_, value, float if source.sparse else object)
 
-    def _holding(self, fills: Array, dtype: np.dtype[Any]) -> np.dtype[Any]:
+    def _holding(self, fills: Array, dtype: np.dtype[Any], source: Source) -> np.dtype[Any]:
         """`dtype`, unless it is an integer type that can't hold the fills."""
         if dtype.kind == "f" or (fits := cast_exactly(fills, dtype)[1]).all():
             return dtype
-        if self.strategy == "constant":
+        # A frame's integer column is read as floats or not, as this batch has a gap or not.
+        if self.strategy == "constant" and not source.library:
             value = fills[fits.argmin()]
             raise ValueError(f"fill_value={value} cannot be cast to the dtype of X, which is {dtype}.")
         return float_dtype(dtype)
 
-    def _filled_columns(self, gapped: Gapped, dtype: np.dtype[Any]) -> Array:
+    def _filled_columns(self, gapped: Gapped) -> list[Array]:
         gapped.check_finite()
         fills = [np.array([fill], object if isinstance(fill, str) else None) for fill in self.statistics_]
-        return side_by_side(list(map(filled_column, gapped.columns, fills)), gapped.source.shape[0], dtype)
+        return list(map(filled_column, gapped.columns, fills))
 
-    def _filled_sparse(self, table: SparseTable, fills: Array, X: Data) -> Any:
+    def _filled_sparse(self, table: SparseTable, fills: Array, source: Source) -> Any:
         table.check_finite()
-        copy = table.matrix is X and (self.copy or not X.data.flags.writeable)
-        matrix = table.matrix.tocsc(copy=copy).astype(table.dtype, copy=False)
+        own, matrix = source.compressed().matrix, table.matrix.tocsc()
         gaps = np.isnan(matrix.data[: matrix.nnz]).nonzero()[0]
+        if not self.copy and own.format == "csc" and own.dtype == table.dtype and own.data.flags.writeable:
+            matrix = own
+        else:
+            matrix = matrix.astype(table.dtype, copy=matrix is own)
         starts = gaps.searchsorted(matrix.indptr)
         matrix.data[gaps] = fills.repeat(np.diff(starts))
         kept = self._kept()
