@@ -99,7 +99,8 @@ def bootstrap(
     real(0, 1, "neither").check(confidence, "confidence", "bootstrap")
     function = _BY_NAME[metric] if isinstance(metric, str) else metric
     if isinstance(function, partial) and not function.args:
-        function, options = function.func, function.keywords | options
+        options = function.keywords | options
+        function = function.func
     if (bare := inspect.unwrap(function, stop=STATISTICS.__contains__)) in STATISTICS:
         function = bare
 
@@ -119,9 +120,9 @@ def bootstrap(
         statistic = STATISTICS.get(function, _called_on_rows)(job)
         samples = resample(statistic, int(units.max()) + 1, int(n_resamples), seed)
     low, high = _percentiles(samples, confidence)
-    return BootstrapResult(
-        *(value if value.ndim else float(value) for value in (estimate, low, high)), samples
-    )
+    if estimate.ndim:
+        return BootstrapResult(estimate, low, high, samples)
+    return BootstrapResult(float(estimate), float(low), float(high), samples)
 
 
 def _as_numbers(answer: Any, options: dict[str, Any]) -> Array:

@@ -256,7 +256,7 @@ def best_threshold(
     def loss(fps: Array, tps: Array) -> Array:
         with np.errstate(invalid="ignore"):  # 0 / 0 is NaN, which breaks no limit
             if beta is not None:
-                return np.fmin(-tps / (fps + tps + beta**2 * positives), 0.0)
+                return np.asarray(np.fmin(-tps / (fps + tps + beta**2 * positives), 0.0))
             too_imprecise = min_precision is not None and tps / (fps + tps) < min_precision
             too_many = max_fpr is not None and fps / negatives > max_fpr
         return np.where(too_imprecise | too_many, np.inf, -tps)
