@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchmarks.registry import Contest, case
-from benchmarks.tables import WAYS, labels
+from benchmarks.tables import WAYS
 from fastml import preprocessing
 
 CODES = {
@@ -12,14 +12,17 @@ CODES = {
     "heavy tails": lambda rng, shape, levels: rng.zipf(1.5, shape),
     "scattered ids": lambda rng, shape, levels: rng.choice(rng.integers(0, 2**62, levels), shape),
 }
+CATEGORY_WAYS = WAYS | {
+    "objects": lambda X: X.astype(object),
+    "categorical": lambda X: WAYS["pandas"](X).astype("category"),
+}
+LARGE = {"rows": 1_000_000, "survey": True, "columns": 5}
+SMALL = {"goal": 1, "survey": True}
 
 
 def categories(rows, columns=20, levels=50, kind="uniform", way="row-major", text=False):
     codes = CODES[kind](np.random.default_rng(0), (rows, columns), levels)
-    if not text:
-        return WAYS[way](codes)
-    words = np.array([f"level {code}" for code in range(levels)])[codes]
-    return words.astype(object) if way == "objects" else WAYS[way](words)
+    return CATEGORY_WAYS[way](np.array([f"level {i}" for i in range(levels)])[codes] if text else codes)
 
 
 def same(ours, theirs):
@@ -33,17 +36,48 @@ def pair(name, **params):
     return getattr(preprocessing, name)(**params), getattr(theirs, name)(**params)
 
 
-def fit_transform(rows, encoder, params=None, **data):
+def pandas_ranks(X):
+    import pandas as pd
+
+    columns = pd.DataFrame(X, copy=False).items()
+    return np.array([column.factorize(sort=True)[0] for _, column in columns], float).T
+
+
+def pandas_dummies(X):
+    import pandas as pd
+
+    return pd.get_dummies(X, columns=X.columns, dtype=float)
+
+
+def polars_ranks(X):
+    import polars as pl
+
+    return X.select(pl.all().rank("dense").cast(float) - 1).to_numpy()
+
+
+RIVALS = {"pandas.factorize": pandas_ranks, "pandas.get_dummies": pandas_dummies, "Polars rank": polars_ranks}
+
+
+def fit_transform(rows, encoder, params=None, rival=None, **data):
     X, (ours, theirs) = categories(rows, **data), pair(encoder, **params or {})
-    return Contest(lambda: ours.fit_transform(X), {"scikit-learn": lambda: theirs.fit_transform(X)}, same)
+    peers = {"scikit-learn": lambda: theirs.fit_transform(X)}
+    if rival:
+        peers[rival] = lambda: np.asarray(RIVALS[rival](X))
+    return Contest(lambda: ours.fit_transform(X), peers, same)
 
 
 def transform(rows, encoder, **data):
-    X, (ours, theirs) = (
-        categories(rows, **data),
-        (each.fit(categories(1000, **data)) for each in pair(encoder)),
-    )
+    X, train = categories(rows, **data), categories(1000, **data)
+    ours, theirs = (each.fit(train) for each in pair(encoder))
     return Contest(lambda: ours.transform(X), {"scikit-learn": lambda: theirs.transform(X)}, same)
+
+
+def inverse_transform(rows, encoder, **data):
+    X = categories(rows, **data)
+    ours, theirs = (each.fit(X) for each in pair(encoder))
+    codes = ours.transform(X)
+    peers = {"scikit-learn": lambda: theirs.inverse_transform(codes)}
+    return Contest(lambda: ours.inverse_transform(codes), peers, same)
 
 
 for encoder in ("OneHotEncoder", "OrdinalEncoder"):
@@ -52,57 +86,73 @@ for encoder in ("OneHotEncoder", "OrdinalEncoder"):
     for way, goal in {"pandas": 10, "Polars": 10, "objects": 2}.items():
         text = {"columns": 5, "way": way, "text": True}
         case(f"{name}, strings in {way}", rows=1_000_000, goal=goal, encoder=encoder, **text)(fit_transform)
-    small = {"goal": 1, "survey": True, "encoder": encoder}
-    case(name, rows=1000, **small)(fit_transform)
-    case(f"{encoder}.transform", rows=1, **small)(transform)
-    case(f"{encoder}.transform, strings in pandas", rows=1, way="pandas", text=True, **small)(transform)
+    case(name, rows=1000, encoder=encoder, **SMALL)(fit_transform)
+    case(f"{encoder}.transform", rows=1, encoder=encoder, **SMALL)(transform)
+    text = {"way": "pandas", "text": True}
+    case(f"{encoder}.transform, strings in pandas", rows=1, encoder=encoder, **text, **SMALL)(transform)
+    case(f"{encoder}.inverse_transform", encoder=encoder, **LARGE)(inverse_transform)
 
-for encoder, variant, rows, options in [
-    ("OrdinalEncoder", "column-major", 1_000_000, {"way": "column-major"}),
-    ("OrdinalEncoder", "float32", 1_000_000, {"way": "float32"}),
-    ("OrdinalEncoder", "Polars", 1_000_000, {"way": "Polars"}),
-    ("OrdinalEncoder", "lists", 100_000, {"way": "lists"}),
-    ("OrdinalEncoder", "NumPy strings", 500_000, {"columns": 5, "text": True}),
-    ("OrdinalEncoder", "sorted", 1_000_000, {"kind": "sorted"}),
-    ("OrdinalEncoder", "100,000 ids", 1_000_000, {"columns": 5, "kind": "scattered ids", "levels": 100_000}),
-    ("OneHotEncoder", "1,000 levels", 1_000_000, {"levels": 1000}),
-    ("OneHotEncoder", "pandas, drop", 1_000_000, {"way": "pandas", "params": {"drop": "first"}}),
-    ("OneHotEncoder", "heavy tails", 1_000_000, {"kind": "heavy tails", "params": {"max_categories": 20}}),
-    ("OneHotEncoder", "dense", 500_000, {"levels": 5, "params": {"sparse_output": False}}),
-    ("OneHotEncoder", "20,000 columns", 1000, {"columns": 20_000}),
-]:
-    case(f"{encoder}.fit_transform, {variant}", rows=rows, survey=True, encoder=encoder, **options)(
-        fit_transform
+SURVEY = {
+    "OrdinalEncoder": {
+        "row-major": {"rival": "pandas.factorize"},
+        "column-major": {"way": "column-major", "rival": "pandas.factorize"},
+        "float32": {"way": "float32", "rival": "pandas.factorize"},
+        "Polars": {"way": "Polars", "rival": "Polars rank"},
+        "categoricals": {"way": "categorical", "text": True, "columns": 2, "rival": "pandas.factorize"},
+        "lists": {"way": "lists", "rows": 200_000},
+        "NumPy strings": {"text": True, "columns": 2, "rival": "pandas.factorize"},
+        "sorted": {"kind": "sorted", "rival": "pandas.factorize"},
+        "100,000 ids": {
+            "kind": "scattered ids",
+            "levels": 100_000,
+            "columns": 2,
+            "rival": "pandas.factorize",
+        },
+    },
+    "OneHotEncoder": {
+        "1,000 levels": {"levels": 1000},
+        "pandas, drop": {"way": "pandas", "params": {"drop": "first"}},
+        "heavy tails": {"kind": "heavy tails", "params": {"max_categories": 20}},
+        "dense": {
+            "levels": 5,
+            "way": "pandas",
+            "params": {"sparse_output": False},
+            "rival": "pandas.get_dummies",
+        },
+        "20,000 columns": {"rows": 1000, "columns": 20_000},
+    },
+}
+for encoder, variants in SURVEY.items():
+    for variant, options in variants.items():
+        case(f"{encoder}.fit_transform, {variant}", encoder=encoder, **LARGE | options)(fit_transform)
+
+
+@case("BinaryEncoder.fit_transform", **LARGE)
+@case("BinaryEncoder.fit_transform", rows=1000, **SMALL)
+@case("BinaryEncoder.transform", rows=1, method="transform", **SMALL)
+def binary(rows, method="fit_transform", **data):
+    X, train = categories(rows, **data), categories(1000, **data)
+    ours, ranks = (
+        preprocessing.BinaryEncoder().fit(train),
+        pair("OrdinalEncoder", dtype=np.uint8)[1].fit(train),
     )
 
-
-@case("OneHotEncoder.inverse_transform", rows=500_000, survey=True, encoder="OneHotEncoder")
-@case("OrdinalEncoder.inverse_transform", rows=1_000_000, survey=True, encoder="OrdinalEncoder")
-def inverse_transform(rows, encoder):
-    X = categories(rows)
-    ours, theirs = (each.fit(X) for each in pair(encoder))
-    codes = ours.transform(X)
-    peers = {"scikit-learn": lambda: theirs.inverse_transform(codes)}
-    return Contest(lambda: ours.inverse_transform(codes), peers, same)
-
-
-@case("BinaryEncoder.fit_transform", rows=500_000, survey=True)
-@case("BinaryEncoder.fit_transform", rows=1000, goal=1, survey=True)
-def binary(rows):
-    X, ranks = categories(rows), pair("OrdinalEncoder", dtype=np.uint8)[1]
-
     def ranks_then_bits():
-        bits = np.unpackbits(ranks.fit_transform(X)[:, :, None], axis=2)[:, :, 2:]
+        bits = np.unpackbits(getattr(ranks, method)(X)[:, :, None], axis=2)[:, :, 2:]
         return bits.astype(float).reshape(rows, -1)
 
-    peers = {"scikit-learn + NumPy": ranks_then_bits}
-    return Contest(lambda: preprocessing.BinaryEncoder().fit_transform(X), peers, same)
+    return Contest(lambda: getattr(ours, method)(X), {"scikit-learn + NumPy": ranks_then_bits}, same)
 
 
-@case("LabelEncoder.fit_transform, 1,000 classes", rows=5_000_000, survey=True)
-@case("LabelEncoder.fit_transform, strings in pandas", rows=1_000_000, survey=True, text=True)
-@case("LabelEncoder.fit_transform", rows=1000, goal=1, survey=True)
-def label(rows, text=False):
-    y = categories(rows, 1, way="pandas", text=True)["c0"] if text else labels(rows, 1000)
-    ours, theirs = pair("LabelEncoder")
-    return Contest(lambda: ours.fit_transform(y), {"scikit-learn": lambda: theirs.fit_transform(y)}, same)
+@case("LabelEncoder.fit_transform, 1,000 classes", rows=5_000_000, survey=True, levels=1000)
+# Here pandas does the hashing for both sides.
+@case("LabelEncoder.fit_transform, strings in pandas", rows=1_000_000, goal=1, survey=True, text=True)
+@case("LabelEncoder.fit_transform", rows=1000, **SMALL)
+@case("LabelEncoder.transform", rows=1, method="transform", **SMALL)
+def label(rows, method="fit_transform", **data):
+    y = categories(rows, 1, way="pandas", **data)["c0"]
+    ours, theirs = (getattr(each.fit(y[:1000]), method) for each in pair("LabelEncoder"))
+    peers = {"scikit-learn": lambda: theirs(y)}
+    if rows > 1000:
+        peers["pandas.factorize"] = lambda: y.factorize(sort=True)[0]
+    return Contest(lambda: ours(y), peers, same)

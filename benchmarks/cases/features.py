@@ -7,11 +7,18 @@ from benchmarks.tables import labels, near, table
 from fastml import preprocessing
 
 
+def near_throughout(ours, theirs):
+    """Compares a thousand rows from all over two tables, which may be too large to make dense."""
+    assert ours.shape == theirs.shape
+    rows = slice(None, None, max(ours.shape[0] // 1000, 1))
+    near(ours[rows], theirs[rows])
+
+
 @case("PolynomialFeatures(2)", rows=200_000, goal=8)
 @case("PolynomialFeatures(2), float32", rows=200_000, survey=True, way="float32")
 @case("PolynomialFeatures(2), Polars", rows=200_000, survey=True, way="Polars")
 @case("PolynomialFeatures(2), column-major", rows=200_000, survey=True, way="column-major", order="F")
-@case("PolynomialFeatures(2), 300 columns", rows=1000, survey=True, columns=300)
+@case("PolynomialFeatures(2), 200 columns", rows=1000, survey=True, columns=200)
 @case("PolynomialFeatures(2), CSR", rows=200_000, survey=True, columns=100, kind="mostly zero", way="CSR")
 @case("PolynomialFeatures(2)", rows=1000, goal=1, survey=True)
 @case("PolynomialFeatures(2)", rows=1, goal=1, survey=True)
@@ -20,15 +27,12 @@ def polynomial(rows, order="C", **data):
 
     X = table(rows, **data)
     ours, theirs = preprocessing.PolynomialFeatures(2, order=order), PolynomialFeatures(2, order=order)
-
-    def agree(mine, other):
-        near(mine[:1000], other[:1000])
-
-    return Contest(lambda: ours.fit_transform(X), {"scikit-learn": lambda: theirs.fit_transform(X)}, agree)
+    peers = {"scikit-learn": lambda: theirs.fit_transform(X)}
+    return Contest(lambda: ours.fit_transform(X), peers, near_throughout)
 
 
 @case("ConjunctionFeatures", rows=200_000, survey=True)
-@case("ConjunctionFeatures, CSR", rows=1_000_000, survey=True, way="CSR")
+@case("ConjunctionFeatures, CSR", rows=500_000, survey=True, way="CSR")
 @case("ConjunctionFeatures", rows=1000, goal=1, survey=True)
 def conjunctions(rows, way="row-major"):
     from sklearn.preprocessing import PolynomialFeatures
@@ -43,11 +47,22 @@ def conjunctions(rows, way="row-major"):
     return Contest(
         lambda: preprocessing.ConjunctionFeatures().fit_transform(X),
         {"scikit-learn": products_with_support},
-        lambda ours, theirs: near(ours[:1000], theirs[:1000]),
+        near_throughout,
     )
 
 
+@case("ConjunctionFeatures.transform", rows=1, goal=1, survey=True)
+def conjunctions_of_new_rows(rows):
+    from sklearn.preprocessing import PolynomialFeatures
+
+    X, train = table(rows, kind="binary"), table(1000, kind="binary")
+    ours = preprocessing.ConjunctionFeatures().fit(train)
+    theirs = PolynomialFeatures(2, interaction_only=True, include_bias=False).fit(train)
+    return Contest(lambda: ours.transform(X), {"scikit-learn": lambda: theirs.transform(X)})
+
+
 @case("TreePathFeatures.transform, 20 trees", rows=500_000, survey=True)
+@case("TreePathFeatures.transform, 20 trees", rows=1000, goal=1, survey=True)
 @case("TreePathFeatures.transform, 20 trees", rows=1, goal=1, survey=True)
 def tree_paths(rows):
     from sklearn.ensemble import RandomForestClassifier
@@ -61,17 +76,20 @@ def tree_paths(rows):
     return Contest(
         lambda: ours.transform(X),
         {"scikit-learn": lambda: leaves.transform(forest.apply(X))},
-        lambda ours, theirs: near(ours[:1000], theirs[:1000]),
+        near_throughout,
     )
 
 
 @case("SignedLogTransformer", rows=1_000_000, survey=True)
 @case("SignedLogTransformer, float32", rows=1_000_000, survey=True, way="float32")
+@case("SignedLogTransformer, Polars", rows=1_000_000, survey=True, way="Polars", columns=5)
+@case("SignedLogTransformer, 20,000 columns", rows=1000, survey=True, columns=20_000)
 @case("SignedLogTransformer", rows=1000, goal=1, survey=True)
-def signed_log(rows, way="row-major"):
+@case("SignedLogTransformer", rows=1, goal=1, survey=True)
+def signed_log(rows, **data):
     from sklearn.preprocessing import FunctionTransformer
 
-    X = table(rows, kind="heavy tails", way=way)
+    X = table(rows, kind="heavy tails", **data)
     ours = preprocessing.SignedLogTransformer()
     theirs = FunctionTransformer(lambda X: np.sign(X) * np.log1p(np.abs(X)), validate=True)
     return Contest(lambda: ours.fit_transform(X), {"scikit-learn": lambda: theirs.fit_transform(X)}, near)

@@ -9,13 +9,16 @@ from fastml._core.arrays import frozen
 from fastml._core.csr import by_rows, index_dtype, ones, stretches
 from fastml._core.levels import bounds_of
 from fastml._core.onehot import one_hot
+from fastml._core.products import Expansion
 from fastml._core.tables import SparseTable, Table, column_label
-from fastml._kernels.conjunctions import true_terms
+from fastml._core.waves import run_in_waves
+from fastml._kernels.conjunctions import fill_truth, true_terms
 from fastml._runtime.limits import refuse_oversize
 from fastml._runtime.pool import CHUNK_VALUES, run, spans
 from fastml._runtime.types import Array, Data
 
 MOST_CONJUNCTIONS = 1 << 24
+_COPIES_WHILE_COUNTING = 3  # the true terms by row, the newest of them, and those by term
 
 
 class Terms(NamedTuple):
@@ -27,33 +30,18 @@ class Terms(NamedTuple):
 
 def binary_rows(table: Table | SparseTable) -> Data:
     """A CSR matrix that stores just the table's ones. Any value but 0 and 1 is an error."""
-
-    def refusal(row: int, column: int, value: float) -> ValueError:
-        what = "NaN (a missing value)" if np.isnan(value) else value
-        return ValueError(f"{column_label(table.names, column)} must be 0 or 1, but row {row} is {what}.")
-
-    if isinstance(table, SparseTable):
-        matrix = by_rows(table).matrix
-        values = matrix.data[: matrix.nnz]
-        if (values == 1).all():
-            return matrix
-        if (bad := (values != 0) & (values != 1)).any():
-            at = bad.argmax()
-            raise refusal(
-                int(np.searchsorted(matrix.indptr, at, "right")) - 1, matrix.indices[at], values[at]
-            )
-        return matrix != 0
-
-    def codes_of(rows: slice) -> Array:
-        values = table.by_row(rows)
-        is_one = values == 1
-        if (bad := values != is_one).any():
-            row, column = np.argwhere(bad)[0]
-            raise refusal(rows.start + row, column, values[row, column])
-        codes: Array = is_one.view(np.int8) - np.int8(1)
-        return codes
-
-    return one_hot(codes_of, table.shape[0], np.ones(table.shape[1], np.int64), bool)
+    if isinstance(table, Table):
+        widths = np.ones(table.shape[1], np.int64)
+        return one_hot(lambda rows: _truth(table, rows).view(np.int8) - 1, table.shape[0], widths, bool)
+    matrix = by_rows(table).matrix
+    values = matrix.data[: matrix.nnz]
+    if (values == 1).all():
+        return matrix
+    if (bad := (values != 0) & (values != 1)).any():
+        at = bad.argmax()
+        row = int(np.searchsorted(matrix.indptr, at, "right")) - 1
+        raise _not_binary(table, row, matrix.indices[at], values[at])
+    return matrix != 0
 
 
 def find_terms(matrix: Data, order: int, least: int) -> tuple[Terms, Array]:
@@ -61,13 +49,15 @@ def find_terms(matrix: Data, order: int, least: int) -> tuple[Terms, Array]:
 
     As in Apriori (Agrawal and Srikant, 1994), only a term that has enough rows is extended.
     """
+    if least == 1:
+        _refuse_all_subsets(np.diff(matrix.indptr), order)
     n_features = matrix.shape[1]
     matrix = _counting_matrix(matrix.indices[: matrix.nnz], matrix.indptr, n_features)
     terms = Terms(np.full(n_features, -1), np.arange(n_features))
     support = np.bincount(matrix.indices, minlength=n_features)
     newest = 0
     for _ in range(1, order):
-        _refuse_entries(int(support.sum()))
+        _refuse_entries(int(support.sum()), _COPIES_WHILE_COUNTING)
         truth = _counting_matrix(*evaluate(matrix, terms), len(support))[:, newest:] if newest else matrix
         room = MOST_CONJUNCTIONS + n_features - len(support)
         parents, factors, counts = _extend(truth.T.tocsr(), matrix, terms.factors[newest:], least, room)
@@ -89,34 +79,70 @@ def evaluate(matrix: Data, terms: Terms) -> tuple[Array, Array]:
         present, queue = np.zeros(n_features, np.uint8), np.empty(n_terms + 1, np.int64)
         true_terms(frozen(matrix.indices), offsets, children, factors, present, queue, sizes[rows], out)
 
+    def count(rows: slice) -> int:
+        walk(rows, np.empty(0, np.int32))
+        return int(sizes[rows].sum())
+
+    # Counted in waves, so that a result far too large is refused before all of it has been walked.
     row_cost = min(n_terms, max(matrix.nnz // n_rows, 1) ** 2)
-    run(lambda rows: walk(rows, np.empty(0, np.int32)), spans(n_rows, row_cost))
-    total = int(sizes.sum())
+    total = 0
+    for found in run_in_waves(count, spans(n_rows, row_cost), n_terms * 8):
+        total += found
+        _refuse_entries(total)
     index = index_dtype(n_rows, n_terms, total)
-    _refuse_entries(total)
     indices, indptr = np.empty(total, index), bounds_of(sizes).astype(index)
     run(lambda rows: walk(rows, indices[indptr[rows.start] : indptr[rows.stop]]), stretches(indptr))
     return indices, indptr
 
 
-def dense_truth(matrix: Data, terms: Terms, dtype: np.dtype) -> Array:
-    """A matrix of ones where the terms hold."""
-    n_rows, width = matrix.shape[0], len(terms.factors)
-    refuse_oversize(n_rows * width * dtype.itemsize, f"Dense conjunctions of {n_rows:,} x {width:,}")
-    indices, indptr = evaluate(matrix, terms)
-    out = np.zeros((n_rows, width), dtype)
+def dense_truth(table: Table, terms: Terms) -> Array:
+    """A matrix of ones where the terms hold. Any value but 0 and 1 is an error."""
+    n_rows, width = table.shape[0], len(terms.factors)
+    refuse_oversize(n_rows * width * table.dtype.itemsize, f"Dense conjunctions of {n_rows:,} x {width:,}")
+    out = np.empty((n_rows, width), table.dtype)
+    parents, factors = frozen(terms.parents), frozen(terms.factors)
 
-    def spread(rows: slice) -> None:
-        bounds = indptr[rows.start : rows.stop + 1]
-        row_starts = np.arange(0, out[rows].size, width).repeat(np.diff(bounds))
-        out[rows].reshape(-1)[row_starts + indices[bounds[0] : bounds[-1]]] = 1
+    def fill(rows: slice) -> None:
+        fill_truth(_truth(table, rows), parents, factors, out[rows])
 
-    run(spread, spans(n_rows, width, 4 * CHUNK_VALUES))
+    run(fill, spans(n_rows, width, 4 * CHUNK_VALUES))
     return out
 
 
-def _refuse_entries(count: int) -> None:
-    refuse_oversize(count * (index_dtype(count).itemsize + 8), f"A table with {count:,} true conjunctions")
+def _truth(table: Table, rows: slice) -> Array:
+    values = table.by_row(rows)
+    is_one: Array = values == 1
+    if (bad := ~is_one & (values != 0)).any():
+        row, column = np.argwhere(bad)[0]
+        raise _not_binary(table, rows.start + row, column, values[row, column])
+    return is_one
+
+
+def _not_binary(table: Table | SparseTable, row: int, column: int, value: float) -> ValueError:
+    what = "NaN (a missing value)" if np.isnan(value) else value
+    return ValueError(f"{column_label(table.names, column)} must be 0 or 1, but row {row} is {what}.")
+
+
+def _too_many() -> ValueError:
+    return ValueError(
+        f"More conjunctions have enough rows than the limit of {MOST_CONJUNCTIONS:,}. "
+        "Raise min_support or lower the order."
+    )
+
+
+def _refuse_all_subsets(n_ones: Array, order: int) -> None:
+    """When one row is enough, every subset of a row's ones is a term, so sizes are known without a search."""
+    # A row with a subset longer than this has too many shorter ones already.
+    subsets = Expansion(1, min(order, MOST_CONJUNCTIONS.bit_length()), repeats=False, bias=False)
+    rows_with, longest = np.bincount(n_ones), int(n_ones.max())
+    if subsets.width(longest) - longest > MOST_CONJUNCTIONS:
+        raise _too_many()
+    _refuse_entries(sum(subsets.width(n) * int(rows_with[n]) for n in np.flatnonzero(rows_with).tolist()))
+
+
+def _refuse_entries(count: int, copies: int = 1) -> None:
+    n_bytes = count * copies * (index_dtype(count).itemsize + 8)
+    refuse_oversize(n_bytes, f"A table with {count:,} or more true conjunctions")
 
 
 def _counting_matrix(indices: Array, indptr: Array, width: int) -> Data:
@@ -135,10 +161,7 @@ def _extend(rows_of: Data, matrix: Data, last_factors: Array, least: int, room: 
         kept = np.flatnonzero((shared.data >= least) & (shared.indices > last_factors[parents]))
         n_found.append(len(kept))
         if sum(n_found) > room:
-            raise ValueError(
-                f"More conjunctions have enough rows than the limit of {MOST_CONJUNCTIONS:,}. "
-                "Raise min_support or lower the order."
-            )
+            raise _too_many()
         kept = kept[np.argsort(parents[kept] * matrix.shape[1] + shared.indices[kept])]
         return parents[kept], shared.indices[kept], shared.data[kept]
 

@@ -13,6 +13,7 @@ from fastml._kernels.levels import (
     translate_levels,
     unify_floats,
 )
+from fastml._runtime.limits import refuse_oversize
 from fastml._runtime.pool import CHUNK_VALUES, grain, run, spans
 from fastml._runtime.types import Array
 
@@ -71,6 +72,7 @@ class Translation:
     def whole(self) -> Array:
         """The result, in the layout of the matrix."""
         n_rows, n_columns = self.matrix.shape
+        refuse_oversize(self.matrix.size * self._dtype.itemsize, f"Codes of {n_rows:,} x {n_columns:,}")
         out = np.empty_like(self.matrix, self._dtype)
         tiles = [
             (rows, band)

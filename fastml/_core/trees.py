@@ -28,13 +28,7 @@ class Forest(NamedTuple):
     def leaves_of(self, table: Table, rows: slice) -> Array:
         """For some rows, the number of the leaf that each reaches in each tree."""
         codes = np.empty((rows.stop - rows.start, len(self.roots)), np.int32)
-        features, thresholds, gaps, children = (
-            self.features,
-            self.thresholds,
-            self.gaps_go_right,
-            self.children,
-        )
-        nodes = frozen(features), frozen(thresholds), frozen(gaps), frozen(children)
+        nodes = tuple(map(frozen, (self.features, self.thresholds, self.gaps_go_right, self.children)))
         for part in spans(len(codes), table.shape[1]):
             values = table.by_row(slice(rows.start + part.start, rows.start + part.stop))
             find_leaves(values, frozen(self.roots), nodes, frozen(self.leaves), codes[part])

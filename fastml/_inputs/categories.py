@@ -6,13 +6,14 @@ last, unless the user lists it as None somewhere else.
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from fastml._core.counting import MISSING, cast_exactly, code_dtype, count_codes, encode
+from fastml._core.counting import MISSING, cast_exactly, code_dtype, count_codes, encode, recode
 from fastml._core.levels import bounds_of, column_levels, key_dtype
-from fastml._inputs.columns import Column, as_array, is_missing
+from fastml._core.tables import EXACT_IN_FLOAT64
+from fastml._inputs.columns import Column, as_array, is_missing, library_of, read_column
 from fastml._inputs.labels import encode_column, factorize_column
 from fastml._inputs.tables import Source
 from fastml._inputs.vectors import shown
@@ -71,7 +72,7 @@ def as_levels(source: Source, categories: Sequence[Array]) -> tuple[Array, Array
 
 def read_categories(listed: Data, found: Array, label: str) -> Array:
     """The categories that a user lists for a column, in the type of those `found` in it."""
-    given = as_array(listed, f"The categories of {label}")
+    given = _exact_array(listed, f"The categories of {label}")
     if given.ndim != 1 or not len(given):
         raise ValueError(f"{label} needs a list of at least one category, got {listed!r}.")
     gaps = np.array([is_missing(value) for value in given])
@@ -124,10 +125,9 @@ def split_gap(categories: Array) -> tuple[Array, Array]:
 
 
 def with_gap(levels: Array) -> Array:
-    """The levels and then NaN, in a type that holds them all exactly."""
-    if levels.dtype.kind in "biu":
-        floats, exact = cast_exactly(levels, np.dtype(np.float64))
-        levels = floats if exact.all() else levels
+    """The levels and then NaN. Small integers become floats; booleans and large ids stay what they are."""
+    if levels.dtype.kind in "iu" and (np.abs(floats := levels.astype(np.float64)) < EXACT_IN_FLOAT64).all():
+        levels = floats
     if levels.dtype.kind not in "fmM":
         levels = objects(levels)
     gap = "NaT" if levels.dtype.kind in "mM" else np.nan
@@ -136,8 +136,10 @@ def with_gap(levels: Array) -> Array:
 
 def joined(categories: Sequence[Array]) -> Array:
     """All columns' categories in one array, of a type that holds each exactly."""
-    kinds = {own.dtype.kind for own in categories}
-    if len(kinds) == 1:
+    dtypes = {own.dtype for own in categories}
+    kinds = {dtype.kind for dtype in dtypes}
+    # A finer unit of time has a shorter range.
+    if len(dtypes) == 1 or (len(kinds) == 1 and kinds.isdisjoint("mM")):
         return np.concatenate(categories)
     if kinds <= set("biuf"):
         values = np.concatenate(categories)
@@ -149,6 +151,15 @@ def joined(categories: Sequence[Array]) -> Array:
 def objects(values: Array) -> Array:
     """`astype(object)`, except that it would turn nanosecond times into integers."""
     return np.fromiter(values, object) if values.dtype.kind in "mM" else values.astype(object, copy=False)
+
+
+def take_categories(categories: Array, positions: Array) -> Array:
+    """`categories[positions]` for a contiguous array of positions, on threads if they are numbers."""
+    if not _has_keys(categories.dtype):
+        return categories.take(positions)
+    order: Literal["C", "F"] = "C" if positions.flags.c_contiguous else "F"
+    bits = recode(positions.ravel(order), categories.view(f"u{categories.itemsize}"), 0)
+    return bits.view(categories.dtype).reshape(positions.shape, order=order)
 
 
 def value_at(column: Column, row: int) -> Any:
@@ -172,6 +183,13 @@ def _for_each_column(task: Callable[[Column, int], Result], source: Source) -> l
     columns, (n_rows, n_columns) = source.columns(), source.shape
     bands = run(lambda band: [task(columns[j], j) for j in range(n_columns)[band]], spans(n_columns, n_rows))
     return [result for band in bands for result in band]
+
+
+def _exact_array(listed: Data, name: str) -> Array:
+    """A frame library would give nullable integers as floats, which could round them."""
+    if library_of(listed) and (column := read_column(listed, name).decoded()).mask is not None:
+        return np.where(column.mask, np.nan, column.values.astype(object))
+    return as_array(listed, name)
 
 
 def _like(given: Array, dtype: np.dtype[Any]) -> Array:

@@ -1,4 +1,4 @@
-"""The conjunctions that hold in each row, found by walking their prefix tree.
+"""The conjunctions that hold in each row. A sparse row walks their prefix tree.
 
 Terms are numbered by length, then lexicographically; the first are the features themselves. Those
 that extend term t are `children[t]` up to `children[t + 1]`, and `factors` is each term's last feature.
@@ -11,6 +11,17 @@ from fastml._runtime.types import Array
 
 # Beyond this many children for each feature of a row, it is quicker to search among them.
 _SCAN_RATIO = 16
+
+
+@kernel
+def fill_truth(rows: Array, parents: Array, factors: Array, out: Array) -> None:
+    """Write every term of each dense row: the features, then each term as its parent times a feature."""
+    n_features = rows.shape[1]
+    for i in range(len(rows)):
+        for j in range(n_features):
+            out[i, j] = rows[i, j]
+        for term in range(np.uint64(n_features), np.uint64(len(factors))):
+            out[i, term] = out[i, np.uint64(parents[term])] * out[i, np.uint64(factors[term])]
 
 
 @kernel

@@ -104,4 +104,5 @@ def translate_levels(
                     target[i] = answers[position]
                 else:
                     target[i] = fallbacks[j]
-                    unseen[j] = True
+                    if not unseen[j]:  # threads share it, and stores would fight over its cache line
+                        unseen[j] = True

@@ -25,8 +25,11 @@ def expand_rows(rows: Array, lengths: Array, bias: int, first_kept: int, lower: 
     top, n_features = len(lengths) - 1, rows.shape[1]
     width, flat = out.shape[1], out.reshape(-1)
     for i in range(len(rows)):
-        filled = 1
-        for degree in range(top):
+        n_copied = n_features if top else 0  # degree one, without a call for each single product
+        for j in range(n_copied):
+            lower[1 + j] = rows[i, j]
+        filled = 1 + n_copied
+        for degree in range(1, top):
             end = filled
             for j in range(n_features):
                 _scale(lower, end - lengths[degree, j], lengths[degree, j], rows[i, j], lower, filled)

@@ -9,9 +9,7 @@ _STRIP_ROWS = 32
 
 
 @kernel
-def find_leaves(
-    rows: Array, roots: Array, nodes: tuple[Array, Array, Array, Array], leaves: Array, codes: Array
-) -> None:
+def find_leaves(rows: Array, roots: Array, nodes: tuple[Array, ...], leaves: Array, codes: Array) -> None:
     """The number of the leaf that each row reaches in each tree. A leaf is its own two children.
 
     A strip of rows descends level by level without branches, so that their loads overlap.

@@ -64,11 +64,10 @@ class ConjunctionFeatures(Transformer):
 
     def transform(self, X: Data) -> Data:
         """The columns of `X` and their conjunctions."""
-        table = self._read(X).numbers()
-        matrix, terms = binary_rows(table), Terms(self._parents, self._factors)
+        table, terms = self._read(X).numbers(), Terms(self._parents, self._factors)
         if isinstance(table, Table):
-            return dense_truth(matrix, terms, table.dtype)
-        indices, indptr = evaluate(matrix, terms)
+            return dense_truth(table, terms)
+        indices, indptr = evaluate(binary_rows(table), terms)
         return csr(ones(len(indices), table.dtype), indices, indptr, len(self._factors))
 
     @property

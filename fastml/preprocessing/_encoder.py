@@ -20,6 +20,7 @@ from fastml._inputs.categories import (
     locate,
     objects,
     read_categories,
+    take_categories,
     value_at,
 )
 from fastml._inputs.parameters import NONE, instance, integer, one_of, real
@@ -120,7 +121,8 @@ class Encoder(Transformer):
         bounds, features, codes, *_ = self._ranks()
         ranked = codes >= 0
         least = self.min_frequency or 0
-        infrequent: Array = ranked & (counts < (least if isinstance(least, Integral) else least * n_rows))
+        # Shares are compared, since a product can round up past a whole number, as 0.07 * 100 does.
+        infrequent: Array = ranked & ((counts if isinstance(least, Integral) else counts / n_rows) < least)
         if self.max_categories is not None:
             # The pool takes one of the places. Of equally common categories, the later ones stay.
             crowded = np.add.reduceat(ranked & ~infrequent, bounds[:-1]) >= self.max_categories
@@ -165,20 +167,19 @@ class Encoder(Transformer):
 
     def _decode(self, found: Array, ranks: Ranks, answers: Array, unknown: float | None) -> Array:
         """The categories whose `answers` are `found`, and None where only `unknown` explains a value."""
-        bounds, positions = ranks.bounds, np.arange(len(answers))
+        bounds, positions = ranks.bounds, np.arange(len(answers), dtype=np.int32)
         if unknown is not None:
             answers = np.insert(answers, bounds[:-1], unknown)
             positions = np.insert(positions, bounds[:-1], -1)
             bounds = bounds + np.arange(len(bounds))
-        translation = Translation(found, answers, bounds, positions, np.full(found.shape[1], -1))
+        translation = Translation(found, answers, bounds, positions, np.full(found.shape[1], -1, np.int32))
         chosen = translation.whole()
         if translation.unseen.any():
             row, j = translation.first_unseen()
             raise ValueError(f"Row {row} of X is not the code of any category of {self._names_in()[j]!r}.")
         if unknown is not None and chosen.min() < 0:
             return np.append(self._labels(), np.array([None]))[chosen]
-        labels: Array = self._labels() if ranks.pooled.any() else joined(self.categories_)
-        return labels[chosen]
+        return take_categories(self._labels() if ranks.pooled.any() else joined(self.categories_), chosen)
 
 
 def output_dtype(dtype: DTypeLike) -> np.dtype[Any]:

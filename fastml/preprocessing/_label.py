@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
 from fastml._core.counting import MISSING, UNKNOWN, recode
-from fastml._inputs.categories import split_gap, value_at, with_gap
+from fastml._inputs.categories import split_gap, take_categories, value_at, with_gap
 from fastml._inputs.columns import Column, read_column
 from fastml._inputs.labels import encode_column, factorize_column
 from fastml._inputs.vectors import shown
@@ -24,6 +24,8 @@ class LabelEncoder(Stored, TransformerMixin, BaseEstimator, auto_wrap_output_key
     classes_ : ndarray
         The labels, sorted, or in declared order for an ordered categorical. NaN, last, stands for
         all missing values.
+    feature_groups_ : list of str
+        The name of the one input: that of the series given to `fit`, or else "y".
 
     Examples
     --------
@@ -36,6 +38,7 @@ class LabelEncoder(Stored, TransformerMixin, BaseEstimator, auto_wrap_output_key
     """
 
     classes_: Array
+    feature_groups_: list[str]
 
     def fit(self, y: Data) -> Self:
         """Find the labels in `y`."""
@@ -66,8 +69,15 @@ class LabelEncoder(Stored, TransformerMixin, BaseEstimator, auto_wrap_output_key
             row = int((ranks < 0).argmax())
             value = shown(value_at(column, row))
             raise ValueError(f"y holds {value} at row {row}, but the ranks are 0 to {n_classes - 1}.")
-        is_plain_number = self.classes_.dtype.kind in "biu" and n_classes
-        return recode(ranks, self.classes_, 0) if is_plain_number else self.classes_.take(ranks)
+        return take_categories(self.classes_, ranks)
+
+    def get_feature_names_out(self, input_features: Data = None) -> Array:
+        """The name of the one output, which is that of the input."""
+        self._check_fitted()
+        names = np.array(self.feature_groups_ if input_features is None else input_features, object)
+        if names.shape != (1,):
+            raise ValueError(f"input_features must list one name, got {input_features!r}.")
+        return names
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -82,7 +92,8 @@ class LabelEncoder(Stored, TransformerMixin, BaseEstimator, auto_wrap_output_key
         elif isinstance(y, list | tuple) and set(map(type, classes)) == {str}:
             text = classes.astype(str)
             classes = text if (text == classes).all() else classes  # NumPy's strings drop trailing NULs
-        self.classes_ = classes
+        name = getattr(y, "name", None)
+        self.classes_, self.feature_groups_ = classes, [name if isinstance(name, str) and name else "y"]
         return codes
 
     def _ranks(self, codes: Array) -> Array:

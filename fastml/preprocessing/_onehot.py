@@ -14,7 +14,7 @@ from fastml._inputs.tables import Source
 from fastml._inputs.vectors import shown
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn
-from fastml.preprocessing._encoder import CATEGORY_RULES, INFREQUENT, Encoder, Ranks
+from fastml.preprocessing._encoder import CATEGORY_RULES, INFREQUENT, Encoder, Ranks, output_dtype
 
 _ALL_ZEROS = -1
 
@@ -105,6 +105,7 @@ class OneHotEncoder(Encoder):
     def fit(self, X: Data, y: Data = None) -> Self:
         """Find the categories of each column of `X`. `y` is ignored."""
         with self._fitting(X) as source:
+            output_dtype(self.dtype)
             self._learn(source)
             self.drop_idx_ = None if self.drop is None else self._find_dropped(source)
         return self

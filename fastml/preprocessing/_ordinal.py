@@ -128,7 +128,7 @@ class OrdinalEncoder(Encoder):
         return answers
 
     def _refuse_clash(self, parameter: str, value: float, n_codes: Array) -> None:
-        if 0 <= value < n_codes.max():
+        if 0 <= value < n_codes.max() and value == int(value):
             name = self._names_in()[n_codes.argmax()]
             raise ValueError(
                 f"{parameter}={value} is among the codes 0 to {n_codes.max() - 1} that the categories "

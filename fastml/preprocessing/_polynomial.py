@@ -80,7 +80,9 @@ class PolynomialFeatures(Transformer):
             self._degrees = self._checked_degrees()
             n_features, expansion = int(source.shape[1]), self._expansion()
             # Products below the lowest degree are numbered too, on the way to the others.
-            if expansion.up_to(expansion.highest, n_features) > _MOST_COLUMNS:
+            # Trying degree 64 first spares computing a count that has thousands of digits.
+            degrees = min(expansion.highest, 64), expansion.highest
+            if any(expansion.up_to(degree, n_features) > _MOST_COLUMNS for degree in degrees):
                 raise ValueError(
                     f"{n_features:,} features have more products up to degree {self._degrees[1]} than the "
                     "limit of 2^63 - 1 columns. Lower the degree or use fewer features."

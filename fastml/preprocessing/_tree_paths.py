@@ -11,7 +11,7 @@ from fastml._base.transformer import Transformer
 from fastml._core.onehot import one_hot
 from fastml._core.trees import Forest
 from fastml._inputs.columns import read_column
-from fastml._inputs.labels import factorize_column
+from fastml._inputs.labels import factorize_column, is_whole
 from fastml._inputs.parameters import BOOLEAN, NONE, having
 from fastml._inputs.tables import Source
 from fastml._inputs.vectors import refuse_missing
@@ -77,10 +77,11 @@ class TreePathFeatures(Transformer):
     def transform(self, X: Data) -> Data:
         """For each tree, the indicator of the leaf that each row of `X` reaches."""
         table = self._read(X).dense()
-        table.check_finite()
         forest, n_rows = Forest(**self._forest), table.shape[0]
         codes_of = partial(forest.leaves_of, table)
-        return one_hot(codes_of, n_rows, forest.n_leaves, table.dtype, sparse=self.sparse_output)
+        out = one_hot(codes_of, n_rows, forest.n_leaves, table.dtype, sparse=self.sparse_output)
+        table.check_finite()  # last, so that an oversize output is refused before any row is read
+        return out
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -130,11 +131,8 @@ def _paths(forest: Forest, root: int) -> Iterator[tuple[int, dict[int, _Allowed]
         if forest.leaves[node] >= 0:
             yield forest.leaves[node], path
             continue
-        j, threshold, gaps_go_right = (
-            forest.features[node],
-            forest.thresholds[node],
-            forest.gaps_go_right[node],
-        )
+        j, threshold = forest.features[node], forest.thresholds[node]
+        gaps_go_right = forest.gaps_go_right[node]
         above, at_most, gaps = path.get(j, _Allowed())
         left = _Allowed(above, min(at_most, threshold), gaps and not gaps_go_right)
         right = _Allowed(max(above, threshold), at_most, gaps and gaps_go_right)
@@ -150,7 +148,7 @@ def _default_tree(y: Data) -> tuple[Any, Array]:
     column = read_column(y, "y")
     refuse_missing(column)
     values = column.values
-    if values.dtype.kind == "f" and not (np.isfinite(values) & (np.trunc(values) == values)).all():
+    if values.dtype.kind == "f" and not is_whole(values).all():
         return DecisionTreeRegressor(**_DEFAULT_TREE), values
     return DecisionTreeClassifier(**_DEFAULT_TREE), factorize_column(column)[1]
 

@@ -29,7 +29,7 @@ WAYS = {
     ),
 }
 POOLING = st.fixed_dictionaries(
-    {"min_frequency": st.sampled_from([None, 3, 0.2]), "max_categories": st.sampled_from([None, 1, 2, 4])}
+    {"min_frequency": st.sampled_from([None, 3, 0.25]), "max_categories": st.sampled_from([None, 1, 2, 4])}
 )
 
 
@@ -175,6 +175,18 @@ def test_big_integers_come_back_exactly_beside_floats(encoder):
     assert fitted.inverse_transform(fitted.transform(frame)).tolist() == [[2**53 + 1, 0.5], [2**53, 0.25]]
 
 
+@pytest.mark.parametrize(("values", "dtype"), [([False, True], "boolean"), ([2**60, 2**61], "Int64")])
+def test_a_gap_does_not_rename_booleans_or_large_ids(values, dtype):
+    encoder = OneHotEncoder().fit(pd.DataFrame({"c": pd.array([*values, None], dtype)}))
+    assert encoder.get_feature_names_out().tolist() == [f"c_{value}" for value in [*values, nan]]
+    assert list(map(repr, encoder.inverse_transform(np.eye(3))[:2, 0])) == list(map(repr, values))
+
+
+def test_dates_come_back_exactly_beside_finer_ones():
+    frame = pd.DataFrame({"old": np.array(["1500-01-01"], "M8[s]"), "new": np.array([1], "M8[ns]")})
+    assert OrdinalEncoder().fit(frame).inverse_transform([[0, 0]])[0, 0] == np.datetime64("1500-01-01")
+
+
 def test_values_match_across_types_only_if_equal():
     encoder = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1).fit(
         column([-1, 2, 2**53 + 1])
@@ -188,6 +200,17 @@ def test_listed_categories_are_not_truncated_to_the_type_of_the_data():
     assert OrdinalEncoder(categories=[[0.5, 1, 1.5, 2]]).fit_transform(column([1, 2])).tolist() == [[1], [3]]
     tenths = OrdinalEncoder(categories=[[0.1, 0.2]])
     assert tenths.fit_transform(column([0.2], np.float32)).tolist() == [[1]]
+
+
+def test_categories_listed_in_a_nullable_column_are_not_rounded():
+    encoder = OrdinalEncoder(categories=[pd.array([2**60, 2**60 + 1, None], "Int64")])
+    assert_array_equal(encoder.fit_transform([[2**60 + 1], [None]]), [[1], [nan]])
+
+
+@pytest.mark.parametrize(("share", "infrequent"), [(0.07, None), (0.071, [0])])
+def test_a_share_that_is_just_met_is_frequent(share, infrequent):
+    encoder = OneHotEncoder(min_frequency=share).fit(column([0] * 7 + [1] * 93))
+    assert encoder.infrequent_categories_ == [infrequent]
 
 
 def test_none_can_be_listed_with_a_rank():
@@ -226,6 +249,7 @@ def test_the_warning_says_what_became_of_unseen_values():
         (OneHotEncoder(categories=[["1"]], handle_unknown="ignore"), [[1]], "can never equal"),
         (OneHotEncoder(categories=[[None, nan]]), [[None]], "listed twice"),
         (OneHotEncoder(categories=[[1, 2]]), [[3]], "Column 0 holds 3"),
+        (OneHotEncoder(dtype=str), [[1]], "dtype must be a boolean, integer or float"),
         (OneHotEncoder(drop=["b"]), [["a"]], "no category 'b'"),
         (OneHotEncoder(), [[1, 2], [3, np.inf]], "Column 1 contains infinity at row 1"),
     ],
@@ -264,6 +288,11 @@ class TestLabels:
     def test_a_fraction_is_not_rounded_to_a_label(self):
         with pytest.raises(ValueError, match=r"1\.5 at row 0"):
             LabelEncoder().fit([1, 2]).transform([1.5])
+
+    @pytest.mark.parametrize(("y", "name"), [([1], "y"), (pd.Series([1], name="kind"), "kind")])
+    def test_the_output_is_named_after_the_input(self, y, name):
+        encoder = LabelEncoder().fit(y)
+        assert encoder.get_feature_names_out().tolist() == encoder.feature_groups_ == [name]
 
     def test_a_table_of_one_column_warns(self):
         with pytest.warns(DataConversionWarning):

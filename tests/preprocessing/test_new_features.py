@@ -130,10 +130,14 @@ class TestConjunctions:
         with pytest.raises(ValueError, match=f"Column 1 must be 0 or 1, but row 2 is {text}"):
             ConjunctionFeatures().fit(way(np.array([[0, 1], [0, 0], [1, value]], float)))
 
-    def test_too_many_are_refused(self, monkeypatch):
-        monkeypatch.setattr(conjunctions, "MOST_CONJUNCTIONS", 100)
-        with pytest.raises(ValueError, match="limit of 100"):
-            ConjunctionFeatures(3).fit(np.ones((2, 10)))
+    @pytest.mark.parametrize("least", [1, 2])
+    def test_the_limit_counts_conjunctions_exactly(self, monkeypatch, least):
+        X, n_conjunctions = np.ones((2, 10)), 45 + 120
+        monkeypatch.setattr(conjunctions, "MOST_CONJUNCTIONS", n_conjunctions)
+        assert len(ConjunctionFeatures(3, min_support=least).fit(X).support_) == 10 + n_conjunctions
+        monkeypatch.setattr(conjunctions, "MOST_CONJUNCTIONS", n_conjunctions - 1)
+        with pytest.raises(ValueError, match="limit of 164"):
+            ConjunctionFeatures(3, min_support=least).fit(X)
 
     def test_frames_in_and_out(self):
         frame = pd.DataFrame({"a": [True, False], "b": pd.array([1, 1], "Int8")})
