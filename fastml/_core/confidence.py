@@ -50,6 +50,11 @@ class Outcomes(NamedTuple):
         return unit
 
 
+def degrees_of_freedom(n_clusters: Any) -> Any:
+    """A lone cluster says nothing of the variance: it gets so few that an interval spans nearly (0, 1)."""
+    return np.fmax(n_clusters - 1, 0.25)
+
+
 def critical_value(confidence: float, n_clusters: Any = None) -> Any:
     """The normal quantile or, since a variance from few clusters is itself unsure, Student's."""
     tail = (1 + confidence) / 2
@@ -57,28 +62,38 @@ def critical_value(confidence: float, n_clusters: Any = None) -> Any:
         return NormalDist().inv_cdf(tail)
     from scipy.special import stdtrit
 
-    return stdtrit(np.fmax(n_clusters - 1, 1), tail)
+    return stdtrit(degrees_of_freedom(n_clusters), tail)
 
 
 def rate_interval(
     hits: Outcomes, misses: Outcomes, confidence: float, clustering: Clustering | None
 ) -> tuple[Array, Array]:
-    """Wilson's interval, with the variance that the weights of hits and misses imply at each rate."""
-    total = hits.weight + misses.weight
-    rate, per_hit, per_miss = hits.weight / total, hits.unit() / total, misses.unit() / total
-    scale = critical_value(confidence, clustering and clustering.n_clusters) ** 2
+    """Wilson's interval of the effective numbers of hits and misses, whose odds are then weighted back.
+
+    One effective size for both would not do: a single miss may outweigh all the hits.
+    """
+    per_hit, per_miss = hits.unit(), misses.unit()
+    z = critical_value(confidence, clustering and clustering.n_clusters)
     if clustering is not None:
+        total = hits.weight + misses.weight
+        rate = hits.weight / total
         variance = (hits.squared * (1 - rate) ** 2 + misses.squared * rate**2) / total**2
-        scale *= clustering.effect(variance, np.where(rate < 0.5, per_hit, per_miss) ** 2)
-    return _score_interval(rate, scale * per_hit, scale * (per_miss - per_hit), 0)
+        z *= np.sqrt(clustering.effect(variance, (np.where(rate < 0.5, per_hit, per_miss) / total) ** 2))
+    low, high = _wilson(hits.weight / per_hit, misses.weight / per_miss, z)
+    odds = per_miss / per_hit
+    return low / (low + (1 - low) * odds), high / (high + (1 - high) * odds)
 
 
 def wilson_interval(hits: Array, total: Array, confidence: float) -> tuple[Array, Array]:
-    """`rate_interval` of independent rows of equal weight, in closed form."""
-    half = critical_value(confidence) ** 2 / 2
-    reach = np.sqrt(2 * half * hits * (total - hits) / total + half**2)
+    """`rate_interval` of independent rows of equal weight."""
+    return _wilson(hits, total - hits, critical_value(confidence))
+
+
+def _wilson(hits: Array, misses: Array, z: Any) -> tuple[Array, Array]:
+    half, total = z**2 / 2, hits + misses
+    reach = np.sqrt(2 * half * hits * misses / total + half**2)
     # Each limit from its own end, so that it is exactly 0 or 1 when the rate is.
-    return (hits + half - reach) / (total + 2 * half), 1 - (total - hits + half - reach) / (total + 2 * half)
+    return (hits + half - reach) / (total + 2 * half), 1 - (misses + half - reach) / (total + 2 * half)
 
 
 def delong_variance(summary: Summary) -> Array:
@@ -116,7 +131,7 @@ def auc_interval(
     curved = flat * (rows.mean(axis=0) - 1)
     modelled = doubt * (flat + curved * (1 + 2 * doubt) / (2 + doubt))
     scale = z**2 * np.fmax(variance / modelled, 1, where=modelled > 0, out=np.ones(len(auc)))
-    low[few], high[few] = _score_interval(auc[few], (scale * flat)[few], 0, (scale * curved)[few])
+    low[few], high[few] = _score_interval(auc[few], (scale * flat)[few], (scale * curved)[few])
     return low, high
 
 
@@ -129,14 +144,13 @@ def summary_auc_interval(
     return auc_interval(auc, delong_variance(summary), rows, confidence, clustering)
 
 
-def _score_interval(estimates: Array, flat: Any, sloped: Any, curved: Any) -> tuple[Array, Array]:
-    terms = np.broadcast_arrays(estimates, flat, sloped, curved)
-    low, high = np.empty(len(estimates)), np.empty(len(estimates))
+def _score_interval(aucs: Array, flat: Array, curved: Array) -> tuple[Array, Array]:
+    low, high = np.empty(len(aucs)), np.empty(len(aucs))
 
     def solve(part: slice) -> None:
-        own, a, b, c = (frozen(term[part], np.float64) for term in terms)
-        score_limits(own, a, b, c, 0.0, low[part])
-        score_limits(own, a, b, c, 1.0, high[part])
+        terms = frozen(aucs[part]), frozen(flat[part]), frozen(curved[part])
+        score_limits(*terms, 0.0, low[part])
+        score_limits(*terms, 1.0, high[part])
 
-    run(solve, spans(len(estimates), values=1 << 12))
+    run(solve, spans(len(aucs), values=1 << 12))
     return low, high

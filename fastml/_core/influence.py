@@ -51,6 +51,11 @@ class Clusters:
         """Each row's entry of an array that has one for each slice."""
         return by_slice if self._n_slices == 1 else by_slice[self._slice_of[self._codes]]
 
+    def count(self, weights: Array) -> float:
+        """The effective number of clusters in all, given the rows' weights."""
+        mass = count_codes(self._codes, len(self._slice_of), weights)
+        return float(mass.sum() ** 2 / (np.square(mass).sum() or 1))
+
     def clustering(self, influence: Array, weights: Array) -> Clustering:
         """From each row's influence on a figure and its weight in it, which is 0 if it plays no part."""
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastml._core.confidence import critical_value
-from fastml._core.influence import Clusters
+from fastml._core.confidence import critical_value, degrees_of_freedom
+from fastml._core.influence import Clusters, auc_shares
+from fastml._core.rows import Rows
 from fastml._runtime.pool import run, spans
 from fastml._runtime.types import Array
 
@@ -29,7 +30,7 @@ class Difference(NamedTuple):
             return math.erfc(abs(self.statistic()) / math.sqrt(2))
         from scipy.special import stdtr
 
-        return 2 * float(stdtr(max(self.n_clusters - 1, 1), -abs(self.statistic())))
+        return 2 * float(stdtr(degrees_of_freedom(self.n_clusters), -abs(self.statistic())))
 
     def interval(self, confidence: float) -> tuple[float, float]:
         reach = float(critical_value(confidence, self.n_clusters)) * math.sqrt(self.variance)
@@ -37,17 +38,28 @@ class Difference(NamedTuple):
 
 
 def auc_difference(
-    estimate: float, first: Array, second: Array, clustered: tuple[Clusters, Array] | None
+    estimate: float, first: Array, second: Array, rows: Rows, groups: Array | None
 ) -> Difference:
-    """DeLong's paired variance, from each row's influence on either AUC and, with clusters, its share."""
-    if clustered is not None:
-        clusters, shares = clustered
-        variance, count, _ = clusters.clustering(first - second, shares)
-        return Difference(estimate, variance.item(), count.item())
+    """DeLong's paired variance, from each row's influence on either AUC."""
+    if groups is not None:
+        return _clustered_difference(estimate, first - second, rows, Clusters(groups))
     parts = run(
-        lambda rows: float(np.square(first[rows] - second[rows]).sum()), spans(len(first), values=1 << 15)
+        lambda part: float(np.square(first[part] - second[part]).sum()), spans(len(first), values=1 << 15)
     )
     return Difference(estimate, math.fsum(parts), None)
+
+
+def _clustered_difference(estimate: float, influence: Array, rows: Rows, clusters: Clusters) -> Difference:
+    weights, positives = np.ones(len(rows)) if rows.weights is None else rows.weights, rows.positives()
+    by_class = [weights * member for member in (~positives, positives)]
+    counts = np.array([clusters.count(own) for own in by_class])
+    if not counts.min() > 1 + 1e-9:  # a class that lies in one cluster shows nothing of its variance
+        return Difference(estimate, math.inf, None)
+    shares = auc_shares(rows, *(own.sum() for own in by_class))
+    variance, count, _ = clusters.clustering(influence, shares)
+    # Welch's degrees of freedom, so that a class with few clusters limits them.
+    freedom = (1 / counts).sum() ** 2 / (1 / (counts**2 * (counts - 1))).sum()
+    return Difference(estimate, variance.item(), min(count.item(), float(freedom) + 1))
 
 
 def mcnemar(
@@ -68,9 +80,16 @@ def mcnemar(
     else:
         # Each row's or group's net lead, whose signs are a coin's tosses if the models are equal.
         leads = np.subtract(first_right, second_right, dtype=np.float64) * (1 if weights is None else weights)
+        # If the models differ only on light rows, it may be by luck that no heavy one is among them.
+        unseen = 0 if weights is None else max(_unit(weights) ** 2 - _unit(np.abs(leads)) ** 2, 0)
         leads = leads if groups is None else np.bincount(groups, leads)
-        difference = Difference(float(leads.sum()), float(np.square(leads).sum()), None)
+        difference = Difference(float(leads.sum()), float(np.square(leads).sum()) + unseen, None)
     return difference.statistic() ** 2, difference.pvalue()
+
+
+def _unit(weights: Array) -> float:
+    """The size-biased mean."""
+    return float(np.square(weights).sum() / (weights.sum() or 1))
 
 
 def holm(pvalues: Array) -> Array:

@@ -7,13 +7,10 @@ _HALVINGS = 48
 
 
 @kernel
-def score_limits(
-    estimates: Array, flat: Array, sloped: Array, curved: Array, end: float, limits: Array
-) -> None:
+def score_limits(estimates: Array, flat: Array, curved: Array, end: float, limits: Array) -> None:
     """From each estimate towards `end`, the t where `(t - estimate)^2 = t (1 - t) g(t)`, by bisection.
 
-    `g(t) = flat + sloped t + curved ((1 - t) / (2 - t) + t / (1 + t))`. Wilson's interval has only
-    the first term; unequal weights add the second, and Hanley and McNeil's variance the third.
+    `g(t) = flat + curved ((1 - t) / (2 - t) + t / (1 + t))`, as in Hanley and McNeil's variance of an AUC.
     """
     for i in range(len(limits)):
         limits[i] = estimates[i]
@@ -23,5 +20,5 @@ def score_limits(
         for i in range(len(limits)):
             t = limits[i] + (end - estimates[i]) * share
             common = (2 - t) * (1 + t)  # multiplied out, to spare the divisions
-            g = (flat[i] + sloped[i] * t) * common + curved[i] * (1 + 2 * t * (1 - t))
+            g = flat[i] * common + curved[i] * (1 + 2 * t * (1 - t))
             limits[i] = t if (t - estimates[i]) ** 2 * common <= t * (1 - t) * g else limits[i]

@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping
 from itertools import combinations
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastml._core.influence import Clusters, auc_shares
 from fastml._core.keys import keying
 from fastml._core.paired import auc_difference, holm, mcnemar
 from fastml._inputs.binary import in_safe_range, positive_label, read_classes, read_vector, weights_for
@@ -18,7 +17,10 @@ from fastml.evaluation._binary import BinaryEvaluation, measure, two_labels
 from fastml.evaluation._evaluate import checked
 from fastml.evaluation._result import CONFIDENCE, Evaluation
 from fastml.evaluation._settings import Settings
-from fastml.evaluation._tables import Report, Section, share, span, strict_json
+from fastml.evaluation._tables import Report, Section, as_text, counted, cutoff, share, span, strict_json
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Comparison(Report):
@@ -48,6 +50,15 @@ class Comparison(Report):
     def __getitem__(self, name: Any) -> Evaluation:
         return self.evaluations[name]
 
+    def plot(self, figure: "Figure | None" = None) -> "Figure":
+        """Overlay the models' curves, and draw their AUCs and the best one's lead, with intervals.
+
+        It needs matplotlib. Pass an empty `figure` to draw in; the default is a new one from pyplot.
+        """
+        from fastml.evaluation._plots import plot_comparison
+
+        return plot_comparison(self, figure)
+
     def to_dict(self) -> dict[str, Any]:
         """The ranking, each model's figures and the pairs, as strict JSON values."""
         return {
@@ -57,27 +68,26 @@ class Comparison(Report):
             "confidence": self.confidence,
         }
 
+    def _heading(self) -> str:
+        best = self[self.ranking[0]]
+        rows = counted(best.n_rows, "row")
+        return f"Comparison of {len(self.ranking)} models on {rows}, positive class {shown(best.pos_label)}"
+
     def _sections(self) -> list[Section]:
         level = f"{100 * self.confidence:g}% interval"
         models = [["model", "ROC AUC", level, "threshold", "accuracy"]]
         for name, own in self.evaluations.items():
-            decided = ["", ""] if own.accuracy is None else [f"{own.threshold:.4g}", share(own.accuracy)]
-            models.append(
-                [shown(name), share(own.roc_auc), span(own.interval("roc_auc", self.confidence)), *decided]
-            )
-        pairs = [["pair", "AUC difference", level, "DeLong p", "McNemar p"]]
+            decided = ["", ""] if own.accuracy is None else [cutoff(own.threshold), share(own.accuracy)]
+            interval = span(own.interval("roc_auc", self.confidence))
+            models.append([as_text(name), share(own.roc_auc), interval, *decided])
+        pairs = [["pair", "AUC lead", level, "DeLong p", "McNemar p"]]
         columns = ("a", "b", "difference", "low", "high", "delong_pvalue", "mcnemar_pvalue")
         for a, b, difference, low, high, *pvalues in zip(*map(self.pairs.__getitem__, columns)):
-            tests = ["" if np.isnan(p) else f"{p:.2g}" for p in pvalues]
-            pairs.append([f"{shown(a)} - {shown(b)}", share(difference), span((low, high)), *tests])
-        best = self[self.ranking[0]]
+            tests = ["" if np.isnan(p) else "<0.0001" if p < 1e-4 else f"{p:.4f}" for p in pvalues]
+            pairs.append([f"{as_text(a)} vs {as_text(b)}", share(difference), span((low, high)), *tests])
         return [
-            Section(
-                f"{len(models) - 1} models on {best.n_rows:,} rows, positive class {shown(best.pos_label)}",
-                models,
-                "<><>>",
-            ),
-            Section("Each pair, with Holm-adjusted p-values", pairs, "<><>>"),
+            Section(self._heading(), models, "<><>>", headed=True),
+            Section("Each pair, with Holm-adjusted p-values", pairs, "<><>>", headed=True),
         ]
 
 
@@ -140,13 +150,10 @@ def compare(
             right[name] = keying(own.dtype).reaching(own, cut) == rows.positives()
     evaluations = dict(sorted(evaluations.items(), key=lambda item: -item[1].roc_auc))
 
-    clustered = (
-        None if groups is None else (Clusters(groups), auc_shares(rows, *measured.figures.summary.weight))
-    )
     pairs, table = list(combinations(evaluations, 2)), []
     for a, b in pairs:
         lead = auc_difference(
-            evaluations[a].roc_auc - evaluations[b].roc_auc, influence[a], influence[b], clustered
+            evaluations[a].roc_auc - evaluations[b].roc_auc, influence[a], influence[b], rows, groups
         )
         decided = mcnemar(right[a], right[b], weights, groups, True)[1] if {a, b} <= right.keys() else np.nan
         table.append((lead.estimate, *lead.interval(confidence), lead.pvalue(), decided))

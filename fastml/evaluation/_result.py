@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from fastml._runtime.types import Array
 from fastml._runtime.warn import warn_undefined
 from fastml.evaluation._figures import Figures
 from fastml.evaluation._tables import Report, Section, strict_json
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 CONFIDENCE = real(0, 1, "neither")
 
@@ -153,6 +156,15 @@ class Evaluation(Report, ABC):
 
         `strategy` is ``"uniform"`` or ``"quantile"``. With more than two classes, a dict of them.
         """
+
+    def plot(self, figure: "Figure | None" = None) -> "Figure":
+        """Draw ROC, precision-recall, calibration, cost, the confusion matrix and the intervals.
+
+        It needs matplotlib. Pass an empty `figure` to draw in; the default is a new one from pyplot.
+        """
+        from fastml.evaluation._plots import plot_evaluation
+
+        return plot_evaluation(self, figure)
 
     def to_dict(self) -> dict[str, Any]:
         """The figures as strict JSON values. Whatever is undefined or infinite is None."""

@@ -13,6 +13,18 @@ class Section(NamedTuple):
     title: str
     rows: list[list[str]] = []
     align: str = ""
+    headed: bool = False  # the first row names the columns
+
+    def html(self) -> str:
+        styles = [f"text-align: {'left' if mark == '<' else 'right'}" for mark in self.align]
+        lines = []
+        for number, row in enumerate(self.rows):
+            tag = "th" if self.headed and not number else "td"
+            cells = (f'<{tag} style="{style}">{escape(cell)}</{tag}>' for cell, style in zip(row, styles))
+            lines.append(f"<tr>{''.join(cells)}</tr>")
+        # Jupyter would centre the table, away from its heading.
+        table = f'<table style="margin-left: 0">{"".join(lines)}</table>' if lines else ""
+        return f"<p><b>{escape(self.title)}</b></p>{table}"
 
 
 class Report:
@@ -29,23 +41,16 @@ class Report:
                 max(map(len, column))
                 for column in zip(*(r for s in sections if s.align == align for r in s.rows))
             ]
-            for _, _, align in sections
+            for _, _, align, _ in sections
         }
         blocks = []
-        for title, rows, align in sections:
+        for title, rows, align, _ in sections:
             padded = [[f"{cell:{a}{w}}" for cell, a, w in zip(row, align, widths[align])] for row in rows]
             blocks.append("\n".join([title, *("  " + "  ".join(row).rstrip() for row in padded)]))
         return "\n\n".join(blocks)
 
     def _repr_html_(self) -> str:
-        parts = []
-        for title, rows, align in self._sections():
-            sides = ["left" if mark == "<" else "right" for mark in align]
-            cells = [
-                [f'<td style="text-align: {s}">{escape(c)}</td>' for c, s in zip(row, sides)] for row in rows
-            ]
-            table = "".join(f"<tr>{''.join(row)}</tr>" for row in cells)
-            parts.append(f"<p><b>{escape(title)}</b></p>" + (f"<table>{table}</table>" if rows else ""))
+        parts = map(Section.html, self._sections())
         # The classes keep MathJax from reading a label with dollar signs as a formula.
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
@@ -60,7 +65,27 @@ def share(value: float) -> str:
 
 def amount(value: float) -> str:
     """A count, a weight or a cost."""
-    return f"{int(value):,}" if abs(value) < 1e15 and value == int(value) else f"{value:,.6g}"
+    whole = abs(value) < 1e15 and (value == int(value) or abs(value) >= 1e5)
+    return f"{round(value):,}" if whole else f"{value:,.6g}"
+
+
+def cutoff(threshold: Any) -> str:
+    """A threshold, with four digits or as many more as it takes to tell it from a whole number."""
+    if abs(threshold) < 1e20 and threshold == int(threshold):
+        return str(int(threshold))
+    texts = (f"{threshold:.{digits}g}" for digits in range(4, 17))
+    return next((text for text in texts if not float(text).is_integer()), repr(threshold))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def as_text(label: Any) -> str:
+    """A user's label or key, on one line and with no control characters."""
+    is_time = isinstance(label, np.datetime64)
+    text = str(np.datetime_as_string(label, "auto") if is_time else label)
+    return text if text.isprintable() and text else repr(text)
 
 
 def span(interval: tuple[float, float]) -> str:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastml._core.curves import auc_from
-from fastml._core.influence import Clusters, auc_influence, auc_shares
+from fastml._core.influence import auc_influence
 from fastml._core.paired import auc_difference, mcnemar
 from fastml._core.ranking import Ranking
 from fastml._core.summary import summarize, walk_sums
@@ -88,8 +88,7 @@ def delong_test(
         summary = summarize(walk_sums(ranking, ranking.totals, (1.0, 1.0)), ranking.totals)
         aucs.append(auc_from(summary.misranked, *summary.weight).item())
         influences.append(auc_influence(ranking.placements(), rows, summary))
-    clustered = None if groups is None else (Clusters(groups), auc_shares(rows, *summary.weight))
-    difference = auc_difference(aucs[0] - aucs[1], influences[0], influences[1], clustered)
+    difference = auc_difference(aucs[0] - aucs[1], influences[0], influences[1], rows, groups)
     return DelongResult(
         difference.statistic(),
         difference.pvalue(),

@@ -67,7 +67,7 @@ def test_compare(models, options):
     assert_allclose(ordered.delong_pvalue, np.maximum.accumulate(ordered.delong_unadjusted * [3, 2, 1]))
     decided = metrics.mcnemar_test(y, scores["best"] >= 0.7, scores["fair"] >= 0.8, **options).pvalue
     assert_allclose(pairs.mcnemar_pvalue, [decided, np.nan, np.nan])
-    assert "'best' - 'poor'" in str(result)
+    assert "best vs poor" in str(result)
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["ranking"] == result.ranking
 
 
