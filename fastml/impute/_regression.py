@@ -148,7 +148,7 @@ class RegressionImputer(LinearImputer):
         features, fitted = terms.expand(rows), {}
         with progress_bar(self.progress, "RegressionImputer", len(chosen), "column") as advance:
             for j, model in chosen.items():
-                target = rows[:, j].astype(np.intp if j in self.levels_ else np.float64)
+                target: Array = rows[:, j].astype(np.intp if j in self.levels_ else np.float64)
                 # Identifiers would be a class a row, and many classifiers refuse a single class.
                 used = np.bincount(target)[target] > 1 if j in self.levels_ else np.ones(len(rows), bool)
                 if (target[used] != target[used.argmax()]).any():

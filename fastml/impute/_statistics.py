@@ -29,7 +29,7 @@ def column_statistics(table: Table | SparseTable, strategy: Strategy) -> tuple[A
     if not callable(strategy):
         return moments.mean, moments.missing
     statistics = np.full(table.shape[1], np.nan)
-    matrix = table.matrix.tocsc() if isinstance(table, SparseTable) else None
+    matrix: Any = table.matrix.tocsc() if isinstance(table, SparseTable) else None
     for j in moments.count.nonzero()[0].tolist():
         values = table.column(j) if isinstance(table, Table) else matrix[:, [j]].toarray().ravel()
         statistics[j] = strategy(values[values == values])
