@@ -95,12 +95,14 @@ def two_labels(levels: list[Any], positive: Any) -> list[Any]:
     return [next((label for label in levels if label != positive), unseen), positive]
 
 
-class BinaryEvaluation(Evaluation):
-    def __init__(self, measured: Measured, labels: list[Any]) -> None:
-        slices = measured.slices
-        super().__init__(measured.figures, slices and slices.figures, slices.keys if slices else {})
-        self._measured, self.labels, self.pos_label = measured, labels, labels[1]
-        self.threshold = measured.figures.settings.threshold
+class TwoClassEvaluation(Evaluation):
+    """What needs only the figures, and not the ranking."""
+
+    def __init__(
+        self, figures: BinaryFigures, sliced: BinaryFigures | None, keys: dict[str, Array], labels: list[Any]
+    ) -> None:
+        super().__init__(figures, sliced, keys)
+        self.labels, self.pos_label, self.threshold = labels, labels[1], figures.settings.threshold
 
     @property
     def confusion_matrix(self) -> Array | None:
@@ -110,6 +112,13 @@ class BinaryEvaluation(Evaluation):
             if self.threshold is None
             else np.array([[cells["tn"], cells["fp"]], [cells["fn"], cells["tp"]]])
         )
+
+
+class BinaryEvaluation(TwoClassEvaluation):
+    def __init__(self, measured: Measured, labels: list[Any]) -> None:
+        slices = measured.slices
+        super().__init__(measured.figures, slices and slices.figures, slices.keys if slices else {}, labels)
+        self._measured = measured
 
     def at(self, threshold: float) -> Self:
         THRESHOLD.check(threshold, "threshold", "at")

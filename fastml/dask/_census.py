@@ -1,0 +1,115 @@
+"""The first pass over scored rows: check them, find their labels and slices, and draw a sample."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastml._core.counting import cast_exactly, count_codes
+from fastml._core.keys import keying
+from fastml._core.rows import Rows
+from fastml._core.sketch import Entries
+from fastml._core.slices import probability_sums
+from fastml._core.sorting import sample_positions
+from fastml._inputs.binary import positive_label, read_classes, read_vector
+from fastml._inputs.slices import read_slicing
+from fastml._inputs.vectors import read_weights, refuse_nonfinite, refuse_zero_weight
+from fastml._runtime.types import Array, Data
+from fastml.dask._partitions import Partitions, changed_error
+from fastml.evaluation._parts import Part, align, join
+
+# One row in 16 is drawn until a partition has given 256, and never fewer than one in 2^14.
+_DENSEST, _ENOUGH, _SPARSEST = 16, 256, 1 << 14
+
+
+class Census(NamedTuple):
+    """What is known of all the rows before any is moved."""
+
+    labels: list[Any]
+    heaviest: float  # the largest magnitude of a weight
+    part: Part  # its entries are a sample, each weighing the rows that it stands for
+
+
+class Reader(NamedTuple):
+    """Reads any partition in the terms that a census found for all of them."""
+
+    positive: Any
+    dtype: np.dtype[Any]
+    weight_unit: float
+    slices: Part | None  # with the keys and no entries
+
+    @classmethod
+    def after(
+        cls, census: Census, positive: Any, weight_unit: float = 1, *, sliced: bool = False
+    ) -> "Reader":
+        slices = align([census.part])[0] if sliced else None
+        return cls(positive, keying(census.part.entries.scores.dtype).source, weight_unit, slices)
+
+    def read(self, y_true: Data, y_score: Data, sample_weight: Data, by: Data) -> Entries:
+        scores = read_vector(y_score)
+        if scores.dtype != self.dtype:
+            scores, exact = cast_exactly(scores, self.dtype)
+            if not exact.all():
+                raise ValueError("y_score mixes dtypes between partitions, which would round big integers.")
+        weights = read_weights(sample_weight, len(scores), negative_ok=True)
+        if weights is not None and self.weight_unit != 1:
+            weights = weights / self.weight_unit
+        entries = Entries(read_classes(y_true).rows(self.positive, scores, None).positives(), scores, weights)
+        if self.slices is None:
+            return entries
+        whole, (_, renumbered) = align([self.slices, _part_of(entries, by)])
+        if len(whole.n_rows) > len(self.slices.n_rows):
+            raise changed_error()
+        return renumbered
+
+
+def take_census(partitions: Partitions, *, evaluating: bool = False, pos_label: Any = None) -> Census:
+    """One pass. If `evaluating`, it also sums the probabilities' losses, and refuses negative weights."""
+    census = partitions.fold(_survey, _merge, evaluating, pos_label)
+    refuse_zero_weight(np.array([census.heaviest]))
+    return census
+
+
+def united_labels(each: Sequence[list[Any]]) -> list[Any]:
+    """The sorted labels of several partitions, of which there may be two."""
+    labels = list(dict.fromkeys(chain.from_iterable(each)))
+    return _at_most_two(read_classes(labels).levels) if len(labels) > 1 else labels
+
+
+def _at_most_two(labels: list[Any]) -> list[Any]:
+    if labels:
+        positive_label(labels, labels[-1])
+    return labels
+
+
+def _part_of(entries: Entries, by: Data) -> Part:
+    n_rows = len(entries.scores)
+    if by is None:
+        return Part(entries, {}, np.array([n_rows]), None, np.zeros(1, np.int64))
+    slicing = read_slicing(by, n_rows)
+    sizes = count_codes(slicing.codes, slicing.n_slices)
+    return Part(entries._replace(slices=slicing.codes), slicing.keys, sizes, None, np.zeros_like(sizes))
+
+
+def _survey(
+    evaluating: bool, pos_label: Any, y_true: Data, y_score: Data, sample_weight: Data, by: Data = None
+) -> Census:
+    classes, scores = read_classes(y_true), read_vector(y_score)
+    labels, n_rows = _at_most_two(classes.levels), len(scores)
+    refuse_nonfinite(scores, "y_score")
+    weights = read_weights(sample_weight, n_rows, negative_ok=not evaluating)
+    part = _part_of(Entries(np.broadcast_to(False, n_rows), scores), by)
+    if evaluating:
+        rows: Rows = classes.rows(positive_label(labels, pos_label), scores, weights)
+        part = part._replace(probability_sums=probability_sums(rows, part.entries.slices, len(part.n_rows)))
+    count = max(min(-(-n_rows // _DENSEST), _ENOUGH), n_rows // _SPARSEST)
+    stands_for: Array = np.full(count, n_rows / count)
+    sample = part.entries.take(sample_positions(n_rows, count))._replace(weights=stands_for)
+    heaviest = 1.0 if weights is None else float(max(weights.max(), -weights.min()))
+    return Census(labels, heaviest, part._replace(entries=sample))
+
+
+def _merge(censuses: list[Census]) -> Census:
+    labels, heaviest, parts = zip(*censuses)
+    return Census(united_labels(labels), max(heaviest), join(parts))
