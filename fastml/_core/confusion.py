@@ -48,6 +48,14 @@ class Confusion:
         kernels.split_table(frozen(self.table), cells)
         return ClassCounts(self.labels, cells)
 
+    def absorb(self, other: "Confusion") -> bool:
+        """Add another's counts in place, unless that takes a new label or dtype. Returns whether it did."""
+        labels, (_, place) = _united([self.labels, other.labels])
+        fits = len(labels) == len(self.labels) and np.can_cast(other.table.dtype, self.table.dtype)
+        if fits:
+            _add_at(self.table, place, other.table)
+        return fits
+
 
 Summary = TypeVar("Summary", ClassCounts, Confusion)
 
@@ -75,7 +83,7 @@ def count_classes(read: ReadPair, n_rows: int, weights: Array | None) -> ClassCo
         (truth, guess), part = read(rows), None if weights is None else frozen(weights[rows])
         if two := _two_classes(truth, guess, part):
             return two.per_class()
-        labels, *coded = _coded(truth, guess, max(256, len(truth) // 16))
+        labels, coded = _coded(truth, guess, max(256, len(truth) // 16))
         seen, cells = np.zeros(len(labels), bool), np.zeros((len(labels), 4), _count_dtype(weights))
         kernels.tally_cells(*coded, part, seen, cells)
         return _completed(labels[seen], cells[seen])
@@ -91,7 +99,7 @@ def count_confusion(read: ReadPair, n_rows: int, weights: Array | None) -> Confu
         (truth, guess), part = read(rows), None if weights is None else frozen(weights[rows])
         if two := _two_classes(truth, guess, part):
             return two
-        labels, *coded = _coded(truth, guess, most)
+        labels, coded = _coded(truth, guess, most)
         if len(labels) > most:
             raise ManyClassesError
         seen, table = np.zeros(len(labels), bool), empty_table(len(labels), _count_dtype(weights))
@@ -124,10 +132,7 @@ def merge_confusions(parts: Sequence[Confusion]) -> Confusion:
     labels, places = _united([part.labels for part in parts])
     table = empty_table(len(labels), np.result_type(*(part.table for part in parts)))
     for part, place in zip(parts, places):
-        if isinstance(place, slice):
-            table += part.table
-        else:
-            table[np.ix_(place, place)] += part.table
+        _add_at(table, place, part.table)
     return Confusion(labels, table)
 
 
@@ -156,8 +161,8 @@ def count_sparse_indicators(
 
     def fill(rows: slice, chunk_weights: Array | None, cells: Array) -> None:
         ends = slice(rows.start, rows.stop + 1)
-        patterns = (truth.indptr[ends], truth.indices, guess.indptr[ends], guess.indices)
-        kernels.tally_sparse_indicators(*map(frozen, patterns), chunk_weights, by_row, cells)  # type: ignore[call-arg]
+        true_pattern, guess_pattern = ((frozen(m.indptr[ends]), frozen(m.indices)) for m in (truth, guess))
+        kernels.tally_sparse_indicators(*true_pattern, *guess_pattern, chunk_weights, by_row, cells)
 
     if by_row:
         cells = np.zeros((n_rows, 4), np.int64)
@@ -170,6 +175,13 @@ def count_sparse_indicators(
     # What rounding leaves of a weight that the other three cells use up is no true negative.
     cells[:, TN] = left if cells.dtype.kind == "i" else np.where(abs(left) < 1e-12 * abs(total), 0, left)
     return cells
+
+
+def _add_at(table: Array, place: Any, part: Array) -> None:
+    if isinstance(place, slice):
+        table += part
+    else:
+        table[np.ix_(place, place)] += part
 
 
 def _count_dtype(weights: Array | None) -> Any:
@@ -186,15 +198,15 @@ def _two_classes(truth: Array, guess: Array, weights: Array | None) -> Confusion
     return Confusion(labels[:1], table[:1, :1]) if found else None
 
 
-def _coded(truth: Array, guess: Array, widest: int) -> tuple[Array, Array, Array, np.uint64]:
+def _coded(truth: Array, guess: Array, widest: int) -> tuple[Array, tuple[Array, Array, np.uint64]]:
     """Sorted labels, some maybe unused, and both sides as positions in them plus an offset."""
     if truth.dtype.kind in "biu":
         lowest, highest = map(int, kernels.joint_range(truth, guess))
         if highest - lowest < widest:
             labels = np.arange(lowest, highest + 1, dtype=np.uint64 if lowest >= 0 else np.int64)
-            return labels.astype(truth.dtype), truth, guess, wrapped(lowest)
+            return labels.astype(truth.dtype), (truth, guess, wrapped(lowest))
     labels, codes = factorize(np.concatenate([truth, guess]))
-    return labels, frozen(codes[: len(truth)]), frozen(codes[len(truth) :]), wrapped(0)
+    return labels, (frozen(codes[: len(truth)]), frozen(codes[len(truth) :]), wrapped(0))
 
 
 def _completed(labels: Array, cells: Array) -> ClassCounts:

@@ -7,7 +7,7 @@ import numpy as np
 from fastml._core import confusion as core
 from fastml._core.arrays import frozen
 from fastml._core.confusion import ClassCounts, Confusion
-from fastml._core.counting import code_dtype, encode, integer_range, recode
+from fastml._core.counting import cast_exactly, code_dtype, encode, integer_range, recode
 from fastml._inputs.columns import Column, read_column
 from fastml._inputs.labels import (
     check_labels,
@@ -144,6 +144,14 @@ class LabelPair:
 
     def truth_has_any(self, labels: Array) -> bool:
         return bool(encode_column(self._truth, labels).max() >= 0)
+
+    def spelt_as_truth(self, labels: Array) -> Array:
+        """The labels in the truth's own type of number, if it holds them all: True, 1 or 1.0."""
+        own = self._truth.values if self._truth.categories is None else self._truth.categories
+        if own.dtype == labels.dtype or not {own.dtype.kind, labels.dtype.kind} <= set("biuf"):
+            return labels
+        cast, exact = cast_exactly(labels, own.dtype)
+        return cast if exact.all() else labels
 
     def _float_weights(self) -> Array | None:
         return None if self.weights is None else self.weights.astype(np.float64, copy=False)

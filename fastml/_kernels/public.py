@@ -281,7 +281,7 @@ def assign_folds(order: Array, n_splits: int) -> Array:
         if not 0 <= order[i] < len(order):
             raise ValueError("order must be a permutation of the rows, but it has a number out of range.")
         folds[i] = -1
-    cut_into_folds(order, np.int64(n_splits), folds, 0)
+    cut_into_folds(order, n_splits, folds, 0)
     for fold in folds:
         if fold < 0:
             raise ValueError("order must be a permutation of the rows, but it repeats one.")

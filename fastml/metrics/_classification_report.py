@@ -4,7 +4,7 @@ from typing import Any
 
 from fastml._core.counting import encode
 from fastml._inputs.parameters import BOOLEAN, integer
-from fastml._inputs.targets import IndicatorPair, read_chosen, read_targets
+from fastml._inputs.targets import IndicatorPair, LabelPair, read_chosen, read_targets
 from fastml._runtime.types import Data
 from fastml._runtime.warn import warn
 from fastml.metrics._rates import (
@@ -81,6 +81,8 @@ def classification_report(
     targets = read_targets(y_true, y_pred, sample_weight)
     counts = targets.per_class()
     listed = counts.labels if labels is None else read_chosen(labels)
+    if labels is None and isinstance(targets, LabelPair):
+        listed = targets.spelt_as_truth(listed)
     cells = class_cells(targets, counts, labels)
     support = supports(cells)
     names = list(map(str, listed)) if target_names is None else list(target_names)

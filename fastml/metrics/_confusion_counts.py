@@ -21,13 +21,7 @@ class ConfusionCounts(Stored):
     metric equals the function of the same name on all the rows. The methods take that function's
     keyword options, except `sample_weight`, which belongs to `update`. A class may first appear in
     any batch, up to 32,768 of them. No row is kept, and a batch that is refused changes nothing.
-
-    Attributes
-    ----------
-    labels : ndarray of shape (n_classes,)
-        The labels seen so far, sorted.
-    matrix : ndarray of shape (n_classes, n_classes)
-        Their confusion matrix, with the truth down the side.
+    Integer weights are summed in int64, so give them as floats if their total may pass 2^63.
 
     Examples
     --------
@@ -42,11 +36,25 @@ class ConfusionCounts(Stored):
     """
 
     def __init__(self) -> None:
-        self.labels: Array = np.empty(0, np.int64)
-        self.matrix: Array = np.empty((0, 0), np.int64)
+        self._labels: Array = np.empty(0, np.int64)
+        self._table: Array = np.empty((0, 0), np.int64)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._table = self._table.copy()  # it is updated in place, but may arrive shared or read-only
+
+    @property
+    def labels(self) -> Array:
+        """The labels seen so far, sorted."""
+        return self._labels.copy()
+
+    @property
+    def matrix(self) -> Array:
+        """A copy of their confusion matrix, with the truth down the side."""
+        return self._table.copy()
 
     def __repr__(self) -> str:
-        return f"<ConfusionCounts of {len(self.labels):,} classes, totalling {self.matrix.sum():,}>"
+        return f"<ConfusionCounts of {len(self._labels):,} classes, totalling {self._table.sum():,}>"
 
     def update(self, y_true: Data, y_pred: Data, *, sample_weight: Data = None) -> Self:
         """Count a batch, which may be empty.
@@ -73,8 +81,8 @@ class ConfusionCounts(Stored):
         """
         if not isinstance(other, ConfusionCounts):
             raise TypeError(f"Only a ConfusionCounts can be merged into one, got {type(other).__name__}.")
-        if len(other.labels):
-            self._add(Confusion(other.labels.copy(), other.matrix))
+        if len(other._labels):
+            self._add(Confusion(other._labels, other._table))
         return self
 
     def confusion_matrix(self, **options: Any) -> Any:
@@ -134,17 +142,19 @@ class ConfusionCounts(Stored):
         return self._score(_classification_report.classification_report, options)
 
     def _add(self, new: Confusion) -> None:
-        parts = [new]
-        if len(self.labels):
-            dtype = common_dtype(**{"what was counted before": self.labels, "the new batch": new.labels})
-            old = Confusion(self.labels.astype(dtype), self.matrix)
-            parts = [old, Confusion(new.labels.astype(dtype), new.table)]
-        merged = merge_confusions(parts)
-        self.labels, self.matrix = merged.labels, merged.table
+        if len(self._labels):
+            dtype = common_dtype(**{"what was counted before": self._labels, "the new batch": new.labels})
+            total = Confusion(self._labels.astype(dtype), self._table)
+            new = Confusion(new.labels.astype(dtype), new.table)
+            if not total.absorb(new):
+                total = merge_confusions([total, new])
+        else:
+            total = Confusion(new.labels, new.table.copy())
+        self._labels, self._table = total.labels, total.table
 
     def _score(self, metric: Callable[..., Any], options: dict[str, Any]) -> Any:
         if "sample_weight" in options:
             raise TypeError("The rows are counted already; pass sample_weight to `update`.")
-        if not self.matrix.any():
+        if not self._table.any():
             raise ValueError("No row with any weight has been counted yet; call `update` first.")
-        return metric(Confusion(self.labels, self.matrix), None, **options)
+        return metric(Confusion(self._labels, self._table), None, **options)

@@ -1,3 +1,4 @@
+import copy
 import pickle
 from functools import reduce
 
@@ -75,6 +76,13 @@ def test_nothing_is_shared_with_buffers_results_or_other_accumulators():
     first.confusion_matrix()[:] = 9
     second.merge(second)
     assert (first.labels.tolist(), first.matrix.trace(), second.matrix.trace()) == ([0, 1], 2, 4)
+
+
+def test_a_later_batch_changes_no_earlier_matrix_or_copy():
+    counts = ConfusionCounts().update([0, 1, 2], [0, 1, 2])
+    matrix, twin = counts.matrix, copy.copy(counts)
+    counts.update([2, 0], [2, 0])
+    assert (matrix.trace(), twin.matrix.trace(), counts.matrix.diagonal().tolist()) == (3, 3, [2, 1, 2])
 
 
 def test_pickles_name_only_the_public_class():

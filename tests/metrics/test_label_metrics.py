@@ -60,7 +60,7 @@ def agree(name, *data, **options):
             getattr(metrics, name)(*data, **options)
         return
     found = getattr(metrics, name)(*data, **options)
-    assert type(found) is type(expected)
+    assert isinstance(expected, type(found))  # scikit-learn 1.9 gives some floats as np.float64
     for ours, other in zip(found, expected) if isinstance(found, tuple) else [(found, expected)]:
         assert np.shape(ours) == np.shape(other)
         assert ours is other or np.allclose(ours, other, rtol=1e-12, atol=1e-14, equal_nan=True)
@@ -129,6 +129,14 @@ def test_report(case):
 def test_report_text(options, weights):
     data, options = ([0, 1, 2, 2], [0, 2, 2, 1]), {**options, "sample_weight": weights}
     assert metrics.classification_report(*data, **options) == theirs.classification_report(*data, **options)
+
+
+@pytest.mark.parametrize(
+    ("truth", "guess"),
+    [([True, False], [1, 1]), ([True, False], [1, 2]), ([1, 0], [1.0, 0.0]), ([1.0, 0.0], [1, 0])],
+)
+def test_the_report_spells_classes_as_the_truth_does(truth, guess):
+    assert metrics.classification_report(truth, guess) == theirs.classification_report(truth, guess)
 
 
 @given(single_label())
