@@ -53,12 +53,7 @@ class Conformance:
         for package in GROUP_OF:
             for name in probed.intersection(import_module(f"sklearn.{package}").__all__):
                 probes.forbid_handing_back(package, name)
-        self.package_of = {}
-        for package in GROUP_OF:
-            try:
-                self.package_of |= dict.fromkeys(shared_names(package), package)
-            except (ImportError, AttributeError) as error:
-                print(f"(work in progress: fastml.{package} does not import: {error!r})")
+        self.package_of = {name: package for package in GROUP_OF for name in shared_names(package)}
         for name in probed.intersection(self.package_of):
             probes.record_calls(self.package_of[name], name, self.reached)
         self.uses = {
