@@ -46,12 +46,12 @@ class TreePathFeatures(Transformer):
     >>> from fastml.preprocessing import TreePathFeatures
     >>> paths = TreePathFeatures(sparse_output=False)
     >>> paths.fit_transform([[20, 170], [60, 140], [60, 160], [26, 140]], [0, 1, 0, 0])
-    array([[0., 0., 1.],
-           [0., 1., 0.],
+    array([[1., 0., 0.],
            [0., 0., 1.],
-           [1., 0., 0.]])
+           [1., 0., 0.],
+           [0., 1., 0.]])
     >>> paths.get_feature_names_out(["age", "bmi"]).tolist()
-    ['bmi <= 150 & age <= 43', 'bmi <= 150 & age > 43', 'bmi > 150']
+    ['bmi > 150', 'bmi <= 150 & age <= 43', 'bmi <= 150 & age > 43']
     """
 
     _rules = {"estimator": having("fit") | NONE, "sparse_output": BOOLEAN}
