@@ -1,0 +1,118 @@
+"""Imports point down the layers, and nothing heavy is imported before it is needed."""
+
+import ast
+import json
+import subprocess
+import sys
+from importlib.util import resolve_name
+from pathlib import Path
+
+import pytest
+
+import fastml
+
+PACKAGE = Path(fastml.__file__).parent
+LAYERS = [
+    {"__init__", "__main__", "dask", "integrations", "kernels"},
+    {"model_selection"},
+    {"evaluation"},
+    {"feature_selection", "impute", "metrics", "preprocessing", "sampling", "stats"},
+    {"_base"},
+    {"_inputs"},
+    {"_core"},
+    {"_kernels"},
+    {"_runtime"},
+]
+DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
+OPTIONAL = {"dask", "distributed", "lightgbm", "matplotlib", "pandas", "polars", "pyarrow", "xgboost"}
+REQUIRED = {"joblib", "narwhals", "numba", "numpy", "psutil", "scipy", "sklearn", "tqdm"}
+
+# Each step runs after those before it, in one fresh interpreter, and must leave these unimported.
+STEPS = {
+    "import fastml": ("import fastml", OPTIONAL | REQUIRED),
+    "stats": (
+        """
+X = [[1.0, 5.0], [2.0, None], [4.0, 7.0]]
+fastml.stats.Moments().update(X).var(), str(fastml.stats.describe(X)), fastml.stats.quantiles(X, [0.5])
+""",
+        OPTIONAL | {"sklearn"},
+    ),
+    "metrics": (
+        """
+import inspect
+y, guess, scores = [0, 1, 1, 0, 1, 0], [0, 1, 0, 0, 1, 1], [0.1, 0.9, 0.4, 0.3, 0.8, 0.6]
+for name in fastml.metrics.__all__:
+    if inspect.isfunction(metric := getattr(fastml.metrics, name)):
+        needed = [p.name for p in inspect.signature(metric).parameters.values() if p.default is p.empty]
+        if len(needed) == 2 and needed[0] in ("y_true", "y1"):
+            metric(y, guess if needed[1] in ("y_pred", "y2") else scores)
+fastml.metrics.ConfusionCounts().update(y, guess).fbeta_score(beta=2)
+fastml.metrics.delong_test(y, scores, scores[::-1]), fastml.metrics.mcnemar_test(y, guess, guess[::-1])
+""",
+        OPTIONAL | {"sklearn"},
+    ),
+    "evaluate": (
+        "str(fastml.evaluate(y, scores)), fastml.Evaluator().update(y, scores).result().to_dict()",
+        OPTIONAL | {"sklearn"},
+    ),
+    "every mirrored module": (
+        "from fastml import feature_selection, impute, model_selection, preprocessing, sampling",
+        OPTIONAL - {"pandas", "pyarrow"},  # scikit-learn imports these if they are installed
+    ),
+}
+
+
+def part_of(path):
+    return path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+
+
+def imports():
+    """Each file of the package with each dotted name that it imports, at any depth of nesting."""
+    for path in sorted(PACKAGE.rglob("*.py")):
+        package = ".".join(path.parent.relative_to(PACKAGE.parent).parts)
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from ((path, alias.name.split(".")) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                module = resolve_name("." * node.level + (node.module or ""), package)
+                yield from ((path, [*module.split("."), alias.name]) for alias in node.names)
+
+
+def offenders(is_wrong):
+    return [
+        f"{path.relative_to(PACKAGE)} imports {'.'.join(name)}"
+        for path, name in imports()
+        if is_wrong(part_of(path), *name)
+    ]
+
+
+def test_every_part_has_a_layer():
+    assert set(map(part_of, PACKAGE.rglob("*.py"))) <= DEPTH.keys()
+
+
+def test_imports_never_point_up():
+    def points_up(part, library, target="__init__", *_):
+        return library == "fastml" and DEPTH.get(target, DEPTH["__init__"]) < DEPTH[part]
+
+    assert not offenders(points_up)
+
+
+def test_no_private_name_of_scikit_learn_is_imported():
+    def is_private(_, library, *names):
+        return library == "sklearn" and any(name.startswith("_") for name in names)
+
+    assert not offenders(is_private)
+
+
+@pytest.fixture(scope="module")
+def imported_after():
+    report = "print(json.dumps(list(sys.modules)))"
+    script = "\n".join(["import json, sys", *(f"{code}\n{report}" for code, _ in STEPS.values())])
+    done = subprocess.run([sys.executable, "-c", script], cwd=PACKAGE.parent, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return dict(zip(STEPS, map(json.loads, done.stdout.splitlines()), strict=True))
+
+
+@pytest.mark.parametrize("step", STEPS)
+def test_nothing_heavy_is_imported_on_the_way(imported_after, step):
+    assert not STEPS[step][1].intersection(imported_after[step])
