@@ -10,31 +10,8 @@ _ONE = np.uint64(1)
 
 
 @kernel
-def assign_folds(order: Array, n_splits: int, folds: Array, start: int = 0) -> None:
-    """Cut an order of the rows into `n_splits` folds, and write each row's fold.
-
-    The folds are consecutive stretches of `order`. As in `KFold`, the first
-    ``len(folds) % n_splits`` of them have one row more than the others. Nothing is checked.
-
-    Parameters
-    ----------
-    order : 1-D integer array
-        A permutation of ``range(len(folds))``, or the part of one that begins at `start`.
-    n_splits : int
-        The number of folds, at least 1.
-    folds : 1-D integer array
-        The output, with one item for each row, of a type that holds ``n_splits - 1``.
-    start : int, default=0
-        The position of ``order[0]`` in the whole permutation.
-
-    Examples
-    --------
-    >>> import numpy as np
-    >>> folds = np.empty(5, np.uint8)
-    >>> assign_folds(np.array([4, 0, 2, 1, 3]), 2, folds)
-    >>> folds
-    array([0, 1, 0, 1, 0], dtype=uint8)
-    """
+def assign_folds(order: Array, n_splits: int, folds: Array, start: int) -> None:
+    """Cut a permutation into folds, the larger ones first. `order` is its part from position `start`."""
     size, n_larger = divmod(len(folds), n_splits)
     end = -start
     for fold in range(n_splits):

@@ -17,6 +17,9 @@ from fastml.model_selection._kfold import (
     StratifiedKFold,
     fold_ids,
 )
+from fastml.model_selection._result import TuningResult
+from fastml.model_selection._threshold import ThresholdClassifier
+from fastml.model_selection._tuning import tune_and_test
 
 __all__ = [
     "GroupKFold",
@@ -27,9 +30,12 @@ __all__ = [
     "ShuffleSplit",
     "StratifiedKFold",
     "StratifiedShuffleSplit",
+    "ThresholdClassifier",
+    "TuningResult",
     "fold_ids",
     "train_test_split",
     "train_tune_test_split",
+    "tune_and_test",
 ]
 
 publish(globals())

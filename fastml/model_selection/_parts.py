@@ -65,7 +65,7 @@ def random_parts(
         order = permutation(n_rows, rng)
         # scikit-learn's test rows are the first of the permutation.
         return [order[start:stop] for start, stop in pairwise([0, *accumulate(reversed(sizes))])][::-1]
-    _refuse_rare_class(classes, classes.counts, len(sizes), "row")
+    refuse_rare_class(classes, classes.counts, len(sizes), "row")
     if min(sizes) < len(classes):
         raise ValueError(f"A part of {min(sizes)} rows is too small to hold each of {len(classes)} classes.")
     return stratified_parts(classes, sizes, rng)
@@ -79,11 +79,11 @@ def divide_groups(
         raise ValueError(f"Cannot make {len(sizes)} parts from {len(groups)} groups.")
     table = GroupedClasses(groups, classes)
     if classes is not None:
-        _refuse_rare_class(classes, table.groups_per_class, groups_per_class, "group")
+        refuse_rare_class(classes, table.groups_per_class, groups_per_class, "group")
     return table.divide(sizes, rng)
 
 
-def _refuse_rare_class(classes: Strata, counts: Array, least: int, unit: str) -> None:
+def refuse_rare_class(classes: Strata, counts: Array, least: int, unit: str) -> None:
     if counts[rarest := counts.argmin()] < least:
         raise ValueError(
             f"Class {shown(classes.levels[rarest])} occurs in only {counts[rarest]} {unit}(s), and this "

@@ -1,7 +1,6 @@
 """What all the splitters share."""
 
 from collections.abc import Iterator
-from functools import cache
 from typing import Any, ClassVar, TypeAlias
 
 from fastml._inputs.rows import common_rows
@@ -62,7 +61,6 @@ class NeedsLabels(Splitter):
     split.__doc__ = Splitter.split.__doc__
 
 
-@cache
 def _overrides_hook(kind: type) -> bool:
     """Whether a user's subclass chooses its rows in a method that only scikit-learn's `split` calls."""
     return any(

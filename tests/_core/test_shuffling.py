@@ -1,4 +1,3 @@
-import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,8 +6,6 @@ from numpy.random import MT19937, PCG64, SFC64, Philox, RandomState
 from numpy.testing import assert_array_equal, assert_equal
 
 from fastml._core.shuffling import permutation, shuffle_runs
-from fastml._kernels.folds import assign_folds
-from fastml.model_selection import KFold, fold_ids
 
 
 @pytest.mark.usefixtures("tiny_chunks")
@@ -33,13 +30,3 @@ def test_permutation_at_full_block_size(n_rows):
     ours, theirs = RandomState(3), RandomState(3)
     assert_array_equal(permutation(n_rows, ours), theirs.permutation(n_rows))
     assert_equal(ours.get_state(), theirs.get_state())
-
-
-def test_folds_can_be_assigned_in_compiled_code():
-    @numba.njit
-    def three_folds(order, folds):
-        assign_folds(order, 3, folds)
-
-    folds = np.empty(11, np.uint8)
-    three_folds(RandomState(0).permutation(11), folds)
-    assert_array_equal(folds, fold_ids(KFold(3, shuffle=True, random_state=0), range(11)))

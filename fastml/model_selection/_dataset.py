@@ -1,0 +1,153 @@
+"""Rows with their labels, weights and groups, and the ways in which tuning divides them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.random import RandomState
+
+from fastml._core.counting import count_codes
+from fastml._core.folds import fold_splits, plain_folds, stratified_folds
+from fastml._core.gathering import as_positions, take
+from fastml._core.strata import Strata
+from fastml._inputs.rows import common_rows, take_rows
+from fastml._inputs.strata import read_classes, read_groups
+from fastml._inputs.tables import is_sparse
+from fastml._inputs.vectors import read_weights, refuse_zero_weight, shown
+from fastml._runtime.types import Array, Data
+from fastml._runtime.warn import warn
+from fastml.model_selection._kfold import check_fold_count
+from fastml.model_selection._parts import (
+    divide_groups,
+    ordered_parts,
+    random_parts,
+    refuse_rare_class,
+    sizes_with_rest,
+)
+
+Split: TypeAlias = tuple[Array, Array]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """`X` as the user gave it, and the other columns as plain arrays."""
+
+    X: Data
+    y: Array
+    weights: Array | None
+    groups: Array | None
+
+    @classmethod
+    def read(cls, X: Data, y: Data, sample_weight: Data, groups: Data) -> Self:
+        common_rows(X=X)
+        n_rows, classes = common_rows(X=X, y=y, groups=groups), read_classes(y, "y")
+        weights = read_weights(sample_weight, n_rows)
+        refuse_zero_weight(weights)
+        if groups is not None:
+            grouping = read_groups(groups)
+            groups = take(grouping.levels, grouping.codes)
+        return cls(X.tocsr() if is_sparse(X) else X, take(classes.levels, classes.codes), weights, groups)
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __sklearn_clone__(self) -> Self:
+        return self  # a search would otherwise copy all the rows for every fit
+
+    def take(self, rows: Array) -> "Dataset":
+        weights, groups = (None if each is None else take(each, rows) for each in (self.weights, self.groups))
+        return Dataset(take_rows(self.X, rows), take(self.y, rows), weights, groups)
+
+    @cached_property
+    def classes(self) -> Strata:
+        return read_classes(self.y, "y")
+
+    @cached_property
+    def grouping(self) -> Strata | None:
+        return None if self.groups is None else read_groups(self.groups)
+
+    def class_counts(self, rows: Array) -> Array:
+        return count_codes(take(self.classes.codes, rows), len(self.classes))
+
+
+@dataclass(frozen=True)
+class Divider:
+    """Divides datasets at random, or without `rng` in the order of their rows. No group is divided."""
+
+    rng: RandomState | None
+    stratify: bool
+
+    def test_split(self, data: Dataset, test_size: float) -> Split:
+        """The rows to learn from, which have every class, and the rows to test on."""
+        rest, test = self._hold_out(data, "test_size", test_size)
+        if not (counts := data.class_counts(rest)).all():
+            raise ValueError(
+                f"All {data.classes.counts[counts.argmin()]} rows of class "
+                f"{shown(data.classes.levels[counts.argmin()])} are among the {len(test)} test rows, so no "
+                "model could learn it. Shuffle and stratify, or leave the class out."
+            )
+        return rest, test
+
+    def tuning_splits(self, data: Dataset, cv: Any) -> list[Split]:
+        """The splits that `cv` stands for: a splitter, a number of folds or the size of one tuning set."""
+        if hasattr(cv, "split"):
+            splits = [_checked(data, cv, *split) for split in cv.split(data.X, data.y, data.groups)]
+        elif isinstance(cv, Integral):
+            splits = self._folds(data, int(cv))
+        else:
+            splits = [self._hold_out(data, "cv", cv)]
+        usable = [split for split in splits if np.count_nonzero(data.class_counts(split[0])) > 1]
+        if not usable:
+            raise ValueError(f"None of the {len(splits)} tuning splits has two classes to train on.")
+        if lost := len(splits) - len(usable):
+            warn(f"{lost} of the {len(splits)} tuning splits have one class to train on, and are left out.")
+        return usable
+
+    def _hold_out(self, data: Dataset, name: str, size: float) -> Split:
+        sizes = sizes_with_rest(len(data), "tune_and_test", {name: size})
+        if self.rng is None:
+            rest, held = ordered_parts(sizes, data.grouping)
+        else:
+            classes = data.classes if self.stratify else None
+            rest, held = random_parts(len(data), sizes, classes, data.grouping, self.rng)
+        return as_positions(rest), as_positions(held)
+
+    def _folds(self, data: Dataset, n_folds: int) -> list[Split]:
+        check_fold_count(n_folds, len(data) - (self.rng is None), "rows that are left to tune on")
+        if self.rng is None:
+            size = len(data) // (n_folds + 1)
+            _, *later = ordered_parts([len(data) - n_folds * size, *[size] * n_folds], data.grouping)
+            return [(np.arange(int(rows[0])), as_positions(rows)) for rows in later]
+        classes = data.classes if self.stratify else None
+        try:
+            if data.grouping is not None:
+                folds = divide_groups(data.grouping, classes, [1] * n_folds, n_folds, self.rng)
+            elif classes is not None:
+                refuse_rare_class(classes, classes.counts, n_folds, "row")
+                folds = stratified_folds(classes, n_folds, self.rng)
+            else:
+                folds = plain_folds(len(data), n_folds, self.rng)
+        except ValueError as error:
+            raise ValueError(f"cv={n_folds} is too many for the rows outside the test set. {error}") from None
+        return list(fold_splits(folds, n_folds))
+
+
+def _checked(data: Dataset, cv: Any, train: Data, tune: Data) -> Split:
+    """A split from the user's own splitter, if it is within the rows and divides no group."""
+    train, tune = np.asarray(train), np.asarray(tune)
+    for rows in (train, tune):
+        if rows.dtype.kind not in "iu" or not rows.size or rows.min() < 0 or rows.max() >= len(data):
+            raise ValueError(
+                f"{type(cv).__name__} must give row numbers below {len(data)} for both sides of each "
+                "split: cv divides only the rows that are left once the test rows are held out."
+            )
+    if data.grouping is None:
+        return train, tune
+    if len(divided := np.intersect1d(data.grouping.codes[train], data.grouping.codes[tune])):
+        raise ValueError(
+            f"{type(cv).__name__} puts {len(divided)} group(s) on both sides of a split. "
+            "Give cv a number of folds, or a splitter that uses groups."
+        )
+    return train, tune
