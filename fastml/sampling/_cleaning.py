@@ -1,5 +1,6 @@
 """Removing rows that look wrong: noisy labels and extreme values."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,9 @@ from fastml._core.counting import count_codes
 from fastml._core.fences import quartile_fences, rows_outside, z_score_fences
 from fastml._core.strata import Strata
 from fastml._core.tables import SparseTable, Table
+from fastml._inputs.columns import read_column
 from fastml._inputs.parameters import BOOLEAN, NONE, having, instance, integer, one_of, real
+from fastml._inputs.rows import take_rows
 from fastml._inputs.tables import Source
 from fastml._inputs.vectors import shown
 from fastml._runtime.pool import spans, thread_count
@@ -146,7 +149,7 @@ class OutlierRemover(Sampler):
         How far out the fences stand. With "iqr", 1.5 also removes mild outliers.
     keep_classes : bool, default=True
         Whether a class of `y` that would lose every row is kept whole, with a warning. A `y` with
-        fractions or gaps has no classes; turn this off for any other `y` that is a quantity.
+        fractions has no classes; turn this off for a quantity in whole numbers.
 
     Attributes
     ----------
@@ -175,8 +178,8 @@ class OutlierRemover(Sampler):
         lower, upper = np.full(source.shape[1], -np.inf), np.full(source.shape[1], np.inf)
         lower[numeric], upper[numeric] = fences = _FENCES[self.method](table, self.threshold)
         keep = ~rows_outside(table, *fences)
-        if self.keep_classes and not keep.all() and (classes := _classes_if_any(y)) is not None:
-            _spare_whole_classes(keep, classes, type(self).__name__)
+        if self.keep_classes and y is not None and not keep.all():
+            _spare_labelled_classes(keep, y, type(self).__name__)
         if not keep.any():
             raise ValueError(
                 f"Each of the {n_rows} rows is outside the fences in one of its {table.shape[1]} numeric "
@@ -198,8 +201,18 @@ def _numeric_columns(source: Source) -> tuple[Table | SparseTable, slice | list[
     return Table((source.shape[0], len(numeric)), np.dtype(np.float64), names, False, None, vectors), numeric
 
 
-def _classes_if_any(y: Data) -> Strata | None:
+def _spare_labelled_classes(keep: Array, y: Data, owner: str) -> None:
+    """`_spare_whole_classes` for the rows that have a label, unless `y` is a quantity."""
+    labelled: slice | Array = slice(None)
+    with suppress(ValueError):  # several columns
+        if (gaps := read_column(y, "y").missing()) is not None:
+            if gaps.all():
+                return
+            y = take_rows(y, labelled := np.flatnonzero(~gaps))
     try:
-        return read_target(y)
-    except ValueError:  # absent, or a quantity
-        return None
+        classes = read_target(y)
+    except ValueError:
+        return
+    kept = keep[labelled]
+    _spare_whole_classes(kept, classes, owner)
+    keep[labelled] = kept

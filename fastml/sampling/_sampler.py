@@ -59,10 +59,10 @@ class Sampler(Stored, OneToOneFeatureMixin, BaseEstimator):
         return {"sample_indices_": as_positions(rows), **fitted}
 
     def _remember(self, X: Data, fitted: dict[str, Any]) -> None:
-        state = vars(self)
+        state = self.__dict__
         state.pop("n_features_in_", None)
         state.pop("feature_names_in_", None)
-        shape = getattr(X, "shape", ())
+        shape: tuple[int, ...] = getattr(X, "shape", ())
         if isinstance(X, list | tuple) and isinstance(X[0], list | tuple | np.ndarray):
             shape = len(X), len(X[0])
         if len(shape) == 2:
@@ -78,7 +78,7 @@ def read_target(y: Data) -> Strata:
     """The classes of one column of labels, or of a one-hot table, whose labels are its column numbers."""
     if isinstance(y, list | tuple) and isinstance(y[0], list | tuple | np.ndarray):
         y = as_array(y, "y")
-    shape = getattr(y, "shape", ())
+    shape: tuple[int, ...] = getattr(y, "shape", ())
     if len(shape) == 2 and shape[1] > 1:
         table = y.toarray() if is_sparse(y) else np.asarray(y)
         ones = table == 1

@@ -14,7 +14,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import NearestNeighbors
 
 from fastml import sampling
-from fastml.model_selection import cross_val_score
+from fastml.model_selection import cross_val_score, tune_and_test
 from fastml.sampling import (
     EditedNearestNeighbours,
     OutlierRemover,
@@ -180,7 +180,7 @@ class TestOutliers:
         "way", [np.array, np.asfortranarray, pl.DataFrame, sparse.csr_array, sparse.csc_array]
     )
     def test_against_numpy(self, method, way):
-        values = X + [0, 50, 0]
+        values = X + np.array([0, 50, 0])
         values[::7, 0], values[5::9, 0], values[3, 1] = np.nan, 0, 0
         if method == "iqr":
             low, high = np.nanquantile(values, [0.25, 0.75], axis=0)
@@ -208,6 +208,12 @@ class TestOutliers:
             assert len(OutlierRemover().fit(values, y).sample_indices_) == 10
         assert len(OutlierRemover(keep_classes=False).fit(values, y).sample_indices_) == 9
         assert len(OutlierRemover().fit(values, y + 0.5).sample_indices_) == 9
+
+    @pytest.mark.parametrize("way", [list, pd.Series, pl.Series])
+    def test_nor_when_some_rows_have_no_label(self, way):
+        values, y = np.c_[[-999, *range(8), 999]], way([None, *"aaaaaaaa", "b"])
+        with pytest.warns(UserWarning, match="every row of 1 class.* such as 'b'"):
+            assert_array_equal(OutlierRemover().fit(values, y).sample_indices_, range(1, 10))
 
 
 class TestBesideImbalancedLearn:
@@ -249,3 +255,10 @@ class TestBesideImbalancedLearn:
         assert pipeline[-1].class_count_.sum() == len(pipeline[0].sample_indices_)
         assert len(pipeline.predict(X)) == 100
         assert cross_val_score(pipeline, X, Y, cv=2, error_score="raise").mean() > 0.5
+
+    def test_tuning_samples_only_the_training_rows(self, imblearn):
+        pipeline = imblearn.pipeline.make_pipeline(RandomOverSampler(), GaussianNB())
+        grid = {"randomoversampler__sampling_strategy": ["auto", "all"]}
+        result = tune_and_test(pipeline, grid, X, Y, cv=2, random_state=0)
+        assert_array_equal(result.estimator[-1].class_count_, [48, 48, 48])
+        assert_array_equal(result.evaluation.confusion_matrix.sum(axis=1), [6, 2, 12])
