@@ -20,7 +20,7 @@ def auc_influence(placements: Array, rows: Rows, summary: Summary, slices: Array
         own, number = placements[part], 0 if slices is None else slices[part].astype(np.intp)
         with np.errstate(invalid="ignore"):
             np.subtract(mean[number], own, out=own)
-            own *= scale.take(rows.positives(part) + 2 * number)
+            own *= scale.take(np.add(rows.positives(part), 2 * number))
             if rows.weights is not None:
                 own *= rows.weights[part]
 
@@ -28,7 +28,7 @@ def auc_influence(placements: Array, rows: Rows, summary: Summary, slices: Array
     return placements
 
 
-def auc_shares(rows: Rows, negatives: Array, positives: Array) -> Array:
+def auc_shares(rows: Rows, negatives: Array | float, positives: Array | float) -> Array:
     """Each row's weight in an AUC, given that of either class in its slice."""
     with np.errstate(all="ignore"):
         return (1 if rows.weights is None else rows.weights) / np.where(

@@ -43,7 +43,8 @@ def outline(ranking: Ranking, thresholds: list[float]) -> Outline:
         entries = np.unique(np.concatenate([[1, last], before, before + 1]).clip(1, last))
         return np.vstack([ranking.keying.values(steps.keys[entries - 1]), steps.sums[:2, entries]])
 
-    return Outline(*np.hstack([[[np.inf], [0], [0]], *ranking.walk(pick)]))
+    nobody = np.array([[np.inf], [0], [0]])
+    return Outline(*np.hstack([nobody, *ranking.walk(pick)]))
 
 
 def calibration_points(points: Outline, n_bins: int) -> tuple[Array, Array]:

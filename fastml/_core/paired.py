@@ -55,7 +55,7 @@ def _clustered_difference(estimate: float, influence: Array, rows: Rows, cluster
     counts = np.array([clusters.count(own) for own in by_class])
     if not counts.min() > 1 + 1e-9:  # a class that lies in one cluster shows nothing of its variance
         return Difference(estimate, math.inf, None)
-    shares = auc_shares(rows, *(own.sum() for own in by_class))
+    shares = auc_shares(rows, *(float(own.sum()) for own in by_class))
     variance, count, _ = clusters.clustering(influence, shares)
     # Welch's degrees of freedom, so that a class with few clusters limits them.
     freedom = (1 / counts).sum() ** 2 / (1 / (counts**2 * (counts - 1))).sum()

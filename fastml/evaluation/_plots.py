@@ -90,6 +90,7 @@ def _draw_curves(figure: Figure | None, title: str, curves: Sequence[Curve]) -> 
 def _draw_legend(figure: Figure, curves: Sequence[Curve]) -> None:
     alone = len(curves) == 1
     color = curves[0].color if alone else panels.GREY
+    entries: list[tuple[str, dict[str, Any]]]
     entries = [] if alone else [(curve.name, {"color": curve.color, "linewidth": 2.5}) for curve in curves]
     if chosen := {curve.chosen.scores.item() for curve in curves if curve.chosen}:
         text = f"threshold {cutoff(chosen.pop())}" if len(chosen) == 1 else "threshold"
