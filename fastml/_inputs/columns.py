@@ -1,7 +1,9 @@
 """One column of users' data, from any library, as plain arrays."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from itertools import compress, count
 from numbers import Integral, Real
 from typing import Any
 
@@ -138,16 +140,17 @@ def _from_numpy(values: Array, name: str) -> Column:
 
 def _from_objects(objects: list[Any], name: str) -> Column:
     """Hash the objects, so that only the distinct ones need a closer look."""
+    code_of: dict[Any, int] = defaultdict(count().__next__)
     try:
-        code_of: dict[Any, int] = dict.fromkeys(objects, -1)
+        codes = np.fromiter(map(code_of.__getitem__, objects), np.int32, len(objects))
     except TypeError as error:
         raise NestedValueError(
             f"Each argument must be a string or a number, but {name} holds an {error}."
         ) from None
-    present = [value for value in code_of if not is_missing(value)]
-    code_of.update(zip(present, range(len(present))))
-    codes = np.fromiter(map(code_of.__getitem__, objects), np.int32, len(objects))
-    return _decode_numbers(Column(name, codes, categories=_typed(present)))
+    present = np.array([not is_missing(value) for value in code_of], bool)
+    if not present.all():
+        codes = np.where(present, present.cumsum(dtype=np.int32) - 1, -1)[codes]
+    return _decode_numbers(Column(name, codes, categories=_typed(list(compress(code_of, present)))))
 
 
 def _decode_numbers(column: Column) -> Column:
@@ -161,11 +164,12 @@ def _typed(values: list[Any]) -> Array:
     kinds = set(map(type, values))
     if all(issubclass(kind, bool | np.bool_) for kind in kinds):
         return np.array(values, bool)
-    if all(issubclass(kind, Real | Decimal | np.bool_) for kind in kinds):
-        whole = [int(value) for value in values if isinstance(value, Integral | np.bool_)]
-        if len(whole) < len(values) and all(abs(value) <= _EXACT_IN_FLOAT64 for value in whole):
+    if all(issubclass(kind, Real | Decimal | np.bool_) and kind is not np.timedelta64 for kind in kinds):
+        exact = (value for value in values if not isinstance(value, float | np.floating))
+        integers = all(issubclass(kind, Integral | np.bool_) for kind in kinds)
+        if not integers and all(-_EXACT_IN_FLOAT64 <= value <= _EXACT_IN_FLOAT64 for value in exact):
             return np.array(values, np.float64)
-        if len(whole) == len(values) or all(abs(value) < np.inf and value == int(value) for value in values):
+        if integers or all(-np.inf < value < np.inf and value == int(value) for value in values):
             whole = [int(value) for value in values]
             for dtype in (np.int64, np.uint64):
                 if np.iinfo(dtype).min <= min(whole) and max(whole) <= np.iinfo(dtype).max:

@@ -101,3 +101,11 @@ def test_a_declared_order_is_kept():
 def test_what_is_no_column_is_refused(data, message):
     with pytest.raises(ValueError, match=message):
         read_column(data, "y")
+
+
+def test_large_decimals_and_durations_are_not_rounded():
+    assert read_column([Decimal(2**60), Decimal(2**60 + 1)], "x").values.tolist() == [2**60, 2**60 + 1]
+    halves = [Decimal(2**60), Decimal(2**60) + Decimal("0.5")]
+    assert read_column(halves, "x").decoded().values.tolist() == halves
+    durations = np.array([np.timedelta64(1, "us"), np.timedelta64(2, "ns")], object)
+    assert list(read_column(durations, "x").decoded().values) == list(durations)
