@@ -60,7 +60,7 @@ def walk_sorted(
     weights: Array | None = None,
     classes: Array | None = None,
 ) -> list[Result]:
-    """`task(block)` for each block of columns, in order. A weightless row is missing; infinity is an error."""
+    """`task(block)` for consecutive blocks of columns. A weightless row is missing; infinity is an error."""
     n_rows, n_columns = table.shape
     cargo = classes if weights is None else weights
     weightless = None if weights is None or weights.all() else weights == 0

@@ -14,8 +14,8 @@ from fastml._runtime.pool import grain, run
 from fastml._runtime.types import Array
 
 # Collinear columns get this much variance of their own, as a share of their whole. A fill is then
-# off by about this share through the floor, and by epsilon over it through rounding.
-_LEAST_EIGENVALUE = 1e-9
+# off by about this share through the ridge, and by epsilon over it through rounding.
+_RIDGE = 1e-9
 _WORK_A_BLOCK = 1 << 29
 
 
@@ -44,7 +44,7 @@ class Gaussian(NamedTuple):
 
     def completed(self, block: Array) -> Array:
         """A copy of `block` with each NaN replaced by its mean given the rest of its row."""
-        expected = self._expected(block, np.empty((0, 0)))
+        expected = _expect(self.standardised(block), self.precision, np.empty((0, 0)))
         return np.where(np.isnan(block), expected * self.scale + self.mean, block)
 
     def improved(self, read: Callable[[slice], Array], blocks: list[slice]) -> tuple["Gaussian", float]:
@@ -53,8 +53,8 @@ class Gaussian(NamedTuple):
 
         def summarise(rows: slice) -> Covariance:
             doubt = np.zeros((width, width))
-            summary = Covariance.of(self._expected(read(rows), doubt))
-            return replace(summary, scatter=summary.scatter + doubt + np.tril(doubt, -1).T)
+            summary = Covariance.of(_expect(self.standardised(read(rows)), self.precision, doubt))
+            return replace(summary, scatter=summary.scatter + _mirrored(doubt))
 
         total = covariance(summarise, blocks, width)
         covariances = total.scatter / total.count
@@ -78,12 +78,6 @@ class Gaussian(NamedTuple):
         offsets = priors - ((pulls - own_pulls) * corners).sum(axis=1) / 2
         return lambda indicators: (self.standardised(indicators, columns) @ pulls.T + offsets).argmax(axis=1)
 
-    def _expected(self, block: Array, doubt: Array) -> Array:
-        standard, width = self.standardised(block), len(self.mean)
-        lower, work = np.empty((2, width, width))
-        expect_gaps(standard, frozen(self.precision), np.empty(width, np.uint32), lower, work, doubt)
-        return standard
-
 
 def bounded_blocks(read: Callable[[slice], Array], n_rows: int, width: int) -> list[slice]:
     """Blocks of rows that each take a moment, although a row costs the cube of its number of gaps."""
@@ -100,7 +94,23 @@ def bounded_blocks(read: Callable[[slice], Array], n_rows: int, width: int) -> l
 
 
 def _inverse(correlation: Array) -> Array:
-    eigenvalues, vectors = np.linalg.eigh(correlation)
-    root = vectors / np.sqrt(np.maximum(eigenvalues, _LEAST_EIGENVALUE))
-    inverse: Array = root @ root.T
-    return inverse
+    """By our own kernel, since LAPACK's last bits depend on its number of threads."""
+    width = len(correlation)
+    for ridge in (0, _RIDGE):
+        # With nothing observed, a row's conditional covariance is the inverse of the whole matrix.
+        lower = np.zeros((width, width))
+        _expect(np.full((1, width), np.nan), correlation + ridge * np.eye(width), lower)
+        if (lower.diagonal() < 1 / _RIDGE).all():
+            break
+    return _mirrored(lower)
+
+
+def _expect(standard: Array, precision: Array, doubt: Array) -> Array:
+    lower, work = np.empty((2, *precision.shape))
+    expect_gaps(standard, frozen(precision), np.empty(len(precision), np.uint32), lower, work, doubt)
+    return standard
+
+
+def _mirrored(lower: Array) -> Array:
+    symmetric: Array = lower + np.tril(lower, -1).T
+    return symmetric

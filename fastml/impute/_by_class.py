@@ -19,6 +19,7 @@ from fastml._kernels.gaps import fill_by_class
 from fastml._runtime.pool import run, spans
 from fastml._runtime.types import Array, Data
 from fastml.impute._model import CATEGORICAL_FEATURES, ModelImputer
+from fastml.impute._statistics import refusing_overflow
 
 _BLOCK_VALUES = 1 << 16
 _BLOCK_DENSITIES = 1 << 27  # one for each value in each class
@@ -100,7 +101,7 @@ class ClassConditionalImputer(ModelImputer):
             check_lengths(X=range(source.shape[0]), y=labels)
             self.classes_, classes = factorize_column(labels)
             table, n_classes = self._learn_table(source, self.categorical_features), len(self.classes_)
-            moments = class_moments(table, classes, n_classes)
+            moments = refusing_overflow(class_moments(table, classes, n_classes), table.names)
             counts, n_observed = moments.count, moments.count.sum(axis=0)
             self._note_gaps(table.shape[0] - n_observed, n_observed == 0)
             overall = np.where(counts, moments.mean * (counts / np.maximum(n_observed, 1)), 0).sum(axis=0)

@@ -190,6 +190,8 @@ class KNNImputer(ModelImputer):
 
 
 def _mean(values: Array, weights: Array) -> Array:
+    # Scaled exactly, to a total below one, so that no sum overflows.
+    weights = np.ldexp(weights, -np.frexp(weights.sum(axis=1, keepdims=True))[1])
     mean: Array = np.where(weights != 0, values * weights, 0).sum(axis=1) / weights.sum(axis=1)
     return mean
 
@@ -205,7 +207,7 @@ def _median(values: Array, weights: Array) -> Array:
     reached, gaps = weights.cumsum(axis=1), np.arange(len(values))
     half = reached[:, -1:] / 2
     lower, upper = values[gaps, (reached >= half).argmax(1)], values[gaps, (reached > half).argmax(1)]
-    median: Array = lower + (upper - lower) / 2
+    median: Array = lower / 2 + upper / 2
     return median
 
 

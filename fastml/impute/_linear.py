@@ -15,6 +15,7 @@ from fastml._inputs.tables import Source
 from fastml._runtime.pool import run
 from fastml._runtime.types import Array, Data
 from fastml.impute._model import ModelImputer
+from fastml.impute._statistics import refusing_overflow
 
 MAX_TERMS = 2_000
 MAX_LEVELS = 64
@@ -62,7 +63,7 @@ class LinearImputer(ModelImputer):
     def _learn_terms(self, source: Source, categorical_features: Data) -> tuple[Table, ColumnMoments]:
         """Choose the terms, and return the table's floats and their moments."""
         table = self._learn_table(source, categorical_features)
-        moments = column_moments(table)
+        moments = refusing_overflow(column_moments(table), table.names)
         self._note_gaps(moments.missing, moments.count == 0)
         self.common_levels_ = {
             j: _common(count_codes(table.vectors[j][0], len(levels))) for j, levels in self.levels_.items()

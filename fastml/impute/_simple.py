@@ -121,10 +121,7 @@ class SimpleImputer(Imputer):
         dtype = self._dtype_for(gapped, table, X)
         if self.dtype_ == "object" and not source.sparse:
             dtype = np.dtype(object)
-        numbers = read_column(self.statistics_, "statistics_")
-        exact = not (is_text(numbers) or is_big(numbers))
-        if table is not None and exact and dtype.kind != "O":
-            fills = np.where(self.statistics_ == self.statistics_, numbers.values, np.float64(np.nan))
+        if table is not None and dtype.kind != "O" and (fills := self._float_fills()) is not None:
             dtype = self._holding(fills[self._kept()], dtype, source)
             if not self.keep_empty_features:
                 fills[self.empty_features_] = 0
@@ -178,6 +175,13 @@ class SimpleImputer(Imputer):
                 advice = "Text and categories need strategy='most_frequent' or 'constant'."
                 raise ValueError(f"{error} {advice}") from None
         return np.dtype(np.float64)
+
+    def _float_fills(self) -> Array | None:
+        """A copy of `statistics_` in float64, if that holds them exactly."""
+        numbers = read_column(self.statistics_, "statistics_")
+        if is_text(numbers) or is_big(numbers):
+            return None
+        return np.where(self.statistics_ == self.statistics_, numbers.values, np.float64(np.nan))
 
     def _constants(self, dtype: np.dtype[Any], source: Source) -> Array:
         value = self.fill_value

@@ -1,16 +1,16 @@
 """The mean, median or mode of each column, with its number of gaps."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from fastml._core.counting import count_codes, factorize
 from fastml._core.modes import column_modes
-from fastml._core.moments import column_moments
+from fastml._core.moments import ColumnMoments, column_moments
 from fastml._core.quantiles import interpolate, quantile_ranks
 from fastml._core.selection import order_statistics
-from fastml._core.tables import SparseTable, Table
+from fastml._core.tables import SparseTable, Table, column_label
 from fastml._inputs.columns import Column
 from fastml._inputs.gaps import Gapped, as_objects, is_big, observed, table_of
 from fastml._inputs.tables import as_numbers
@@ -27,13 +27,27 @@ def column_statistics(table: Table | SparseTable, strategy: Strategy) -> tuple[A
         return _medians(table)
     moments = column_moments(table)
     if not callable(strategy):
-        return moments.mean, moments.missing
+        return refusing_overflow(moments, table.names).mean, moments.missing
     statistics = np.full(table.shape[1], np.nan)
     matrix: Any = table.matrix.tocsc() if isinstance(table, SparseTable) else None
     for j in moments.count.nonzero()[0].tolist():
         values = table.column(j) if isinstance(table, Table) else matrix[:, [j]].toarray().ravel()
         statistics[j] = strategy(values[values == values])
     return statistics, moments.missing
+
+
+def refusing_overflow(moments: ColumnMoments, names: Sequence[str] | None) -> ColumnMoments:
+    """`moments`, unless a column's sum or range overflows, so that its fills would be NaN."""
+    with np.errstate(over="ignore"):
+        overflows = (moments.weight > 0) & ~(
+            np.isfinite(moments.mean) & np.isfinite(moments.max - moments.min)
+        )
+    if overflows.any():
+        raise ValueError(
+            f"{column_label(names, overflows.nonzero()[-1][0])} has values too large to add up in float64. "
+            "If they stand for gaps, set missing_values."
+        )
+    return moments
 
 
 def count_gaps(gapped: Gapped, table: Table | SparseTable | None) -> Array:

@@ -10,6 +10,7 @@ import pytest
 from numpy import nan
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.linear_model import LinearRegression
 
 import fastml
 from fastml.impute import ClassConditionalImputer, EMImputer, KNNImputer, RegressionImputer, SimpleImputer
@@ -140,6 +141,19 @@ def test_times_are_filled_with_times(imputer):
     assert filled[0, 0] == filled[1, 0] == np.datetime64("2020-01-01")
 
 
+def test_durations_are_filled_with_durations(imputer):
+    frame = pd.DataFrame({"wait": np.array(["NaT", *[5] * 8], "m8[ns]"), "x": np.arange(9.0)})
+    filled = imputer.set_output(transform="pandas").fit_transform(frame, [0] * 9)
+    assert filled["wait"].tolist() == [pd.Timedelta(5, "ns")] * 9
+
+
+@pytest.mark.parametrize("averaging", [SimpleImputer, ClassConditionalImputer, RegressionImputer, EMImputer])
+def test_a_sum_that_overflows_is_refused(averaging):
+    X = [[1, 1.7e308], [2, -1.7e308], [4, 1.7e308], [3, nan]]
+    with pytest.raises(ValueError, match="Column 1 has values too large"):
+        averaging().fit(X, [0] * 4)
+
+
 def test_one_row_of_gaps_and_unseen_values(imputer):
     columns = mixed_columns()
     imputer.fit(pd.DataFrame(columns, dtype=object), LABELS)
@@ -195,12 +209,8 @@ def test_thread_count_changes_no_bit(imputer, X, tiny_chunks):
     assert_array_equal(X, original)
 
 
-@pytest.mark.parametrize("slow", [KNNImputer(), EMImputer(), RegressionImputer()], ids=repr)
+@pytest.mark.parametrize("slow", [KNNImputer(), EMImputer(), RegressionImputer(LinearRegression())], ids=repr)
 def test_progress_bar_only_on_request(slow, X, capsys):
-    from sklearn.linear_model import LinearRegression
-
-    if isinstance(slow, RegressionImputer):
-        slow.estimator = LinearRegression()
     slow.fit_transform(X)
     assert capsys.readouterr().err == ""
     slow.set_params(progress=True).fit_transform(X)

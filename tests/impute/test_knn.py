@@ -59,6 +59,10 @@ def test_neighbours_in_time(start):
     assert imputer.transform([[start + step, None] for step in (1, 2, 6)])[:, 1].tolist() == [1, 2, 3]
 
 
+def test_a_mean_of_the_largest_floats():
+    assert KNNImputer().fit_transform([[1, 1.5e308], [2, 1.5e308], [3, nan]])[2, 1] == 1.5e308
+
+
 def test_only_donors_with_a_shared_column_count():
     imputer = KNNImputer(n_neighbors=3).fit([[1, 5], [nan, 9], [nan, 13]])
     assert imputer.transform([[2, nan], [nan, nan]]).tolist() == [[2, 5], [1, 9]]

@@ -9,6 +9,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LinearRegression
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from threadpoolctl import threadpool_limits
 
 from fastml._core.gaussian import bounded_blocks
 from fastml.impute import EMImputer, RegressionImputer
@@ -56,14 +57,14 @@ def test_em_needs_no_complete_row():
     truth = correlated(900, 3)
     X = np.where(np.arange(900)[:, None] % 3 == np.arange(3), nan, truth)
     assert_allclose(EMImputer().fit(X).covariance_, np.cov(truth.T), atol=0.4)
-    with pytest.raises(ValueError, match="too few complete rows.*0 of n_samples=900.*EMImputer"):
+    with pytest.raises(ValueError, match=r"too few complete rows.*0 of n_samples=900.*EMImputer"):
         RegressionImputer().fit(X)
 
 
 def test_doubtful_fits_warn():
     with pytest.warns(ConvergenceWarning, match="after 2 iterations"):
         assert not EMImputer(max_iter=2).fit(punched(correlated(50, 3), 0.3)).converged_
-    with pytest.warns(UserWarning, match="too few complete rows.*noisy"):
+    with pytest.warns(UserWarning, match=r"too few complete rows.*noisy"):
         RegressionImputer().fit(correlated(6, 5))
     with pytest.warns(UserWarning, match="4 rows for 5 variables"):
         EMImputer().fit(correlated(4, 5))
@@ -86,6 +87,22 @@ def test_constant_and_collinear_columns(Imputer):
     filled = Imputer().fit_transform(X)
     assert_allclose(filled / truth.std(axis=0).clip(1), truth / truth.std(axis=0).clip(1), atol=1e-4)
     assert_array_equal(filled[:, 4], 0.1)
+
+
+@both
+def test_nearly_collinear_columns(Imputer):
+    base = correlated(400, 3)
+    noise = np.random.default_rng(2).normal(size=(400, 12)) * 10.0 ** -np.arange(3, 15)
+    truth = np.tile(base, 4) + noise
+    X = np.where(np.arange(400)[:, None] % 30 == np.arange(12), nan, truth)
+    assert_allclose(Imputer().fit_transform(X), truth, atol=5e-3)
+
+
+def test_the_threads_of_blas_change_no_bit():
+    X = punched(correlated(400, 80), 0.002)
+    expected = RegressionImputer().fit_transform(X)
+    with threadpool_limits(1):
+        assert_array_equal(RegressionImputer().fit_transform(X), expected)
 
 
 def sized():

@@ -86,7 +86,7 @@ def test_a_fill_is_never_truncated():
 
 
 def test_a_mean_of_text_names_the_column():
-    with pytest.raises(ValueError, match="Column 'city' must hold numbers.*most_frequent"):
+    with pytest.raises(ValueError, match=r"Column 'city' must hold numbers.*most_frequent"):
         SimpleImputer().fit(pd.DataFrame({"age": [1.0, nan], "city": ["Oslo", None]}))
 
 
