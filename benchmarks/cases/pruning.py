@@ -6,12 +6,13 @@ from benchmarks.registry import Contest, case
 from benchmarks.tables import labels, near, table
 from fastml import feature_selection
 
+TALL = {"rows": 1_000_000, "columns": 8, "survey": True}
+
 
 @case("VarianceThreshold.fit_transform", rows=2_000_000, goal=6)
 @case("VarianceThreshold.fit_transform", rows=1000, goal=1, survey=True)
-@case("VarianceThreshold.fit_transform, pandas", rows=1_000_000, survey=True, way="pandas")
-@case("VarianceThreshold.fit_transform, Polars", rows=1_000_000, survey=True, way="Polars")
-@case("VarianceThreshold.fit_transform, CSR", rows=1_000_000, survey=True, way="CSR", kind="mostly zero")
+@case("VarianceThreshold.fit_transform, 8 columns, Polars", way="Polars", **TALL)
+@case("VarianceThreshold.fit_transform, 8 columns, CSR", way="CSR", kind="mostly zero", **TALL)
 @case("VarianceThreshold.fit_transform, 20,000 columns", rows=1000, survey=True, columns=20_000)
 def variance(rows, **data):
     from sklearn.feature_selection import VarianceThreshold
@@ -22,8 +23,9 @@ def variance(rows, **data):
     )
 
 
-@case("FrequencyThreshold.fit", rows=1_000_000, survey=True)
-@case("FrequencyThreshold.fit, CSR", rows=1_000_000, survey=True, way="CSR")
+@case("FrequencyThreshold.fit", rows=1000, goal=1, survey=True)
+@case("FrequencyThreshold.fit, 8 columns", **TALL)
+@case("FrequencyThreshold.fit, 8 columns, CSR", way="CSR", **TALL)
 def frequency(rows, **data):
     X = table(rows, kind="binary", **data)
     return Contest(
@@ -32,7 +34,8 @@ def frequency(rows, **data):
     )
 
 
-@case("CorrelationThreshold.fit", rows=1_000_000, survey=True)
+@case("CorrelationThreshold.fit", rows=1000, goal=1, survey=True)
+@case("CorrelationThreshold.fit, 8 columns", **TALL)
 @case("CorrelationThreshold.fit, 4,000 columns", rows=1000, survey=True, columns=4000)
 def correlation(rows, **data):
     X = table(rows, **data)
@@ -44,11 +47,10 @@ def correlation(rows, **data):
     )
 
 
-@case("f_classif", rows=1_000_000, survey=True)
+@case("f_classif, 8 columns", **TALL)
 @case("f_classif", rows=1000, goal=1, survey=True)
-@case("f_classif, pandas", rows=1_000_000, survey=True, way="pandas")
-@case("f_classif, 1,000 classes", rows=1_000_000, survey=True, classes=1000)
-@case("f_classif, CSR", rows=1_000_000, survey=True, way="CSR", kind="mostly zero")
+@case("f_classif, 8 columns, 1,000 classes", classes=1000, **TALL)
+@case("f_classif, 8 columns, CSR", way="CSR", kind="mostly zero", **TALL)
 @case("f_classif, 20,000 columns", rows=1000, survey=True, columns=20_000)
 def anova(rows, classes=2, **data):
     from sklearn.feature_selection import f_classif

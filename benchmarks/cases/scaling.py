@@ -1,4 +1,6 @@
-"""Moments and the scalers that stand on them."""
+"""Moments and scalers."""
+
+from functools import reduce
 
 import numpy as np
 
@@ -47,9 +49,21 @@ def transform(rows, scaler, way="row-major"):
     return Contest(lambda: ours.transform(X), {"scikit-learn": lambda: theirs.transform(X)}, near)
 
 
-for scaler in ("StandardScaler", "MinMaxScaler", "MaxAbsScaler"):
-    large = {"survey": True} if scaler == "MaxAbsScaler" else {"goal": 6}
-    case(f"{scaler}.fit_transform", rows=2_000_000, scaler=scaler, **large)(fit_transform)
+@case("Moments.update, batches of 1,000", rows=200_000, survey=True)
+def stream(rows):
+    from sklearn.preprocessing import StandardScaler
+
+    batches = np.array_split(table(rows), max(rows // 1000, 1))
+    return Contest(
+        lambda: reduce(stats.Moments.update, batches, stats.Moments()).var(),
+        {"scikit-learn": lambda: reduce(StandardScaler.partial_fit, batches, StandardScaler()).var_},
+    )
+
+
+for scaler in ("StandardScaler", "MinMaxScaler"):
+    case(f"{scaler}.fit_transform", rows=2_000_000, goal=6, scaler=scaler)(fit_transform)
+
+for scaler in ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler"):
     case(f"{scaler}.fit_transform", rows=1000, goal=3, scaler=scaler)(fit_transform)
     case(f"{scaler}.transform", rows=1, goal=3, scaler=scaler)(transform)
 
@@ -57,26 +71,29 @@ for way in ("pandas", "Polars", "lists"):
     options = {"goal": 1, "survey": True, "scaler": "StandardScaler", "way": way}
     case(f"StandardScaler.transform, {way}", rows=1, **options)(transform)
 
-for label, rows, data in [
-    ("Polars", 2_000_000, {"way": "Polars"}),
-    ("10% missing", 2_000_000, {"missing": 0.1}),
-    ("sorted", 2_000_000, {"kind": "sorted"}),
-    ("heavy tails", 2_000_000, {"kind": "heavy tails"}),
-    ("one outlier", 2_000_000, {"kind": "one outlier"}),
+case("describe", rows=1000, goal=1, survey=True)(describe)
+for label, data in [
+    ("Polars", {"way": "Polars"}),
+    ("10% missing", {"missing": 0.1}),
+    ("one outlier", {"kind": "one outlier"}),
 ]:
-    case(f"describe, {label}", rows=rows, survey=True, **data)(describe)
+    case(f"describe, 8 columns, {label}", rows=1_000_000, survey=True, columns=8, **data)(describe)
 
 for scaler, label, rows, data in [
     ("StandardScaler", "column-major", 1_000_000, {"way": "column-major"}),
     ("StandardScaler", "float32", 1_000_000, {"way": "float32"}),
-    ("StandardScaler", "pandas", 1_000_000, {"way": "pandas"}),
     ("StandardScaler", "weights", 1_000_000, {"weighted": True}),
-    ("StandardScaler", "20,000 columns", 1000, {"columns": 20_000}),
     ("StandardScaler", "CSR", 1_000_000, {"way": "CSR", "kind": "mostly zero"}),
+    ("StandardScaler", "row-major", 1000, {"columns": 20_000}),
     ("MinMaxScaler", "mixed pandas", 1_000_000, {"way": "mixed pandas"}),
     ("MinMaxScaler", "Polars", 1_000_000, {"way": "Polars"}),
     ("MinMaxScaler", "lists", 100_000, {"way": "lists"}),
-    ("MinMaxScaler", "pandas, 20,000 columns", 1000, {"way": "pandas", "columns": 20_000}),
+    ("MinMaxScaler", "pandas", 1000, {"way": "pandas", "columns": 20_000}),
+    ("MinMaxScaler", "Polars", 1000, {"way": "Polars", "columns": 20_000}),
+    ("MaxAbsScaler", "row-major", 1_000_000, {}),
     ("MaxAbsScaler", "CSC", 1_000_000, {"way": "CSC", "kind": "mostly zero"}),
+    ("RobustScaler", "row-major", 1_000_000, {}),
 ]:
-    case(f"{scaler}.fit_transform, {label}", rows=rows, survey=True, scaler=scaler, **data)(fit_transform)
+    data = {"columns": 8, **data}
+    name = f"{scaler}.fit_transform, {data['columns']:,} columns, {label}"
+    case(name, rows=rows, survey=True, scaler=scaler, **data)(fit_transform)

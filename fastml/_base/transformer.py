@@ -102,7 +102,7 @@ class Transformer(Stored, TransformerMixin, BaseEstimator):
 
     @contextmanager
     def _undoing_failure(self, source: Source, resume: bool) -> Iterator[Source]:
-        state = vars(self)
+        state = self.__dict__
         before = state.copy()
         try:
             if not resume:

@@ -7,11 +7,14 @@ import numpy as np
 from fastml._core.arrays import frozen
 from fastml._core.tables import SparseTable, Table, Tile
 from fastml._kernels.affine import Ends, affine_columns, affine_rows, scale_stored
-from fastml._runtime.pool import run
+from fastml._runtime.pool import CHUNK_VALUES, run
 from fastml._runtime.types import Array
 
 _UNBOUNDED = (-np.inf, np.inf)
 _STRETCH_VALUES = 1 << 16  # the scale of each stored value is looked up into a buffer that stays in cache
+# Threads that first touch the same huge page of the output each clear one, so their tiles span several.
+_LONG_TILE_VALUES = 1 << 21
+_LEAST_TILES = 32
 
 
 def standardize(
@@ -71,8 +74,16 @@ def _apply(
     def fill(values: Array, out: Array, tile: Tile) -> bool:
         return affine(values, centers[tile.columns], scales[tile.columns], ends, inverse, out)
 
-    out = table.map(fill, table.empty() if out is None else out)
+    out = table.map(fill, table.empty() if out is None else out, _tile_values(table))
     return out.astype(np.float16) if table.matrix is not None and table.matrix.dtype == np.float16 else out
+
+
+def _tile_values(table: Table) -> int:
+    """Long tiles, unless they would have to be converted or would leave threads idle."""
+    matrix = table.matrix
+    if matrix is None or matrix.size <= CHUNK_VALUES or matrix.dtype != table.dtype or not matrix.flags.forc:
+        return CHUNK_VALUES
+    return min(max(matrix.size // _LEAST_TILES, CHUNK_VALUES), _LONG_TILE_VALUES)
 
 
 def _per_column(given: Array | None, default: float, n_columns: int) -> Array:

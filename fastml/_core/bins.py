@@ -28,7 +28,7 @@ _LOOK_UP_FROM_ROWS_PER_BIN = 1 << 7
 def midpoints(lower: Array, upper: Array) -> Array:
     """Edges halfway between pairs of values. Between neighbouring floats, the upper, which it then holds."""
     middle = lower / 2 + upper / 2
-    return np.where(middle > lower, middle, upper)
+    return np.where((lower < middle) & (middle < upper), middle, upper)
 
 
 class Bins(NamedTuple):
@@ -54,6 +54,11 @@ class Bins(NamedTuple):
     def n_bins(self) -> Array:
         counts: Array = self.starts[1:] - self.starts[:-1] - 1
         return counts
+
+    @property
+    def ends(self) -> tuple[Array, Array]:
+        """Each column's first edge, and its last."""
+        return self.edges[self.starts[:-1]], self.edges[self.starts[1:] - 1]
 
     def by_column(self) -> Array:
         """An object array of each column's edges."""

@@ -5,6 +5,7 @@ to its greatest, which fills the rest of the row. They may repeat or be NaN; `di
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy.special import chdtri, xlogy
@@ -14,12 +15,16 @@ from fastml._core.bins import Bins, midpoints
 from fastml._core.columns import SortedBlock, walk_sorted
 from fastml._core.tables import Table, Tile
 from fastml._kernels.bins import lower_to_least_above
-from fastml._kernels.intervals import count_distinct
+from fastml._kernels.intervals import Progress, count_distinct
 from fastml._kernels.kmeans import LEAF, cluster_columns
 from fastml._kernels.mdlp import split_columns
 from fastml._kernels.merging import INTERVAL_FIELDS, merge_columns
-from fastml._runtime.pool import run, spans
+from fastml._runtime.pool import checkpoint, grain, run, spans
 from fastml._runtime.types import Array
+
+# Work between two chances for Ctrl-C.
+_INTERVALS_SEARCHED = 1 << 22
+_MERGES = 1 << 17
 
 
 def even_edges(lowest: Array, highest: Array, n_bins: Array) -> Array:
@@ -98,7 +103,8 @@ def split_by_entropy(table: Table, classes: Array, n_classes: int) -> Bins:
     def split(block: SortedBlock, is_edge: Array) -> None:
         sides, pending = np.zeros((2, n_classes), np.int64), np.empty(n_rows + 1, np.int64)
         scratch = sides, _per_row(n_rows, 2), _per_row(n_rows, 2), pending
-        split_columns(block.values, block.cargo, block.counts, x_log_x, unit, *scratch, is_edge)
+        arguments = block.values, block.cargo, block.counts, x_log_x, unit, *scratch, is_edge
+        _finish(partial(split_columns, *arguments, grain(_INTERVALS_SEARCHED)), len(block.values))
 
     run(tabulate, spans(n_rows + 1))
     return _supervised(table, classes, split)
@@ -124,9 +130,18 @@ def merge_neighbours(
         thresholds = chdtri(freedom, alpha / n_cuts if corrected else alpha)
         tallies, tree = np.zeros(n_classes, np.int64), np.empty(2 << n_rows.bit_length())
         scratch = tallies, _per_row(n_rows, INTERVAL_FIELDS), _per_row(n_rows, 2), tree, _per_row(n_rows, 2)
-        merge_columns(*columns, by_entropy, thresholds, max_bins, *scratch, is_edge)
+        arguments = *columns, by_entropy, thresholds, max_bins, *scratch, is_edge
+        _finish(partial(merge_columns, *arguments, grain(_MERGES)), len(block.values))
 
     return _supervised(table, classes, merge)
+
+
+def _finish(resume: Callable[[Progress], Progress], n_columns: int) -> None:
+    """Call a kernel that pauses until it is past its last column."""
+    progress = (0, 0, 0)
+    while progress[0] < n_columns:
+        checkpoint()
+        progress = resume(progress)
 
 
 def _per_row(n_rows: int, fields: int) -> Array:

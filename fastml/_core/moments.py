@@ -172,10 +172,8 @@ def _tile_moments(table: Table, tile: Tile, weights: Array | None) -> tuple[slic
 
 def _redo_big_integers(table: Table, weights: Array | None, states: Array) -> None:
     """Summarise again, about an exact origin, the integer columns whose spread float64 would blur."""
-    lowest, highest = states[:, MIN], states[:, MAX]
-    for j in np.flatnonzero(
-        (np.abs(states[:, MEAN]) >= EXACT_IN_FLOAT64) & (lowest > highest - _BLURRED_RANGE)
-    ):
+    large = np.abs(states[:, MEAN]) >= EXACT_IN_FLOAT64
+    for j in np.flatnonzero(large & (states[:, MIN] > states[:, MAX] - _BLURRED_RANGE)).tolist():
         values, mask = table.unconverted(j)
         if values.dtype.kind in "iu":
             origin = np.nextafter(states[j, MEAN], 0)  # within the dtype, even if its largest value rounds up

@@ -25,8 +25,22 @@ UNMIXED_METHODS = ("inverted_cdf", "closest_observation", *_ROUNDINGS)
 _WEIGHT_SLACK = 2.0**-40
 
 
+def check_weighted(method: str) -> None:
+    """Raise unless the method takes weights."""
+    if method not in WEIGHTED_METHODS:
+        raise ValueError(
+            f"With sample_weight, the quantile method must be one of {WEIGHTED_METHODS}, got {method!r}."
+        )
+
+
+def weight_slack(weights: Array | None) -> float:
+    """The `slack` for `quantile_ranks`, which is zero if all sums of the weights are exact."""
+    exact = weights is None or (weights.sum() < 2**53 and (np.trunc(weights) == weights).all())
+    return 0 if exact else _WEIGHT_SLACK
+
+
 def quantile_ranks(
-    counts: Array, levels: ArrayLike, method: str, parts: ArrayLike = 1, slack: float = 0
+    counts: Array, levels: ArrayLike, method: str, parts: Array | int = 1, slack: float = 0
 ) -> tuple[Array, Array]:
     """The (columns, 2 m) ranks that m quantiles need, and the (columns, m) fractions for `interpolate`.
 
@@ -48,18 +62,15 @@ def quantile_ranks(
         index = (n - 1) * levels / parts
     index = np.maximum(_ROUNDINGS[method](index) if method in _ROUNDINGS else index, 0)
     lower = np.floor(index)
-    return np.hstack([lower, np.ceil(index)]), np.full(
-        index.shape, 0.5
-    ) if method == "midpoint" else index - lower
+    fractions = np.full(index.shape, 0.5) if method == "midpoint" else index - lower
+    return np.hstack([lower, np.ceil(index)]), fractions
 
 
 def interpolate(statistics: Array, fractions: Array) -> Array:
     """The (columns, m) quantiles, from the values at the ranks of `quantile_ranks`."""
     lower, upper = statistics[:, : fractions.shape[1]], statistics[:, fractions.shape[1] :]
-    nearer, share = (
-        np.where(fractions < 0.5, lower, upper),
-        np.where(fractions < 0.5, fractions, fractions - 1),
-    )
+    nearer = np.where(fractions < 0.5, lower, upper)
+    share = np.where(fractions < 0.5, fractions, fractions - 1)
     with np.errstate(over="ignore"):
         gap = upper - lower
     overflows = np.isinf(gap)
@@ -80,14 +91,11 @@ def column_quantiles(
 
     `parts`, one a column, divides the levels. `weights` need a dense table.
     """
-    if weights is not None and method not in WEIGHTED_METHODS:
-        raise ValueError(
-            f"With sample_weight, the quantile method must be one of {WEIGHTED_METHODS}, got {method!r}."
-        )
+    if weights is not None:
+        check_weighted(method)
     levels = np.asarray(levels, np.float64)
     fractions = np.empty((table.shape[1], len(levels)))
-    exact = weights is None or (weights.sum() < 2**53 and (np.trunc(weights) == weights).all())
-    slack = 0 if exact else _WEIGHT_SLACK
+    slack = weight_slack(weights)
 
     def ranks_of(counts: Array, columns: slice) -> Array:
         own = 1 if parts is None else parts[columns, None]

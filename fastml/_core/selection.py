@@ -189,7 +189,7 @@ class _Stripe:
         later = self.sample[:, 1:]
         repeats = np.where(later == self.sample[:, :-1], later, np.nan)
         ties = np.full(len(wanted), np.nan)
-        for column in np.flatnonzero(~np.isnan(repeats).all(axis=1)):
+        for column in np.flatnonzero(~np.isnan(repeats).all(axis=1)).tolist():
             cells = np.empty(repeats.shape[1], np.uint32)
             fill_cells(frozen(repeats[column]), *self.cells, column, cells)
             hits = wanted[slot_of[cells]] == cells
@@ -199,10 +199,8 @@ class _Stripe:
     def _gather(self, wanted: Array) -> _Runs:
         """The sorted contents of some cells, one run each."""
         n_slots, n_cells = len(wanted), self.cells.n_cells
-        is_wanted, slot_of = (
-            np.zeros(self.width * n_cells, np.uint8),
-            np.zeros(self.width * n_cells, np.uint32),
-        )
+        is_wanted = np.zeros(self.width * n_cells, np.uint8)
+        slot_of = np.zeros(self.width * n_cells, np.uint32)
         is_wanted[wanted], slot_of[wanted] = 1, np.arange(n_slots)
         ties, weighted = self._ties(slot_of, wanted), self.weights is not None
 
@@ -238,9 +236,8 @@ class _Stripe:
 
         run(place, range(len(parts)))
         # A column's cells are in order, so small neighbours can share a sort.
-        opens = np.diff(wanted // n_cells, prepend=-1) | np.diff(
-            bounds[:-1] // grain(_SORT_VALUES), prepend=-1
-        )
+        columns, batches = wanted // n_cells, bounds[:-1] // grain(_SORT_VALUES)
+        opens = np.diff(columns, prepend=-1) | np.diff(batches, prepend=-1)
         run(sort, [slice(*ends) for ends in pairwise([*bounds[:-1][opens > 0].tolist(), len(values)])])
         if weighted:
             accumulate(weights, bounds[:-1], bounds[1:])

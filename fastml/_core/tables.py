@@ -17,6 +17,11 @@ Result = TypeVar("Result")
 ALL = slice(None)
 EXACT_IN_FLOAT64 = 2**53
 
+# A range of integers that is a smaller share of their size spans only a few thousand float64 values.
+_BLURRED_SHARE = 2.0**-40
+# Separate columns that take no more than this share of a tile are cheaper to copy than to visit singly.
+_SHORT_SHARE = 16
+
 
 def column_label(names: Sequence[str] | None, index: int) -> str:
     """What an error message calls a column."""
@@ -68,7 +73,7 @@ class Table:
         n_rows, n_columns = self.shape
         if self.row_major:
             return [Tile(rows, slice(0, n_columns)) for rows in spans(n_rows, n_columns, values)]
-        if self.matrix is not None and n_rows <= grain(values):
+        if n_rows <= grain(min(values, CHUNK_VALUES) // _SHORT_SHARE if self.matrix is None else values):
             return [Tile(slice(0, n_rows), columns) for columns in spans(n_columns, n_rows, values)]
         stretches = spans(n_rows, 1, values)
         return [Tile(rows, slice(j, j + 1)) for j in range(n_columns) for rows in stretches]
@@ -143,6 +148,25 @@ class Table:
                 raise _nonfinite_error(label, values[row, column], tile.rows.start + row)
 
         self.walk(check)
+
+    def check_resolved(self, low: Array, high: Array) -> None:
+        """Raise at integers so large and close together that float64 blurs them.
+
+        Only columns whose `low` and `high`, two values in their range, are that close get read.
+        """
+        sizes = np.fmax(-low, high)
+        for j in ((sizes >= EXACT_IN_FLOAT64) & (sizes < np.inf)).nonzero()[0].tolist():
+            values, mask = self.unconverted(j)
+            blurred = sizes[j] * _BLURRED_SHARE
+            if values.dtype.kind not in "iu" or low[j] < high[j] - blurred:
+                continue
+            present = values if mask is None else values[~mask]
+            least, most = (int(present.min()), int(present.max())) if len(present) else (0, 0)
+            if 0 < most - least < blurred and (present % int(np.spacing(sizes[j]))).any():
+                raise ValueError(
+                    f"{column_label(self.names, j)} holds integers from {least} to {most}, which are too "
+                    "large and too close together for float64. Subtract the least of them first."
+                )
 
 
 @dataclass(slots=True)

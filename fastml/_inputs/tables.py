@@ -132,6 +132,8 @@ class Source:
         matrix: Array = frame.to_numpy()
         if matrix.dtype.kind not in "biuf":
             return None
+        if self.library == "polars" and matrix.dtype == np.float32 and not any(t.is_float() for t in dtypes):
+            return None  # small integers with a gap, which are float64 by any other way in
         # pandas gives a view read-only, and a copy may have been converted.
         converted = (
             matrix.flags.writeable if self.library == "pandas" else any(t.is_integer() for t in dtypes)

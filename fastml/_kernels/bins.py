@@ -12,24 +12,6 @@ from fastml._runtime.jit import kernel
 from fastml._runtime.types import Array
 
 
-@kernel(inline=True)
-def find_bin(edges: Array, value: float) -> int:
-    """The bin of `value`, as a discretizer's `transform` finds it, or -1 for NaN.
-
-    Parameters
-    ----------
-    edges : ndarray
-        At least two ascending edges, both ends included: one entry of `bin_edges_`.
-    value : float
-        A value on an edge is in the upper bin, and one beyond the ends in the nearest.
-
-    Returns
-    -------
-    int
-    """
-    return count_up_to(edges, 1, max(len(edges) - 1, 1), value) if value == value else -1
-
-
 @kernel
 def search_bins(lines: Array, first: int, edges: Array, starts: Array, missing: Array, out: Array) -> bool:
     """Each value's bin by binary search, or its column's code for `missing`. True at an infinity."""

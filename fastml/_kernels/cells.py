@@ -7,6 +7,7 @@ float32 rows below; like `centres` it has one entry a lane, which is a column, r
 
 import numpy as np
 
+from fastml._kernels.finite import has_nonfinite
 from fastml._runtime.jit import kernel
 from fastml._runtime.types import Array
 
@@ -15,47 +16,55 @@ _UNITS_TRIED = 4
 
 
 @kernel(inline=True)
-def _warp(value: float, centre: float, unit: np.float32) -> np.float32:
+def _warp(distance: np.float32, unit: np.float32) -> np.float32:
     """A signed logarithm of the distance from the centre, read off the bits of a float."""
-    distance = np.float32(value - centre)
     steps = np.float32(abs(distance) + unit).view(np.int32) - np.float32(unit).view(np.int32)
     return np.float32(np.copysign(np.float32(np.int32(steps)), distance))
 
 
 @kernel(inline=True)
-def _cell(value: float, centre: float, shape: tuple[np.float32, ...], n_cells: np.float32) -> np.uint32:
+def _cell(distance: np.float32, shape: tuple[np.float32, ...], n_cells: np.float32) -> np.uint32:
     """The last of a column's cells is for NaN."""
-    place = _warp(value, centre, shape[UNIT]) * shape[SLOPE] + shape[INTERCEPT]
+    place = _warp(distance, shape[UNIT]) * shape[SLOPE] + shape[INTERCEPT]
     place = place if place > np.float32(0) else np.float32(0)
     place = place if place < n_cells - np.float32(2) else n_cells - np.float32(2)
-    place = place if value == value else n_cells - np.float32(1)
+    place = place if distance == distance else n_cells - np.float32(1)
     return np.uint32(np.int32(place + shape[FIRST_CELL]))
 
 
 @kernel
 def fill_cells(values: Array, centres: Array, shapes: Array, n_cells: int, column: int, cells: Array) -> bool:
-    """The cells of values from one column or, if that is -1, from whole rows. True at an infinity."""
+    """The cells of values from one column or, if that is -1, from whole rows. True at an infinity.
+
+    The distances pass through `cells`, so that the long loop has no float64 to halve its vectors.
+    """
     units, slopes, intercepts, firsts = shapes[UNIT], shapes[SLOPE], shapes[INTERCEPT], shapes[FIRST_CELL]
-    size = np.float32(n_cells)
-    infinite = False
+    size, infinity = np.float32(n_cells), np.float32(np.inf)
+    far = False
     if column < 0:
         for i in range(len(values)):
-            cells[i] = _cell(values[i], centres[i], (units[i], slopes[i], intercepts[i], firsts[i]), size)
-            infinite |= abs(values[i]) == np.inf
+            cells[i] = np.float32(values[i] - centres[i]).view(np.uint32)
+        for i in range(len(values)):
+            distance = np.uint32(cells[i]).view(np.float32)
+            cells[i] = _cell(distance, (units[i], slopes[i], intercepts[i], firsts[i]), size)
+            far |= abs(distance) == infinity
     else:
         centre, shape = centres[column], (units[column], slopes[column], intercepts[column], firsts[column])
         for i in range(len(values)):
-            cells[i] = _cell(values[i], centre, shape, size)
-            infinite |= abs(values[i]) == np.inf
-    return infinite
+            cells[i] = np.float32(values[i] - centre).view(np.uint32)
+        for i in range(len(values)):
+            distance = np.uint32(cells[i]).view(np.float32)
+            cells[i] = _cell(distance, shape, size)
+            far |= abs(distance) == infinity
+    return far and has_nonfinite(values, True)
 
 
 @kernel
 def _crowding(marks: Array, centre: float, unit: np.float32, slope: float) -> float:
     """Low when each gap between distinct marks spans many cells."""
-    crowding, before = 0.0, _warp(marks[0], centre, unit)
+    crowding, before = 0.0, _warp(np.float32(marks[0] - centre), unit)
     for i in range(1, len(marks)):
-        place = _warp(marks[i], centre, unit)
+        place = _warp(np.float32(marks[i] - centre), unit)
         crowding += (marks[i] > marks[i - 1]) / (0.25 + (place - before) * slope)
         before = place
     return crowding
@@ -74,10 +83,11 @@ def fit_grids(marks: Array, starts: Array, n_cells: int, centres: Array, shapes:
                 near = min(near, max(abs(mark - centre), 1e-30)) if mark != centre else near
             for step in range(_UNITS_TRIED):
                 unit = np.float32(near * (far / near) ** (step / (_UNITS_TRIED - 1)))
-                low, high = _warp(own[0], centre, unit), _warp(own[-1], centre, unit)
-                slope = (n_cells - 4) / max(high - low, 1.0)
+                low = _warp(np.float32(own[0] - centre), unit)
+                high = _warp(np.float32(own[-1] - centre), unit)
+                slope = (n_cells - 4) / max(float(high - low), 1.0)
                 crowding = _crowding(own, centre, unit, slope)
                 if crowding < least:
-                    best, least = (centre, float(unit), slope, 1.5 - low * slope), crowding
+                    best, least = (centre, float(unit), slope, 1.5 - float(low) * slope), crowding
         centres[column], shapes[UNIT, column], shapes[SLOPE, column], shapes[INTERCEPT, column] = best
         shapes[FIRST_CELL, column] = column * n_cells

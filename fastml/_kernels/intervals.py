@@ -10,6 +10,9 @@ from fastml._runtime.types import Array
 ROW, ENTRY = 0, 1
 CLASS, COUNT = 0, 1
 
+# Where a kernel paused so that Ctrl-C can get through: a column and its place in it. It starts at zeros.
+Progress = tuple[int, int, int]
+
 
 @kernel
 def _tally(classes: Array, counts: Array, entries: Array) -> int:

@@ -59,17 +59,19 @@ def _mean(values: Array, weights: Array, tree: Array, start: int, stop: int) -> 
 
 
 @kernel
-def _reseed(values: Array, centres: Array, slices: Array, empty: int) -> None:
-    """Give an empty cluster the value farthest from its centre, among clusters that can spare one."""
-    farthest, donor, from_top = -1.0, -1, False
+def _reseed(values: Array, centres: Array, slices: Array) -> bool:
+    """Give the first empty cluster the value that is farthest from its centre. False if none is off it."""
+    farthest, empty, donor, from_top = 0.0, -1, -1, False
     for cluster in range(len(centres)):
         start, stop = slices[cluster, 0], slices[cluster, 1]
-        if start < stop and values[start] < values[stop - 1]:
-            below, above = centres[cluster] - values[start], values[stop - 1] - centres[cluster]
-            if max(below, above) > farthest:
-                farthest, donor, from_top = max(below, above), cluster, above > below
-    if donor < 0:
-        return
+        if start == stop:
+            empty = cluster if empty < 0 else empty
+            continue
+        below, above = centres[cluster] - values[start], values[stop - 1] - centres[cluster]
+        if max(below, above) >= farthest:
+            farthest, donor, from_top = max(below, above), cluster, above >= below
+    if not farthest:
+        return False
     start, stop = slices[donor, 0], slices[donor, 1]
     if from_top:
         split = count_up_to(values, 0, len(values), np.nextafter(values[stop - 1], -np.inf))
@@ -77,24 +79,24 @@ def _reseed(values: Array, centres: Array, slices: Array, empty: int) -> None:
     else:
         split = count_up_to(values, 0, len(values), values[start])
         slices[empty, 0], slices[empty, 1], slices[donor, 0] = start, split, split
+    centres[empty] = values[slices[empty, 0]]
+    return True
 
 
 @kernel
-def _lloyd(values: Array, weights: Array, tree: Array, slices: Array, centres: Array) -> int:
-    """Move sorted centres until they rest. Returns how many have values; these come first."""
+def _lloyd(values: Array, weights: Array, tree: Array, slices: Array, centres: Array) -> None:
+    """Move sorted centres until they rest. Those that have no values wait at infinity."""
     tolerance = _TOLERANCE * _fill_tree(values, weights, tree)
     for _ in range(_MAX_ROUNDS):
-        stop = 0
+        stop = n_empty = 0
         for cluster in range(len(centres)):
             bound = (centres[cluster] + centres[cluster + 1]) / 2 if cluster + 1 < len(centres) else np.inf
             slices[cluster, 0] = stop
             stop = slices[cluster, 1] = count_up_to(values, 0, len(values), bound)
-        spare = True
-        for cluster in range(len(centres)):
-            if spare and slices[cluster, 0] == slices[cluster, 1]:
-                _reseed(values, centres, slices, cluster)
-                spare = slices[cluster, 0] < slices[cluster, 1]
+            n_empty += slices[cluster, 0] == stop
         kept, moved = 0, 0.0
+        while n_empty and _reseed(values, centres, slices):
+            n_empty, moved = n_empty - 1, np.inf
         for cluster in range(len(centres)):
             if slices[cluster, 0] < slices[cluster, 1]:
                 centre = _mean(values, weights, tree, slices[cluster, 0], slices[cluster, 1])
@@ -105,10 +107,10 @@ def _lloyd(values: Array, weights: Array, tree: Array, slices: Array, centres: A
                     place -= 1
                 centres[place] = centre
                 kept += 1
-        centres = centres[:kept]
+        for cluster in range(kept, len(centres)):
+            centres[cluster] = np.inf
         if moved <= tolerance:
             break
-    return len(centres)
 
 
 @kernel
@@ -131,7 +133,8 @@ def cluster_columns(
         centres = edges[column, 1 : n_bins[column] + 1]
         for cluster in range(len(centres)):
             centres[cluster] = values[0] + (values[-1] - values[0]) / len(centres) * (cluster + 0.5)
-        kept = _lloyd(values, weights[column, : len(values)], tree, slices, centres)
+        _lloyd(values, weights[column, : len(values)], tree, slices, centres)
         for cluster in range(len(centres)):
-            between = (centres[cluster] + centres[cluster + 1]) / 2 if cluster + 1 < kept else np.nan
+            following = centres[cluster + 1] if cluster + 1 < len(centres) else np.inf
+            between = (centres[cluster] + following) / 2 if following < np.inf else np.nan
             centres[cluster] = (between + median) / scale

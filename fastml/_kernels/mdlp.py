@@ -5,7 +5,7 @@
 
 import math
 
-from fastml._kernels.intervals import CLASS, COUNT, ENTRY, ROW, find_intervals
+from fastml._kernels.intervals import CLASS, COUNT, ENTRY, ROW, Progress, find_intervals
 from fastml._runtime.jit import kernel
 from fastml._runtime.types import Array
 
@@ -69,19 +69,31 @@ def split_columns(
     entries: Array,
     pending: Array,
     is_edge: Array,
-) -> None:
-    """Mark the sorted rows before which each column is cut. `sides` to `pending` are scratch."""
-    for column in range(len(columns)):
-        values = columns[column, : counts[column]]
-        pending[0] = find_intervals(values, classes[column], sides[0], intervals, entries)
-        start, depth = 0, 1  # `pending` is a stack of the ends of the parts that lie ahead
+    budget: int,
+    progress: Progress,
+) -> Progress:
+    """Mark the sorted rows before which each column is cut. `sides` to `pending` are scratch.
+
+    `pending` is a stack of the ends of the parts that lie ahead. It pauses after searching `budget`
+    intervals, at a column, the start of the next part and the depth of the stack.
+    """
+    first, start, depth = progress
+    for column in range(first, len(columns)):
+        if not depth:
+            values = columns[column, : counts[column]]
+            pending[0] = find_intervals(values, classes[column], sides[0], intervals, entries)
+            start, depth = 0, 1
         while depth:
+            if budget <= 0:
+                return column, start, depth
             stop, cut = pending[depth - 1], 0
             if stop - start > 1:
                 cut = _best_cut(intervals[start : stop + 1], entries, x_log_x, unit, sides)
+            budget -= stop - start
             if cut:
                 pending[depth] = start + cut
                 depth += 1
             else:
                 is_edge[column, intervals[stop, ROW]] = True
                 start, depth = stop, depth - 1
+    return len(columns), 0, 0

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from fastml._kernels.intervals import CLASS, COUNT, ENTRY, ROW, find_intervals
+from fastml._kernels.intervals import CLASS, COUNT, ENTRY, ROW, Progress, find_intervals
 from fastml._runtime.jit import kernel
 from fastml._runtime.types import Array
 
@@ -82,43 +82,30 @@ def _replace(tree: Array, node: int, value: float) -> None:
 
 
 @kernel
-def _merge(
-    intervals: Array,
-    entries: Array,
-    by_entropy: bool,
-    threshold: float,
-    max_bins: int,
-    tree: Array,
-    merged: Array,
-) -> None:
-    """Merge until all neighbours differ by more than `threshold` and at most `max_bins` are left."""
-    n_bins = end = len(intervals) - 1
+def _link(intervals: Array, entries: Array, by_entropy: bool, tree: Array) -> None:
+    """Link the intervals to their neighbours, and enter each boundary in the tree."""
+    end, leaves = len(intervals) - 1, len(tree) // 2
     for i in range(end):
-        intervals[i, _END], intervals[i, _BEFORE], intervals[i, _AFTER] = (
-            intervals[i + 1, ENTRY],
-            i - 1,
-            i + 1,
-        )
-    leaves = 1
-    while leaves < end:
-        leaves *= 2
+        intervals[i, _END] = intervals[i + 1, ENTRY]
+        intervals[i, _BEFORE], intervals[i, _AFTER] = i - 1, i + 1
     for i in range(leaves):
         tree[leaves + i] = _difference(intervals, entries, i, by_entropy) if 0 < i < end else np.inf
     tree[0] = np.inf
     for node in range(leaves - 1, 0, -1):
         tree[node] = min(tree[2 * node], tree[2 * node + 1])
 
-    while n_bins > max_bins or (n_bins > 1 and tree[1] <= threshold):
-        node = 1
-        while node < leaves:
-            node = 2 * node + (tree[2 * node + 1] < tree[2 * node])
-        right = node - leaves
-        _absorb(intervals, entries, right, merged)
-        n_bins -= 1
-        for neighbour in (intervals[right, _BEFORE], intervals[right, _AFTER]):
-            if 0 < neighbour < end:
-                _replace(tree, leaves + neighbour, _difference(intervals, entries, neighbour, by_entropy))
-        _replace(tree, node, np.inf)
+
+@kernel(inline=True)
+def _merge_weakest(intervals: Array, entries: Array, by_entropy: bool, tree: Array, merged: Array) -> None:
+    node, leaves = 1, len(tree) // 2
+    while node < leaves:
+        node = 2 * node + (tree[2 * node + 1] < tree[2 * node])
+    right = node - leaves
+    _absorb(intervals, entries, right, merged)
+    for neighbour in (intervals[right, _BEFORE], intervals[right, _AFTER]):
+        if 0 < neighbour < len(intervals) - 1:
+            _replace(tree, leaves + neighbour, _difference(intervals, entries, neighbour, by_entropy))
+    _replace(tree, node, np.inf)
 
 
 @kernel
@@ -132,15 +119,36 @@ def merge_columns(
     tallies: Array,
     intervals: Array,
     entries: Array,
-    tree: Array,
+    nodes: Array,
     merged: Array,
     is_edge: Array,
-) -> None:
-    """Mark the sorted rows before which each column is cut. `tallies` to `merged` are scratch."""
-    for column in range(len(columns)):
-        end = find_intervals(columns[column, : counts[column]], classes[column], tallies, intervals, entries)
-        _merge(intervals[: end + 1], entries, by_entropy, thresholds[column], max_bins, tree, merged)
-        interval = 0
+    budget: int,
+    progress: Progress,
+) -> Progress:
+    """Mark the sorted rows before which each column is cut. `tallies` to `merged` are scratch.
+
+    Merging ends when all neighbours differ by more than the threshold and at most `max_bins` are
+    left. It pauses after `budget` merges, at a column, its first number of bins and its present one.
+    """
+    first, end, n_bins = progress
+    for column in range(first, len(columns)):
+        fresh = not n_bins
+        if fresh:
+            values = columns[column, : counts[column]]
+            n_bins = end = find_intervals(values, classes[column], tallies, intervals, entries)
+        leaves = 1
+        while leaves < end:
+            leaves *= 2
+        own, tree = intervals[: end + 1], nodes[: 2 * leaves]
+        if fresh:
+            _link(own, entries, by_entropy, tree)
+        while n_bins > max_bins or (n_bins > 1 and tree[1] <= thresholds[column]):
+            if not budget:
+                return column, end, n_bins
+            _merge_weakest(own, entries, by_entropy, tree, merged)
+            n_bins, budget = n_bins - 1, budget - 1
+        interval = n_bins = 0
         while interval < end:
             interval = intervals[interval, _AFTER]
             is_edge[column, intervals[interval, ROW]] = True
+    return len(columns), 0, 0

@@ -93,7 +93,7 @@ def _sweep(
         total, squares, absent = scratch[_SUM + j], scratch[_SQUARES + j], scratch[_ABSENT + j]
         present = 0.0
         for k in range(depth):
-            value = np.float64(values[np.uint64(at + k * stride + j)])
+            value: float = np.float64(values[np.uint64(at + k * stride + j)])
             weight = 1.0 if weights is None else scratch[np.uint64(_WEIGHTS + k * _PITCH + j)]
             if weights is not None:
                 value = value if weight > 0 else np.nan

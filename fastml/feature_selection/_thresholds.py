@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from fastml._core.correlation import find_duplicates
-from fastml._core.moments import column_moments
+from fastml._core.moments import ColumnMoments, column_moments
 from fastml._core.pruning import column_frequencies
 from fastml._inputs.parameters import integer, real
 from fastml._runtime.types import Array, Data
@@ -58,14 +58,17 @@ class VarianceThreshold(Selector):
     def fit(self, X: Data, y: Data = None) -> Self:
         """Find the columns of `X` that stay. It is an error if none does. `y` is ignored."""
         with self._fitting(X) as source:
-            moments = column_moments(source.numbers())
-            self.variances_ = moments.variance(self.ddof)
-            passing = self.variances_ > self.threshold
-            if not self.threshold:  # a variance can be too small for float64
-                passing |= moments.min < moments.max
-            note = " (X has only one sample)" if source.shape[0] == 1 else ""
-            self._keep(passing, f"a variance above the threshold of {self.threshold}{note}")
+            self._adopt(column_moments(source.numbers()))
         return self
+
+    def _adopt(self, moments: ColumnMoments) -> None:
+        """Finish the fit from the moments of all the rows."""
+        self.variances_ = moments.variance(self.ddof)
+        passing = self.variances_ > self.threshold
+        if not self.threshold:  # a variance can be too small for float64
+            passing |= moments.min < moments.max
+        note = " (X has only one sample)" if moments.n_rows == 1 else ""
+        self._keep(passing, f"a variance above the threshold of {self.threshold}{note}")
 
 
 class FrequencyThreshold(Selector):

@@ -22,6 +22,7 @@ from fastml._runtime.warn import warn
 from fastml.preprocessing._discretizer import OUTPUT_RULES, Discretizer
 
 _MAX_BINS = 1 << 24  # float32 output counts no further
+_MAX_CLUSTERS = 1 << 12  # refilling the empty ones takes time quadratic in their number
 _BYTES_PER_EDGE = 64  # with what it takes to find it
 _COLUMNS_NAMED = 5
 
@@ -36,7 +37,7 @@ class KBinsDiscretizer(Discretizer):
     Parameters
     ----------
     n_bins : int or array-like of shape (n_features,), default=5
-        From 2 to 2^24.
+        From 2 to 2^24, or to 4,096 for k-means.
     encode : {"onehot", "onehot-dense", "ordinal"}, default="onehot"
         A column for each bin, sparse or dense, or the number of the bin from 0.
     strategy : {"uniform", "quantile", "kmeans"}, default="quantile"
@@ -109,7 +110,9 @@ class KBinsDiscretizer(Discretizer):
             table = source.dense()
             if self.subsample is not None and source.shape[0] > self.subsample:
                 table, weights = self._draw(source, weights), None
-            self._derive(self._propose(table, n_bins, weights), n_bins, partial(least_above, table, weights))
+            proposals = self._propose(table, n_bins, weights)
+            table.check_resolved(proposals[:, 0], proposals[:, -1])
+            self._derive(proposals, n_bins, partial(least_above, table, weights))
         return self
 
     def _bins_asked(self) -> Array:
@@ -130,6 +133,8 @@ class KBinsDiscretizer(Discretizer):
                 f"but entry {bad.argmax()} is {shown(asked[bad.argmax()])}."
             )
         most = int(asked.max())
+        if self.strategy == "kmeans" and most > _MAX_CLUSTERS:
+            raise ValueError(f"n_bins is {most:,}, over the limit of {_MAX_CLUSTERS:,} for k-means.")
         refuse_oversize(n_features * most * _BYTES_PER_EDGE, f"{most:,} bins in {n_features:,} columns")
         return asked.astype(np.int64)
 

@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from fastml._base.transformer import Transformer
 from fastml._core.affine import refuse_centering, standardize, unstandardize
 from fastml._core.quantiles import column_quantiles
-from fastml._core.tables import column_label
+from fastml._core.tables import Table, column_label
 from fastml._inputs.parameters import BOOLEAN, Rule, real
 from fastml._runtime.types import Array, Data
 
@@ -87,7 +87,10 @@ class RobustScaler(Transformer):
             table = source.numbers()
             if self.with_centering:
                 refuse_centering(table)
-            self._derive(column_quantiles(table, self._levels()))
+            quantiles = column_quantiles(table, self._levels())
+            if isinstance(table, Table):
+                table.check_resolved(quantiles[0], quantiles[-1])
+            self._derive(quantiles)
         return self
 
     def transform(self, X: Data) -> Any:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -32,6 +32,8 @@ _RANGE = Rule(
 class _MomentScaler(Transformer, ABC):
     """Keeps the moments of all the rows seen, and derives the fitted attributes from them."""
 
+    _reads_spread: ClassVar[bool] = True
+
     _moments: Array
     _weighted: bool
 
@@ -49,12 +51,19 @@ class _MomentScaler(Transformer, ABC):
             weights = read_weights(sample_weight, source.shape[0])
             if not resume:
                 refuse_zero_weight(weights)
-            moments = column_moments(self._table(source), weights)
+            table = self._table(source)
+            moments = column_moments(table, weights)
             if resume:
                 moments = ColumnMoments(self._moments, self._weighted).merged(moments)
-            self._moments, self._weighted = moments.states, moments.weighted
-            self._derive(moments)
+            if self._reads_spread and isinstance(table, Table):
+                table.check_resolved(moments.min, moments.max)
+            self._adopt(moments)
         return self
+
+    def _adopt(self, moments: ColumnMoments) -> None:
+        """Finish the fit from the moments of all the rows."""
+        self._moments, self._weighted = moments.states, moments.weighted
+        self._derive(moments)
 
     def _table(self, source: Source) -> Table | SparseTable:
         return source.numbers() if self._allows_sparse else source.dense()
@@ -259,6 +268,7 @@ class MaxAbsScaler(_MomentScaler):
 
     _rules = {"copy": BOOLEAN, "clip": BOOLEAN}
     _allows_sparse = True
+    _reads_spread = False
 
     def __init__(self, *, copy: bool = True, clip: bool = False) -> None:
         self.copy = copy

@@ -1,5 +1,6 @@
 """Bins whose edges follow the class labels."""
 
+from abc import ABC, abstractmethod
 from typing import Self
 
 from fastml._core.bins import Bins
@@ -14,7 +15,7 @@ from fastml.preprocessing._discretizer import OUTPUT_RULES, Discretizer
 _AUTO_ALPHA = 0.05
 
 
-class _SupervisedDiscretizer(Discretizer):
+class _SupervisedDiscretizer(Discretizer, ABC):
     _requires_y = True
 
     def fit(self, X: Data, y: Data) -> Self:
@@ -23,11 +24,14 @@ class _SupervisedDiscretizer(Discretizer):
             table, labels = source.dense(), read_labels(y, "y")
             check_lengths(X=range(source.shape[0]), y=labels)
             levels, classes = factorize_column(labels)
-            self._keep(self._find_bins(table, classes, len(levels)))
+            bins = self._find_bins(table, classes, len(levels))
+            table.check_resolved(*bins.ends)
+            self._keep(bins)
         return self
 
+    @abstractmethod
     def _find_bins(self, table: Table, classes: Array, n_classes: int) -> Bins:
-        raise NotImplementedError
+        """The bins, given each row's class from 0 on."""
 
 
 class MDLPDiscretizer(_SupervisedDiscretizer):

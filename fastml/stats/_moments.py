@@ -61,7 +61,7 @@ class Moments(Stored):
         Moments
             This accumulator.
         """
-        if isinstance(X, list | tuple) and not X:
+        if (isinstance(X, list | tuple) and not X) or getattr(X, "shape", None) == (0, 0):
             return self
         source = Source(X, empty_ok=True, vector_ok=True)
         self._check_columns(source.shape[1], source.names)
@@ -178,7 +178,8 @@ def describe(X: Data, sample_weight: Data = None) -> Moments:
     Parameters
     ----------
     X : array, frame or sparse matrix of shape (n_rows, n_columns), or an iterable of them
-        A table, or its batches of rows, which are read one at a time. A vector is one column.
+        A table, or its batches of rows, which are read one at a time. A vector is one column,
+        and a list of vectors is one table.
     sample_weight : array of shape (n_rows,), optional
         Non-negative weights, which count as repeats. For batches, an iterable with an array for each.
 
@@ -207,7 +208,7 @@ def describe(X: Data, sample_weight: Data = None) -> Moments:
 
 def _is_batches(X: Data) -> bool:
     if isinstance(X, list | tuple):
-        return bool(X) and np.ndim(X[0]) == 2
+        return bool(X) and len(np.shape(X[0])) == 2
     if hasattr(X, "shape") or hasattr(X, "__array__") or isinstance(X, str | range | dict):
         return False
     return isinstance(X, Iterable)

@@ -46,14 +46,10 @@ def quantiles(X: Data, q: Data, *, method: str = "linear", sample_weight: Data =
     array([[ 2., 20.],
            [ 4., 30.]])
     """
-    _METHOD.check(method, "method", "quantiles")
-    levels = _read_levels(q)
     data = X if hasattr(X, "shape") else as_array(X, "X")
     source = Source(data, vector_ok=True)
     n_rows, n_columns = source.shape
-    refuse_oversize(
-        levels.size * n_columns * _BYTES_PER_QUANTILE, f"{levels.size:,} quantiles of {n_columns:,} columns"
-    )
+    levels = read_levels(q, method, n_columns)
     weights = read_weights(sample_weight, n_rows)
     refuse_zero_weight(weights)
     table = source.numbers() if weights is None else source.dense()
@@ -64,13 +60,18 @@ def quantiles(X: Data, q: Data, *, method: str = "linear", sample_weight: Data =
     return shaped
 
 
-def _read_levels(q: Data) -> Array:
+def read_levels(q: Data, method: str, n_columns: int) -> Array:
+    """`q` as an array, once it and `method` are found to be valid for a table this wide."""
+    _METHOD.check(method, "method", "quantiles")
     levels = np.asarray(q)
     if levels.dtype.kind not in "biuf":
         raise ValueError(f"q must be a number or an array of numbers, got {q!r}.")
     outside = levels[~((levels >= 0) & (levels <= 1))]
     if len(outside):
         raise ValueError(f"q must be from 0 to 1, got {shown(outside[0])}.")
+    refuse_oversize(
+        levels.size * n_columns * _BYTES_PER_QUANTILE, f"{levels.size:,} quantiles of {n_columns:,} columns"
+    )
     return levels
 
 

@@ -7,7 +7,7 @@ from sklearn.exceptions import NotFittedError
 
 from fastml._inputs import tables
 from fastml._inputs.parameters import ARRAY_LIKE, NONE, InvalidParameterError, integer, one_of, real
-from fastml.preprocessing import MinMaxScaler, StandardScaler
+from fastml.preprocessing import KBinsDiscretizer, MDLPDiscretizer, MinMaxScaler, RobustScaler, StandardScaler
 
 FRAME = pd.DataFrame({"a": [1, 3], "b": [0.0, 4.0]}, index=[7, 9])
 
@@ -71,3 +71,13 @@ def test_inside_a_column_transformer():
     columns = make_column_transformer((StandardScaler(), ["a"]), (MinMaxScaler(), ["b"]))
     result = columns.set_output(transform="pandas").fit_transform(FRAME)
     assert result.to_dict() == {"standardscaler__a": {7: -1, 9: 1}, "minmaxscaler__b": {7: 0, 9: 1}}
+
+
+@pytest.mark.parametrize(
+    "kind", [StandardScaler, MinMaxScaler, RobustScaler, KBinsDiscretizer, MDLPDiscretizer]
+)
+def test_integers_that_float64_would_merge_are_refused(kind):
+    steps, y = np.arange(10), [0, 1] * 5
+    with pytest.raises(ValueError, match=f"Column 'id' holds integers from {2**60} to {2**60 + 9}"):
+        kind().fit(pd.DataFrame({"x": steps / 2, "id": 2**60 + steps}), y)
+    kind().fit(pd.DataFrame({"nanoseconds": 2**60 + steps * 10**9, "exact": 2**60 + steps * 1024}), y)

@@ -30,14 +30,16 @@ def exact(column, weights):
     return [float(figure) for figure in (total, missing, mean, variance, min(pairs)[0], max(pairs)[0])]
 
 
-def assert_exact(moments, X, weights=None):
+def assert_exact(moments, X, weights=None, way="row-major"):
+    # The weight of the zeros that are not stored is a difference of sums.
+    tolerance = 1e-11 if weights is not None and way in ("CSR", "CSC") else 1e-13
     weights = np.ones(len(X)) if weights is None else weights
     weight, missing, mean, variance, lowest, highest = np.array([exact(c, weights) for c in X.T]).T
-    assert_allclose([moments.count, moments.missing], [weight, missing], rtol=1e-13)
+    assert_allclose([moments.count, moments.missing], [weight, missing], rtol=tolerance)
     assert_array_equal([moments.min, moments.max], [lowest, highest])
-    assert_allclose(moments.variance(), variance, rtol=1e-13)
+    assert_allclose(moments.variance(), variance, rtol=tolerance)
     size = np.sqrt(variance) + np.abs(mean) + 1e-300
-    assert_allclose(moments.mean / size, mean / size, rtol=0, atol=2e-15)
+    assert_allclose(moments.mean / size, mean / size, rtol=0, atol=tolerance / 50)
 
 
 @st.composite
@@ -52,7 +54,7 @@ def tables(draw):
 @given(data=tables())
 def test_columns_match_exact_arithmetic(way, data, either_path):
     X, weights = data
-    assert_exact(column_moments(Source(WAYS[way](X)).numbers(), weights), X, weights)
+    assert_exact(column_moments(Source(WAYS[way](X)).numbers(), weights), X, weights, way)
 
 
 @pytest.mark.parametrize("way", LAYOUTS)
@@ -63,7 +65,7 @@ def test_classes_match_exact_arithmetic(way, data, seed, either_path):
     moments = class_moments(Source(WAYS[way](X)).numbers(), codes, 4, weights)
     for code, states in enumerate(moments.states):
         rows = codes == code
-        assert_exact(ColumnMoments(states, True), X[rows], None if weights is None else weights[rows])
+        assert_exact(ColumnMoments(states, True), X[rows], None if weights is None else weights[rows], way)
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -66,6 +66,15 @@ def test_nullable_integers_and_booleans(frame, either_path):
     assert_array_equal(copied(source.dense()), [[1, nan], [nan, 1], [3, 0]])
 
 
+def test_small_integers_with_a_gap_are_float64(either_path):
+    assert Source(pl.DataFrame({"n": [1, None]}, {"n": pl.Int8})).dense().dtype == np.float64
+
+
+def test_short_separate_columns_share_a_tile():
+    table = Source(WAYS["Arrow"](X)).dense()
+    assert table.matrix is None and len(table.tiles()) == 1
+
+
 def test_matrix_never_rounds():
     big = [2**60 + 1, None]
     assert Source(pl.DataFrame({"id": big})).matrix() is None

@@ -1,4 +1,3 @@
-import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +8,6 @@ from sklearn import preprocessing as theirs
 
 from benchmarks.tables import KINDS, WAYS, table
 from fastml._core.quantiles import HYNDMAN_FAN_METHODS
-from fastml._kernels.bins import find_bin
 from fastml.preprocessing import FixedBinsDiscretizer, KBinsDiscretizer
 from tests.estimator_checks import assert_plain_pickle, check_transformer, dense
 from tests.strategies_for_columns import tables
@@ -150,6 +148,10 @@ def test_a_rare_value_keeps_a_bin():
     assert_array_equal(bins.bin_edges_[0], [0, 2.5, 7])
 
 
+def test_ties_at_the_top_have_a_bin_to_themselves():
+    assert_array_equal(ordinal(4).fit(column([1, 2, 3, 4] + [5] * 6)).bin_edges_[0], [1, 3, 5, 5])
+
+
 def test_constant_columns_are_named_in_one_warning():
     with pytest.warns(UserWarning, match="Column 'a', .* and 2 more: constant") as caught:
         bins = ordinal(4).fit(pd.DataFrame(1.0, range(3), list("abcdefg")))
@@ -202,17 +204,14 @@ def test_bad_numbers_of_bins(n_bins):
 def test_too_many_edges_are_refused_at_once():
     with pytest.raises(ValueError, match="over the limit"):
         ordinal(2**24).fit(np.zeros((1, 100_000)))
+    with pytest.raises(ValueError, match="limit of 4,096"):
+        ordinal(5000, strategy="kmeans").fit([[1]])
 
 
 @pytest.mark.parametrize("code", [-1, 2, np.inf])
 def test_inverse_of_a_bin_that_does_not_exist(code):
     with pytest.raises(ValueError, match="Column 0 has bins 0 to 1, but row 1 is"):
         ordinal(2).fit(column([1, 2, 3])).inverse_transform(column([0, code]))
-
-
-def test_compiled_code_can_look_up_a_bin():
-    edges, values = np.array([0.0, 1, 2, 3]), np.array([-5, 1, 2.5, 9, np.nan])
-    assert numba.njit(lambda e, v: [find_bin(e, x) for x in v])(edges, values) == [0, 1, 2, 2, -1]
 
 
 @pytest.mark.parametrize(

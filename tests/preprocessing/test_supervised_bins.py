@@ -91,7 +91,7 @@ def test_mdlp_equals_the_textbook_rule(either_path, data):
 
 @pytest.mark.parametrize("criterion", ["chi2", "entropy"])
 @given(labelled(), st.sampled_from(["auto", 0.1, 0.9]), st.sampled_from([None, 1, 4]))
-def test_merging_equals_the_textbook_rule(criterion, data, alpha, max_bins):
+def test_merging_equals_the_textbook_rule(either_path, criterion, data, alpha, max_bins):
     X, y = data
     bins = BottomUpDiscretizer(criterion, alpha=alpha, max_bins=max_bins).fit(X, y)
     for values, edges in zip(X.T, bins.bin_edges_):

@@ -60,7 +60,7 @@ def test_merging_shares_nothing():
 def test_too_few_values_give_nan():
     moments = describe([[nan, 1]])
     assert_array_equal([moments.mean, moments.max, moments.var(ddof=1)], [[nan, 1], [nan, 1], [nan, nan]])
-    assert Moments().mean.shape == (0,)
+    assert Moments().update([]).update(pd.DataFrame()).mean.shape == (0,)
 
 
 @pytest.mark.parametrize(
