@@ -34,13 +34,14 @@ def resample(statistic: Statistic, n_units: int, n_resamples: int, seed: int) ->
 
     def batch(lanes: slice) -> Array:
         # Exactly multinomial, in two stages so that the second works within the cache.
-        rng, n_lanes = np.random.default_rng([seed, lanes.start]), lanes.stop - lanes.start
-        quotas = rng.multinomial(n_units, sizes / n_units, n_lanes)
+        # RandomState, because its draws stay the same from one NumPy to the next.
+        bits, n_lanes = np.random.PCG64([seed, lanes.start]), lanes.stop - lanes.start
+        quotas = np.random.RandomState(bits).multinomial(n_units, sizes / n_units, n_lanes)
         draws = np.zeros((n_units, n_lanes), np.uint8)  # 256 draws of one unit have a chance of 1e-507
         for first in range(0, len(sizes), _BLOCKS_AT_ONCE):
             last = min(first + _BLOCKS_AT_ONCE, len(sizes))
             own = frozen(quotas[:, first:last])
-            words = rng.bit_generator.random_raw(own.sum() // kernels.DRAWS_PER_WORD + own.size)
+            words = bits.random_raw(own.sum() // kernels.DRAWS_PER_WORD + own.size)
             kernels.draw_in_blocks(words, sizes[first:last], own, draws[starts[first] : starts[last]])
         with np.errstate(all="ignore"):
             return statistic(draws)
