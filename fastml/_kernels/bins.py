@@ -57,7 +57,7 @@ def look_up_bins(
     codes: Array,
     out: Array,
 ) -> bool:
-    """Each value's code through its cell, at a cost that the number of bins leaves alone. True at an infinity.
+    """Each value's code through its cell, as fast for many bins as for few. True at an infinity.
 
     Rows come as one line. `uppers` has each slot's upper edge, or NaN if it has none.
     """

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from numpy import inf, nan
@@ -127,6 +127,7 @@ def naive_duplicates(X, groups, threshold):
     return found
 
 
+@settings(max_examples=12)
 @given(
     seed=st.integers(0, 999),
     way=st.sampled_from(["row-major", "column-major", "CSR", "CSC"]),

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import preprocessing as theirs
+from threadpoolctl import threadpool_limits
 
 from benchmarks.tables import KINDS, WAYS, table
 from fastml._core.quantiles import HYNDMAN_FAN_METHODS
@@ -17,6 +18,13 @@ pytestmark = pytest.mark.filterwarnings("ignore:Column .*(constant|ties)", "erro
 STRATEGIES = ["uniform", "quantile", "kmeans"]
 ENCODINGS = ["ordinal", "onehot", "onehot-dense"]
 DENSE_WAYS = [way for way in WAYS if way not in ("CSR", "CSC")]
+
+
+@pytest.fixture(autouse=True, scope="module")
+def serial_reference():
+    """scikit-learn's k-means spins on a busy machine."""
+    with threadpool_limits(1):
+        yield
 
 
 def column(values):

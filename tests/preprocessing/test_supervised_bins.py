@@ -1,15 +1,17 @@
 from fractions import Fraction
 from itertools import pairwise
+from unittest.mock import Mock
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
+from scipy.special import entr
 from sklearn.datasets import load_iris
 
+from fastml._core import edges as edge_finding
 from fastml.preprocessing import BottomUpDiscretizer, MDLPDiscretizer
 from tests.estimator_checks import assert_plain_pickle, check_transformer
 from tests.strategies_for_columns import tables
@@ -31,13 +33,14 @@ def labelled(draw):
 
 def tally(values, y):
     """The distinct values, and each one's count of each class."""
-    counts = pd.crosstab(values, y)
-    return counts.index.to_numpy(), counts.to_numpy()
+    values, y = values[~np.isnan(values)], y[~np.isnan(values)]
+    distinct = np.unique(values)
+    return distinct, (distinct[:, None] == values).astype(int) @ (y[:, None] == np.unique(y))
 
 
 def naive_mdlp(values, counts):
     def info(part):
-        return part.sum() * stats.entropy(part.sum(axis=0), base=2)
+        return part.sum() * entr(part.sum(axis=0) / part.sum()).sum() / np.log(2)
 
     def weighted_entropy(part):
         return np.count_nonzero(part.sum(axis=0)) * info(part) / part.sum()
@@ -107,6 +110,15 @@ def test_row_order_and_label_type_change_nothing(either_path, kind, X):
         assert_array_equal(edges, other)
         ends = [-np.inf, np.inf] if np.isnan(values).all() else [np.nanmin(values), np.nanmax(values)]
         assert_array_equal(edges[[0, -1]], ends)
+
+
+@pytest.mark.parametrize("kind", BOTH)
+def test_a_long_column_can_be_interrupted_midway(kind, tiny_chunks, monkeypatch):
+    monkeypatch.setattr(edge_finding, "checkpoint", Mock(side_effect=[None, None, KeyboardInterrupt]))
+    rows, bins = np.arange(2000), kind()
+    with pytest.raises(KeyboardInterrupt):
+        bins.fit(rows[:, None], rows // 500 * 2 + rows % 2)
+    assert vars(bins) == vars(kind())
 
 
 def test_mdlp_cuts_of_iris():

@@ -100,6 +100,7 @@ def test_shapes_follow_numpy():
 
 def test_extreme_magnitudes(either_path):
     assert_allclose(quantiles([-1.7e308, 1.7e308], [0, 0.25, 0.5, 1]), [-1.7e308, -0.85e308, 0, 1.7e308])
+    assert quantiles([-1e200, 1, 2, 3, 1e200] * 4, 0.5) == 2  # beyond float32, but no infinity
     assert quantiles([5e-324, 1e-323, 1.5e-323], 0.5) == 1e-323
 
 
