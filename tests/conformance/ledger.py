@@ -59,4 +59,5 @@ def read_areas():
 
 
 def documented_headings():
-    return set(re.findall(r"^#+ (.+)$", DIFFERENCES_PAGE.read_text(), re.MULTILINE))
+    page = DIFFERENCES_PAGE.read_text(encoding="utf-8") if DIFFERENCES_PAGE.exists() else ""
+    return set(re.findall(r"^#+ (.+)$", page, re.MULTILINE))
