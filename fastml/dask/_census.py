@@ -8,7 +8,6 @@ import numpy as np
 
 from fastml._core.counting import cast_exactly, count_codes
 from fastml._core.keys import keying
-from fastml._core.rows import Rows
 from fastml._core.sketch import Entries
 from fastml._core.slices import probability_sums
 from fastml._core.sorting import sample_positions
@@ -101,7 +100,7 @@ def _survey(
     weights = read_weights(sample_weight, n_rows, negative_ok=not evaluating)
     part = _part_of(Entries(np.broadcast_to(False, n_rows), scores), by)
     if evaluating:
-        rows: Rows = classes.rows(positive_label(labels, pos_label), scores, weights)
+        rows = classes.rows(positive_label(labels, pos_label), scores, weights)
         part = part._replace(probability_sums=probability_sums(rows, part.entries.slices, len(part.n_rows)))
     count = max(min(-(-n_rows // _DENSEST), _ENOUGH), n_rows // _SPARSEST)
     stands_for: Array = np.full(count, n_rows / count)

@@ -95,12 +95,15 @@ def _fit_bins(bins: Any, X: Data, sample_weight: Data) -> None:
 
 
 def _fit_imputer(imputer: Any, X: Data, sample_weight: None) -> None:
+    from fastml.impute._statistics import refusing_overflow
+
     _check_strategy(imputer, "mean", "median")
     read = partial(_read_for_imputer, imputer)
     moments, dtype = _moments(X, None, read)
-    statistics = moments.mean
-    if imputer.strategy == "median":
-        statistics = spread_quantiles(X, None, read, len(statistics), [0.5])[0]
+    if imputer.strategy == "mean":
+        statistics = refusing_overflow(moments, Source(stand_in(X)).names).mean
+    else:
+        statistics = spread_quantiles(X, None, read, imputer.n_features_in_, [0.5])[0]
     imputer._finish_fit(statistics, moments.missing, moments.n_rows, dtype)
 
 

@@ -55,11 +55,12 @@ class Partitions:
         """One pass: `visit` each partition that has rows, and `merge` the results in order."""
         graph = self.graph()
         result: Result | None = graph.compute(graph.reduce(merge, self.map(graph, visit, *args)))
-        if result is None and default is None:
-            check_lengths(**dict.fromkeys(self._owners, ()))
-        result = default if result is None else result
-        assert result is not None
-        return result
+        if result is not None:
+            return result
+        if default is None:
+            names = " and ".join(dict.fromkeys(self._owners))
+            raise ValueError(f"There are no rows in {names}; at least one is needed.")
+        return default
 
     def _aligned(self, owners: list[str], collections: list[Data]) -> list[list[Node]]:
         """The blocks of each collection, cut again if they are known to differ in their rows."""
@@ -96,7 +97,9 @@ class Partitions:
 
         # Optimised apart, each column would get a shuffle or join of its own, with its own row order.
         options = dict.fromkeys(("align_dataframes", "enforce_metadata", "transform_divisions"), False)
-        together = self._refs(map_partitions(_bundle, *frames, meta=(None, object), **options).to_delayed())
+        bundles = map_partitions(_bundle, *frames, meta=(None, object), **options)
+        # The full optimiser also joins small files, and not alike for each member.
+        together = self._refs(bundles.simplify().to_delayed(optimize_graph=False))
         return [[inline(getitem, bundle, j) for bundle in together] for j in range(len(frames))]
 
     def _refs(self, delayed: Sequence[Any]) -> list[Node]:
@@ -167,7 +170,7 @@ def _recut(blocks: list[Node], ends: list[int], cuts: list[int]) -> list[Node]:
 
 
 def _stretch(block: Data, rows: slice) -> Data:
-    return getattr(block, "iloc", block)[rows]
+    return block.iloc[rows] if hasattr(block, "iloc") else block[rows]
 
 
 def _bundle(*blocks: Data) -> tuple[Data, ...]:

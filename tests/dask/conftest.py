@@ -18,7 +18,8 @@ def shared_client(tmp_path_factory):
 @pytest.fixture
 def cluster(shared_client):
     """Runs a test on the cluster."""
-    with dask.config.set(scheduler=shared_client):
+    # By name: a restarted worker is sent the configuration, and a client can't be pickled.
+    with shared_client.as_current(), dask.config.set(scheduler="distributed"):
         yield shared_client
 
 

@@ -80,12 +80,12 @@ def test_a_worker_that_dies_midway_changes_nothing(cluster, tmp_path, task):
                     return
                 os._exit(1)
 
-    cluster.wait_for_workers(2, timeout=120)
+    cluster.wait_for_workers(2, timeout=60)
     cluster.register_plugin(DieOnce(), name="die-once")
     try:
         ours = fd.evaluate(da.from_array(Y, 4000), da.from_array(SCORES, 4000))
     finally:
-        cluster.wait_for_workers(2, timeout=120)
+        cluster.wait_for_workers(2, timeout=60)
         cluster.unregister_worker_plugin("die-once")
     assert (tmp_path / "died").exists()
     assert_same(ours, fastml.evaluate(Y, SCORES))

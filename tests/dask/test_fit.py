@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 import sklearn.preprocessing
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
 from sklearn.base import clone
 
 import fastml.dask as fd
@@ -109,3 +110,13 @@ def test_a_failed_fit_changes_nothing():
     with pytest.raises(TypeError, match="no sample_weight"):
         fd.fit(MinMaxScaler(), frame(TABLE), sample_weight=array(WEIGHTS))
     assert (scaler.n_features_in_, scaler.mean_) == (1, [2])
+
+
+@pytest.mark.parametrize(
+    "transformer", [StandardScaler(with_mean=False), MaxAbsScaler(), VarianceThreshold()]
+)
+def test_sparse_blocks(transformer):
+    X = RNG.normal(size=(50, 3)).clip(0)
+    blocks = array(X).map_blocks(csr_array, meta=csr_array(X[:0]))
+    assert_same_fit(fd.fit(clone(transformer), blocks), clone(transformer).fit(X))
+    assert_allclose(fd.describe(blocks).mean, X.mean(axis=0))

@@ -39,6 +39,35 @@ def test_rows_filtered_from_parquet_files(tmp_path):
     assert fd.roc_auc_score(rows.y, rows.score) == metrics.roc_auc_score(Y[kept], SCORES[kept])
 
 
+def test_columns_of_files_that_dask_would_join_differently(tmp_path):
+    wide = TABLE.assign(**dict.fromkeys("abcdefgh", SCORES))
+    dd.from_pandas(wide, npartitions=12).to_parquet(tmp_path / "wide")
+    dd.from_pandas(wide[["score"]], npartitions=12).to_parquet(tmp_path / "narrow")
+    rows = dd.read_parquet(tmp_path / "wide")
+    assert fd.roc_auc_score(rows.y, dd.read_parquet(tmp_path / "narrow").score) == AUC
+    assert fd.roc_auc_score(rows.y, rows.map_partitions(lambda part: part.a)) == AUC
+    assert fd.roc_auc_score(rows.y, rows[list("abcde")].to_dask_array()[:, 0]) == AUC
+
+
+def test_only_the_columns_in_use_are_read():
+    read = set()
+
+    def load(number, columns=None):
+        read.update(columns or ["all"])
+        return TABLE.assign(other=0)[number::3][columns or slice(None)]
+
+    rows = dd.from_map(load, range(3), meta=TABLE.assign(other=0)[:0])
+    assert fd.roc_auc_score(rows.y, rows.score) == AUC
+    assert read == {"y", "score"}
+
+
+def test_rows_that_were_sorted_or_joined():
+    rows = dd.from_pandas(TABLE.assign(key=np.arange(600) % 7), npartitions=5)
+    names = dd.from_pandas(pd.DataFrame({"key": range(7), "name": list("abcdefg")}), npartitions=2)
+    for moved in (rows.sort_values("key"), rows.set_index("key"), rows.merge(names, on="key")):
+        assert fd.roc_auc_score(moved.y, moved.score) == AUC
+
+
 @pytest.mark.parametrize("scheduler", ["threads", "synchronous"])
 def test_each_task_has_one_thread(scheduler):
     with dask.config.set(scheduler=scheduler):
