@@ -39,7 +39,7 @@ class PolynomialFeatures(Transformer):
     ----------
     n_output_features_ : int
         The number of output columns.
-    powers_ : ndarray of shape (n_output_features_, n_features_in_)
+    powers_ : ndarray of shape (n_outputs, n_features)
         The exponent of each input in each output.
 
     Examples
