@@ -8,6 +8,7 @@ import numpy as np
 from fastml._core.confidence import critical_value, degrees_of_freedom
 from fastml._core.influence import Clusters, auc_shares
 from fastml._core.rows import Rows
+from fastml._core.summary import Summary
 from fastml._runtime.pool import run, spans
 from fastml._runtime.types import Array
 
@@ -38,9 +39,11 @@ class Difference(NamedTuple):
 
 
 def auc_difference(
-    estimate: float, first: Array, second: Array, rows: Rows, groups: Array | None
+    estimate: float, first: Array, second: Array, rows: Rows, summary: Summary, groups: Array | None
 ) -> Difference:
-    """DeLong's paired variance, from each row's influence on either AUC."""
+    """DeLong's paired variance, from each row's influence on either AUC, and the summary of either."""
+    if (summary.weight**2 <= summary.squared_weight).any():  # a class of one row shows no variance
+        return Difference(estimate, math.inf, None)
     if groups is not None:
         return _clustered_difference(estimate, first - second, rows, Clusters(groups))
     parts = run(

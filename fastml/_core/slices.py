@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastml._core.arrays import frozen
-from fastml._core.counting import count_codes
+from fastml._core.counting import count_codes, integer_range
 from fastml._core.keys import keying
 from fastml._core.probabilities import merge_sums, sum_probabilities
 from fastml._core.ranking import cargo_of, sign_bias, unload
@@ -92,19 +92,33 @@ class SlicedRanking:
         run(visit, self._buckets)
         if exact_cut > cut:
             table[:, kernels.REACHING : kernels.REACHING + 4] = 0
-        best = np.where(flags_any, self.keying.values(best_keys).astype(np.float64), np.inf)
-        return Summary(table, best), placements
+        return Summary(table, _as_thresholds(self.keying.values(best_keys), flags_any)), placements
+
+
+def _as_thresholds(scores: Array, flags_any: Array) -> Array:
+    """Scores, or infinity where nobody is flagged: as floats, or as objects if that would round them."""
+    big = scores.dtype.kind in "iu" and max(map(abs, integer_range(scores))) > 2**53
+    return np.where(flags_any, scores.astype(object if big else np.float64), np.inf)
 
 
 def probability_sums(rows: Rows, slices: Array | None = None, n_slices: int = 1) -> Array | None:
-    """Log loss, squared error and score, summed into a column a slice; None unless all are in [0, 1]."""
+    """Log loss, squared error and score, summed into a column a slice; None unless all are in [0, 1].
+
+    The score of a weightless row may be anything.
+    """
+
+    def scores_of(part: slice) -> Array:
+        scores = rows.scores[part]
+        if rows.weights is None or rows.weights[part].all():
+            return scores
+        return np.where(rows.weights[part] == 0, scores.dtype.type(0), scores)
 
     def weights_of(part: slice) -> Array | None:
         return None if rows.weights is None else frozen(rows.weights[part])
 
     if slices is None:
         parts = run(
-            lambda part: sum_probabilities(rows.positives(part), rows.scores[part], weights_of(part)),
+            lambda part: sum_probabilities(rows.positives(part), scores_of(part), weights_of(part)),
             spans(len(rows)),
         )
         sums = merge_sums(parts)
@@ -117,7 +131,7 @@ def probability_sums(rows: Rows, slices: Array | None = None, n_slices: int = 1)
         table[:, 0] = 1
         for chunk in spans(stretch.stop - stretch.start, values=1 << 15):
             part = slice(stretch.start + chunk.start, stretch.start + chunk.stop)
-            scores = frozen(rows.scores[part], np.float64)
+            scores = frozen(scores_of(part), np.float64)
             if scores.min() < 0 or scores.max() > 1:
                 return None
             floor = float(np.finfo(dtype).eps)

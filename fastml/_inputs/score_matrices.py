@@ -46,10 +46,12 @@ class ScoreMatrix:
         return Rows(truth.ravel(), True, self.scores.ravel(), weights)
 
     def unnormalized(self) -> int | None:
-        """The first row whose scores don't add up to one."""
+        """The first row whose scores don't add up to one, of those that have weight."""
 
         def find(rows: slice) -> int | None:
             wrong = abs(np.einsum("ij->i", self.scores[rows], dtype=np.float64) - 1) > _SUM_TOLERANCE
+            if self.weights is not None:
+                wrong &= self.weights[rows] != 0
             return rows.start + int(wrong.argmax()) if wrong.any() else None
 
         return next((row for row in run(find, spans(*self.scores.shape)) if row is not None), None)

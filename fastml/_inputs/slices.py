@@ -56,6 +56,8 @@ def read_slicing(by: Data, n_rows: int) -> Slicing:
 def _named_columns(by: Data) -> list[tuple[str, Any]]:
     if isinstance(by, Mapping):
         return [(str(name), data) for name, data in by.items()]
+    if getattr(by, "nlevels", 1) > 1:  # a pandas MultiIndex
+        return _named_columns([by.get_level_values(j) for j in range(by.nlevels)])
     if len(getattr(by, "shape", ())) == 2:
         if library_of(by):
             return list(zip(map(str, column_names(by)), frame_columns(by)))

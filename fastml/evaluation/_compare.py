@@ -152,9 +152,8 @@ def compare(
 
     pairs, table = list(combinations(evaluations, 2)), []
     for a, b in pairs:
-        lead = auc_difference(
-            evaluations[a].roc_auc - evaluations[b].roc_auc, influence[a], influence[b], rows, groups
-        )
+        gap = evaluations[a].roc_auc - evaluations[b].roc_auc
+        lead = auc_difference(gap, influence[a], influence[b], rows, measured.figures.summary, groups)
         decided = mcnemar(right[a], right[b], weights, groups, True)[1] if {a, b} <= right.keys() else np.nan
         table.append((lead.estimate, *lead.interval(confidence), lead.pvalue(), decided))
     difference, low, high, delong, decided_pvalues = np.array(table).T

@@ -16,6 +16,7 @@ from fastml._inputs.binary import (
 from fastml._inputs.score_matrices import ScoreMatrix, class_columns
 from fastml._inputs.slices import Slicing, read_groups, read_slicing
 from fastml._runtime.types import Array, Data
+from fastml._runtime.warn import warn
 from fastml.evaluation._binary import BinaryEvaluation, measure, two_labels
 from fastml.evaluation._multiclass import MulticlassEvaluation
 from fastml.evaluation._result import Evaluation
@@ -117,6 +118,11 @@ def as_problem(
             )
         if len(names) > 2:
             return matrix, names
+        if matrix.unnormalized() is not None:
+            warn(
+                "The two columns of y_score don't add up to 1, and only the positive class's is ranked. "
+                "If they are logits, pass their softmax, or the positive class's column minus the other."
+            )
     elif labels is not None:
         raise ValueError("labels names the columns of a score matrix, but y_score has one score a row.")
     positive = positive_label(names, pos_label)

@@ -8,7 +8,7 @@ import numpy as np
 from fastml._core.counting import code_dtype, integer_range, recode
 from fastml._core.ranking import Ranking
 from fastml._core.sketch import Entries, as_ties, coarsen, concatenate, into_bins, merge_ties
-from fastml._core.slices import SlicedRanking
+from fastml._core.slices import SlicedRanking, probability_sums
 from fastml._inputs.binary import Classes, in_safe_range, listed, positive_label, read_classes, read_scores
 from fastml._inputs.columns import is_missing
 from fastml._inputs.parameters import NONE, integer
@@ -21,12 +21,13 @@ from fastml._runtime.types import Array, Data
 from fastml.evaluation._binary import BinaryEvaluation, Measured, Slices, summary_of, two_labels
 from fastml.evaluation._evaluate import checked, evaluate_read
 from fastml.evaluation._figures import BinaryFigures
-from fastml.evaluation._parts import Keys, Part, align, join, part_of
+from fastml.evaluation._parts import Keys, Part, align, as_one_batch, join, part_of
 from fastml.evaluation._result import Evaluation
 from fastml.evaluation._settings import Settings
 
 _BUFFER_ROWS = 1 << 20
 _BUFFER_ROWS_PER_BIN = 16
+_BUFFER_BATCHES = 1 << 11  # each takes as much memory as some fifty rows
 _MAX_BINS = integer(4, 1 << 24) | NONE
 
 
@@ -119,7 +120,9 @@ class Evaluator(Stored):
         if not len(classes) and not len(scores):
             return self
         n_rows = check_lengths(y_true=classes, y_score=scores)
-        weights = in_safe_range(read_weights(sample_weight, n_rows), rescale=False)
+        weights = read_weights(sample_weight, n_rows)
+        if weights is not None and weights.max() > 1:  # whether they are too small depends on all the batches
+            in_safe_range(weights, rescale=False)
         refuse_nonfinite(scores, "y_score")
         keys, slices = ({}, None) if by is None else read_slicing(by, n_rows)
 
@@ -139,6 +142,8 @@ class Evaluator(Stored):
         self._n_buffered += n_rows
         if self._n_buffered >= self._buffer_rows():
             self._flush()
+        elif len(self._batches) >= _BUFFER_BATCHES:
+            self._batches = [as_one_batch(self._batches)]
         return self
 
     def merge(self, other: "Evaluator") -> Self:
@@ -173,10 +178,17 @@ class Evaluator(Stored):
         seen, part = self._seen, join(self._whole + self._merged)
         entries, n_slices = part.entries, len(part.n_rows)
         refuse_zero_weight(entries.weights)
+        if entries.weights is not None and entries.weights.max() < 1:
+            in_safe_range(entries.weights, rescale=False)
         if seen.shape:
             return self._result_of_matrix(part, seen)
 
-        sums = part.probability_sums
+        # Summed only now if possible, since the log loss is clipped by the dtype that all the batches share.
+        sums = (
+            part.probability_sums
+            if self.max_bins
+            else probability_sums(entries.rows(), entries.slices, n_slices)
+        )
         settings = self._settings().resolved(sums is not None)
         everyone, hidden, own_hidden, bins = entries, None, None, None
         if self.max_bins:
@@ -249,7 +261,7 @@ class Evaluator(Stored):
     def _flush(self) -> None:
         if not self._batches:
             return
-        part = part_of(self._batches)
+        part = part_of(self._batches, summed=bool(self.max_bins))
         if self.max_bins:
             self._absorb(part)
         elif part.entries.scores.ndim == 1 and (ties := merge_ties(part.entries, len(part.n_rows))):

@@ -83,7 +83,9 @@ class MulticlassEvaluation(Evaluation):
                 sliced = _combine(own_figures, matrix, predicted, slicing.codes, influence[1], groups)
         super().__init__(whole, sliced, {} if slicing is None else slicing.keys)
         for name in ("best_threshold", "best_cost"):
-            self._values[name] = np.array([getattr(own, name) for own in self._per_class.values()])
+            each = [getattr(own, name) for own in self._per_class.values()]
+            big = any(isinstance(value, int) for value in each)  # as a float, it would be rounded
+            self._values[name] = np.array(each, object if big else np.float64)
 
     @property
     def confusion_matrix(self) -> Array:
@@ -146,7 +148,7 @@ def _combine(
         "n_rows": n_rows,
         "weight": total,
         "roc_auc": np.mean([values["roc_auc"] for values in own], axis=0),
-        "average_precision": np.mean([np.nan_to_num(values["average_precision"]) for values in own], axis=0),
+        "average_precision": np.mean([values["average_precision"] for values in own], axis=0),
         "accuracy": hits / total,
         "error_rate": errors / total,
         **{name: np.nansum(rate * occurs, axis=0) / occurs.sum(axis=0) for name, rate in rates.items()},

@@ -36,15 +36,19 @@ class Part(NamedTuple):
         )
 
 
-def part_of(batches: Sequence[tuple[Entries, Keys]]) -> Part:
-    """One part from batches of single rows."""
+def as_one_batch(batches: Sequence[tuple[Entries, Keys]]) -> tuple[Entries, Keys]:
     keys, places = _united([keys for _, keys in batches])
-    entries = concatenate([_renumbered(own, place) for (own, _), place in zip(batches, places)])
+    return concatenate([_renumbered(own, place) for (own, _), place in zip(batches, places)]), keys
+
+
+def part_of(batches: Sequence[tuple[Entries, Keys]], *, summed: bool) -> Part:
+    """One part from batches of single rows; `summed` if their probabilities won't be known later."""
+    entries, keys = as_one_batch(batches)
     n_slices = _count(keys)
     n_rows = (
         np.array([len(entries.truth)]) if entries.slices is None else count_codes(entries.slices, n_slices)
     )
-    sums = probability_sums(entries.rows(), entries.slices, n_slices) if entries.scores.ndim == 1 else None
+    sums = probability_sums(entries.rows(), entries.slices, n_slices) if summed else None
     return Part(entries, keys, n_rows, sums, np.zeros(n_slices, np.int64))
 
 

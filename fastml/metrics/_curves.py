@@ -15,6 +15,8 @@ from fastml._inputs.parameters import BOOLEAN, NONE, real
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn, warn_undefined
 
+_COST_LIMIT = 1e120  # on the smaller cost, so that the least total can't overflow
+
 
 def _read_rows(
     y_true: Data, y_score: Data, pos_label: Any, sample_weight: Data, *, strict: bool = False
@@ -200,6 +202,8 @@ def read_costs(cost_fp: float, cost_fn: float, owner: str) -> Costs:
     real(0).check(cost_fn, "cost_fn", owner)
     if not (cost_fp or cost_fn):
         raise ValueError("cost_fp and cost_fn are both 0, so no threshold is better than another.")
+    if min(float(cost_fp), float(cost_fn)) > _COST_LIMIT:
+        raise ValueError(f"cost_fp and cost_fn are both over {_COST_LIMIT:g}. Divide both by the smaller.")
     return float(cost_fp), float(cost_fn)
 
 

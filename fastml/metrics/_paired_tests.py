@@ -88,7 +88,7 @@ def delong_test(
         summary = summarize(walk_sums(ranking, ranking.totals, (1.0, 1.0)), ranking.totals)
         aucs.append(auc_from(summary.misranked, *summary.weight).item())
         influences.append(auc_influence(ranking.placements(), rows, summary))
-    difference = auc_difference(aucs[0] - aucs[1], influences[0], influences[1], rows, groups)
+    difference = auc_difference(aucs[0] - aucs[1], influences[0], influences[1], rows, summary, groups)
     return DelongResult(
         difference.statistic(),
         difference.pvalue(),

@@ -125,3 +125,29 @@ def test_refused_batch_and_reused_buffers_change_nothing(max_bins, y, scores, by
 def test_different_settings_do_not_merge():
     with pytest.raises(ValueError, match="different cost_fn"):
         Evaluator().merge(Evaluator(cost_fn=2))
+
+
+def test_a_batch_of_negligible_weights_is_judged_with_the_rest():
+    y, scores, weights = np.arange(8) % 2, np.linspace(0, 1, 8), np.repeat([1e-150, 1], 4)
+    expected = evaluate(y, scores, sample_weight=weights)
+    assert_same_json(streamed([4], y, scores, weights).result().to_dict(), expected.to_dict())
+    with pytest.raises(ValueError, match="outside the limits"):
+        Evaluator().update(y[:4], scores[:4], sample_weight=weights[:4]).result()
+    with pytest.raises(ValueError, match="outside the limits"):
+        Evaluator().update(y, scores, sample_weight=1 / weights)
+
+
+def test_log_loss_of_mixed_dtypes_does_not_depend_on_merging():
+    narrow = Evaluator().update([1, 0], np.float32([0, 0.5]))
+    merged = Evaluator().update([1, 0], [0.75, 0.25]).merge(narrow)
+    assert merged.result().log_loss == pytest.approx(evaluate([1, 0, 1, 0], [0, 0.5, 0.75, 0.25]).log_loss)
+
+
+def test_tiny_batches_are_joined_as_they_come(monkeypatch):
+    monkeypatch.setattr("fastml.evaluation._evaluator._BUFFER_BATCHES", 8)
+    y, scores, by = np.arange(50) % 2, np.linspace(0, 1, 50), -np.arange(50) // 9
+    evaluator = Evaluator()
+    for row in np.arange(50)[:, None]:
+        evaluator.update(y[row], scores[row], by=by[row])
+        assert len(evaluator._batches) < 8
+    assert_same_json(evaluator.result().to_dict(), evaluate(y, scores, by=by).to_dict())
