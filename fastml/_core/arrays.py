@@ -16,5 +16,5 @@ def frozen(array: Array, dtype: DTypeLike | None = None) -> Array:
         dtype = array.dtype.newbyteorder("=")
     array = np.ascontiguousarray(array, dtype)
     view = array.view() if array.flags.aligned else array.copy()
-    view.setflags(write=False)
+    view.setflags(False)  # `write`, by position since a keyword takes three times as long
     return view

@@ -8,8 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fastml._core.ranking import Ranking, Steps
+from fastml._core.keys import keying
+from fastml._core.ranking import Ranking, Steps, sign_bias
+from fastml._core.rows import Rows
+from fastml._core.sorting import FEW_ROWS
 from fastml._kernels import figures
+from fastml._kernels.ranking import pack_by_sign
+from fastml._runtime.pool import grain
 from fastml._runtime.types import Array
 
 
@@ -19,12 +24,36 @@ def auc_from(misranked: Any, negatives: Any, positives: Any) -> Any:
     return (pairs - misranked) / pairs
 
 
-def roc_auc(ranking: Ranking) -> float:
+def roc_auc(rows: Rows) -> float:
     """The area under the ROC curve; NaN without both classes."""
-    if not (ranking.negatives and ranking.positives):
-        return math.nan
-    misranked = math.fsum(ranking.walk(lambda steps: figures.misranked_pairs(steps.fps, steps.tps)))
-    return max(float(auc_from(misranked, ranking.negatives, ranking.positives)), 0.0)
+    misranked, negatives, positives = _area_sums(rows, precision=False)
+    return max(auc_from(misranked, negatives, positives), 0.0) if negatives and positives else math.nan
+
+
+def average_precision(rows: Rows) -> float:
+    """The mean over positives of the precision at their score; NaN without positives."""
+    total, _, positives = _area_sums(rows, precision=True)
+    return min(max(total / positives, 0.0), 1.0) if positives else math.nan
+
+
+def _area_sums(rows: Rows, *, precision: bool) -> tuple[float, float, float]:
+    """The sum of precisions or of misranked pairs, and the weight of either class."""
+    n_rows = len(rows.scores)
+    if rows.weights is not None or n_rows >= grain(FEW_ROWS):
+        ranking, add_up = Ranking(rows), figures.precision_sum if precision else figures.misranked_pairs
+        total = math.fsum(ranking.walk(lambda steps: add_up(steps.fps, steps.tps)))
+        return total, ranking.negatives, ranking.positives
+    # The same kernels without a `Ranking`, whose bookkeeping takes longer than a few rows do.
+    keys = keying(rows.scores.dtype)
+    words = np.empty(n_rows, keys.bits_dtype)
+    middle = pack_by_sign(keys.bits(rows.scores), keys.fold, keys.sign_bit, rows.positives(), words, None)
+    for block in (words[:middle], words[middle:]) if middle else (words,):
+        block.sort()
+    scratch = np.empty(n_rows, np.int64), np.empty((2, n_rows + 1))
+    total, positives, largest = figures.sum_area(words, middle, sign_bias(keys, False), precision, *scratch)
+    if largest >= keys.infinity:
+        rows.refuse_scores()
+    return total, n_rows - positives, positives
 
 
 def partial_area(fps: Array, tps: Array, limit: float) -> float:
@@ -43,21 +72,14 @@ def standardized(area: Any, max_fpr: float) -> Any:
     return (1 + (area - chance) / (max_fpr - chance)) / 2
 
 
-def partial_roc_auc(ranking: Ranking, max_fpr: float) -> float:
+def partial_roc_auc(rows: Rows, max_fpr: float) -> float:
     """The standardized area under the ROC curve up to `max_fpr`; NaN without both classes."""
+    ranking = Ranking(rows)
     if not (ranking.negatives and ranking.positives):
         return math.nan
     limit = max_fpr * ranking.negatives
     area = math.fsum(ranking.walk(lambda steps: partial_area(steps.fps, steps.tps, limit)))
     return float(standardized(area / (ranking.negatives * ranking.positives), max_fpr))
-
-
-def average_precision(ranking: Ranking) -> float:
-    """The mean over positives of the precision at their score; NaN without positives."""
-    if not ranking.positives:
-        return math.nan
-    total = math.fsum(ranking.walk(lambda steps: figures.precision_sum(steps.fps, steps.tps)))
-    return min(max(total / ranking.positives, 0.0), 1.0)
 
 
 class Cut(NamedTuple):

@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 # The weight of negatives and of positives; with weights, then the same for squared weights.
 Totals = tuple[float, ...]
 
-_THREADS_FROM = 1 << 16
+_THREADS_FROM = 1 << 17
 _SIDE_BY_SIDE = range(1 << 11, 1 << 20)
 
 

@@ -5,7 +5,6 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from fastml._core.arrays import frozen
 from fastml._runtime.types import Array
 
 
@@ -26,7 +25,9 @@ class Rows:
 
     def positives(self, part: slice = slice(None)) -> Array:
         """Which of some rows are positive, ready for a kernel."""
-        return frozen(self.labels[part] == self.positive)
+        positives: Array = self.labels[part] == self.positive
+        positives.setflags(False)
+        return positives
 
     def refuse_scores(self) -> NoReturn:
         """Raise for the first score that is not finite, once a pass has seen that there is one."""

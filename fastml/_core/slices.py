@@ -55,10 +55,8 @@ class SlicedRanking:
         def sort(numbered: tuple[int, slice]) -> _Bucket:
             number, place = numbered
             first, after = firsts[number : number + 2]
-            own = tags[place] - np.uint32(2 * first)
-            scattered.sort(place, own)
-            bounds = np.zeros(2 * (after - first) + 1, np.int64)
-            kernels.find_blocks(own, bounds)
+            bounds = scattered.group(place, tags[place] - np.uint32(2 * first), 2 * (after - first))
+            scattered.sort(place, bounds)
             return _Bucket(place, slice(first, after), bounds)
 
         self._buckets = run(sort, scattered.ranges())

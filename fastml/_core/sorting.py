@@ -9,16 +9,18 @@ from fastml._core.arrays import frozen
 from fastml._core.keys import Grid, Keying
 from fastml._core.rows import Rows
 from fastml._kernels import ranking as kernels
+from fastml._kernels.radix import sort_runs
 from fastml._runtime.pool import CHUNK_VALUES, grain, run, spans
 from fastml._runtime.types import Array
 
+FEW_ROWS = 1 << 12
 RANGE_ROWS = 1 << 15
 MAX_RANGES = 1024  # beyond this, the scatter's open cache lines no longer fit
-_RANGES_FROM = 1 << 16
+_RANGES_FROM = 1 << 17
 _SAMPLES_PER_RANGE = 32
 _GOLDEN_RATIO = 0.6180339887498949
 
-# Gives a chunk's entries of an array that travels with the rows.
+# Gives a chunk's entries of an array that travels with the rows. Those that get sorted are 64-bit.
 Cargo = Callable[[slice], Array]
 
 
@@ -35,20 +37,34 @@ class Scattered:
         bounds = self.bounds
         return [(i, slice(*bounds[i : i + 2])) for i in range(len(bounds) - 1) if bounds[i] < bounds[i + 1]]
 
-    def sort(self, part: slice, tags: Array | None = None) -> None:
-        """Sort one range by score, or by tag and then score, moving its cargo along."""
+    def sort(self, part: slice, bounds: Array | None = None) -> None:
+        """Sort one range by score, or each of the runs between its `bounds`, moving the cargo along."""
         words = self.words[part]
-        if tags is None and not self.cargo:
-            words.sort()
-            return
-        order = _sort_with_order(words, tags)
-        for cargo in self.cargo:
-            kernels.gather(cargo[part].copy(), order, cargo[part])
+        if len(self.cargo) > 1:
+            order = np.arange(len(words))
+            sort_runs(words, order, bounds)
+            for cargo in self.cargo:
+                kernels.gather(cargo[part].copy(), order, cargo[part])
+        elif self.cargo:
+            sort_runs(words, self.cargo[0][part].view(np.int64), bounds)
+        elif bounds is None and not grain(FEW_ROWS) <= len(words) <= max(_RANGES_FROM, len(self.words) // 32):
+            words.sort()  # too few for counting to pay, or so swollen by a tie that a copy would matter
+        else:
+            sort_runs(words, None, bounds)
+
+    def group(self, part: slice, tags: Array, n_tags: int) -> Array:
+        """Order one range by its uint32 tags. Returns the bounds of each tag's run."""
+        bounds = np.zeros(n_tags + 1, np.int64)
+        kernels.count_ids(tags, bounds[1:])
+        bounds = bounds.cumsum()
+        for array in (self.words, *self.cargo):
+            kernels.scatter_values(frozen(array[part].copy()), tags, bounds.copy(), array[part])
+        return bounds
 
 
 def row_numbers(part: slice) -> Array:
     """The cargo that tells where each sorted row came from."""
-    return np.arange(part.start, part.stop)
+    return np.arange(part.start, part.stop, dtype=np.int64)
 
 
 def sample_positions(n_rows: int, count: int) -> Array:
@@ -99,16 +115,3 @@ def scatter(rows: Rows, keying: Keying, range_ids: Cargo, n_ranges: int, cargo: 
 
     run(place, range(len(chunks)))
     return Scattered(words, carried, bounds.tolist())
-
-
-def _sort_with_order(words: Array, tags: Array | None) -> Array:
-    """Sort `words` in place and return the order, from one sort of integers that end in their index."""
-    index_bits = len(words).bit_length()
-    packed, order = np.empty(len(words), np.int64), np.empty(len(words), np.int64)
-    kernels.pack_order(words, tags, 0 if tags is None else int(tags.max()).bit_length(), index_bits, packed)
-    packed.sort()
-    unsorted = words.copy()
-    if not kernels.unpack_order(packed, index_bits, unsorted, words, order):
-        order = unsorted.argsort() if tags is None else np.lexsort((unsorted, tags))
-        words[:] = unsorted[order]
-    return order

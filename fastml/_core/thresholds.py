@@ -9,22 +9,21 @@ from fastml._core.counting import tabulate
 from fastml._core.keys import Grid, keying
 from fastml._core.rows import Rows
 from fastml._kernels.thresholds import count_classes, find_second
-from fastml._runtime.pool import run, spans
+from fastml._runtime.pool import CHUNK_VALUES, grain, run, spans
 from fastml._runtime.types import Array
 
 
 def two_levels(labels: Array) -> list[Any] | None:
-    """The sorted distinct values of a numeric array if there are at most two, else None."""
+    """The sorted distinct values of a numeric array if there are one or two, else None."""
 
-    def look(part: slice) -> tuple[Any, Any] | None:
-        second = find_second(frozen(labels[part]))
-        return None if second < 0 else (labels.item(part.start), labels.item(part.start + second))
-
+    if len(labels) <= grain(CHUNK_VALUES):
+        second = find_second(frozen(labels)) if len(labels) else -1
+        return None if second < 0 else sorted({labels.item(0), labels.item(second)})
     levels: set[Any] = set()
-    for pair in run(look, spans(len(labels))):
-        if pair is None:
+    for found in run(lambda part: two_levels(labels[part]), spans(len(labels))):
+        if found is None:
             return None
-        levels.update(pair)
+        levels.update(found)
     return sorted(levels) if len(levels) < 3 else None
 
 

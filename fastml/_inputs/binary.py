@@ -84,6 +84,8 @@ def positive_label(levels: list[Any], pos_label: Any) -> Any:
 
 def read_scores(y_score: Data, name: str = "y_score") -> Array:
     """A vector of scores, or a matrix with a column for each class. Not yet checked to be finite."""
+    if type(y_score) is np.ndarray and y_score.ndim == 1 and y_score.dtype.char in "fd":
+        return y_score
     data = read_dense(y_score, name)
     scores = read_numbers(data, name) if isinstance(data, Column) else data
     if scores.itemsize > 8:  # long doubles

@@ -95,10 +95,10 @@ def as_array(data: Data, name: str) -> Array:
 
 def read_column(data: Data, name: str) -> Column:
     """Read a vector, or a table of one column. `name` is what error messages call it."""
-    if type(data) is np.ndarray and data.ndim == 1:
-        return _from_numpy(data, name)
     if type(data) is Column:
         return data
+    if type(data) is np.ndarray and data.ndim == 1:
+        return _from_numpy(data, name)
     library = library_of(data)
     shape = getattr(data, "shape", ())
     if library and len(shape) < 2:

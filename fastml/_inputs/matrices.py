@@ -11,7 +11,7 @@ from fastml._runtime.types import Array, Data
 def read_dense(data: Data, name: str) -> Column | Array:
     """One column as a `Column`, several as an array of numbers."""
     if type(data) is np.ndarray and data.ndim == 1:
-        return read_column(data, name)
+        return Column(name, data) if data.dtype.kind in "biuf" else read_column(data, name)
     if is_sparse(data):
         raise TypeError(f"{name} is sparse, but dense data is needed here. Convert it with toarray().")
     if isinstance(data, list | tuple) or (hasattr(data, "__array__") and not hasattr(data, "shape")):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastml._core.counting import encode, recode
+from fastml._core.counting import count_codes, encode, recode
 from fastml._core.rows import Rows, nonfinite_error
 from fastml._inputs.binary import Classes, listed, read_classes, read_scores, weights_for
 from fastml._inputs.columns import Column
@@ -37,6 +37,13 @@ class ScoreMatrix:
         if self.truth.ndim == 1:
             return Rows(self.truth, j, scores, self.weights)
         return Rows(np.ascontiguousarray(self.truth[:, j]), True, scores, self.weights)
+
+    def positives(self) -> Array:
+        """The weight of each class's positive rows."""
+        if self.truth.ndim == 1:
+            return count_codes(self.truth, self.scores.shape[1], self.weights)
+        weights = np.ones(len(self.truth)) if self.weights is None else self.weights
+        return np.asarray(np.einsum("i,ij->j", weights, self.truth))
 
     def cells(self, *, weighted: bool = True) -> Rows:
         """Every pair of a row and a class, row after row."""

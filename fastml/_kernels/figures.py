@@ -4,6 +4,7 @@ that counts what lies above them all. Counts are whole numbers in float64, so th
 
 import numpy as np
 
+from fastml._kernels.ranking import tally
 from fastml._runtime.jit import kernel
 from fastml._runtime.types import Array
 
@@ -36,6 +37,19 @@ def precision_sum(fps: Array, tps: Array) -> float:
     for i in range(len(fps) - 1):
         total += precision_in_step(fps[i + 1], tps[i], tps[i + 1])
     return total
+
+
+@kernel
+def sum_area(
+    words: Array, middle: int, bias: int, precision: bool, keys: Array, sums: Array
+) -> tuple[float, float, int]:
+    """`precision_sum` or `misranked_pairs` of two sorted blocks, the positives, and the largest |key|."""
+    sums[0, 0] = sums[1, 0] = 0
+    last = tally(words[middle:], bias, keys, sums, np.int64(0))
+    last = tally(words[:middle], -bias, keys, sums, last)
+    fps, tps = sums[0, : last + 1], sums[1, : last + 1]
+    total = precision_sum(fps, tps) if precision else misranked_pairs(fps, tps)
+    return total, tps[last], keys[0] if keys[0] > -keys[last - 1] else -keys[last - 1]
 
 
 @kernel(fastmath={"reassoc"})

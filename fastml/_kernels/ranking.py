@@ -21,6 +21,13 @@ def pack_by_sign(
     bits: Array, fold: int, sign_bit: int, positives: Array, words: Array, rows: Array | None
 ) -> int:
     """Words of negative keys to the front and the others to the back; returns where they meet."""
+    negatives = 0
+    for i in range(len(bits)):
+        key = order_key(bits[i], fold)
+        words[i] = to_word(key, positives[i], sign_bit)
+        negatives += key < 0
+    if rows is None and not negatives:  # as with probabilities; unlike the next loop, that one vectorises
+        return 0
     front, back = 0, len(bits) - 1
     for i in range(len(bits)):
         key = order_key(bits[i], fold)
@@ -55,39 +62,6 @@ def scatter_values(values: Array, ids: Array, cursors: Array, out: Array) -> Non
         place = cursors[ids[i]]
         cursors[ids[i]] = place + 1
         out[np.uint64(place)] = values[i]
-
-
-@kernel
-def pack_order(words: Array, tags: Array | None, tag_bits: int, index_bits: int, packed: Array) -> None:
-    """Integers that sort by tag and by as many leading bits of the score as fit, and end in the index."""
-    lowest = highest = words[0] >> 1
-    for i in range(len(words)):
-        lowest, highest = min(lowest, words[i] >> 1), max(highest, words[i] >> 1)
-    shift = 0
-    while (highest - lowest) >> shift >> (63 - tag_bits - index_bits):
-        shift += 1
-    for i in range(len(words)):
-        packed[i] = np.int64(np.uint64((words[i] >> 1) - lowest) >> np.uint64(shift)) << index_bits | i
-        if tags is not None:
-            packed[i] |= np.int64(tags[i]) << (63 - tag_bits)
-
-
-@kernel
-def unpack_order(packed: Array, index_bits: int, words: Array, ordered: Array, order: Array) -> bool:
-    """Read sorted `packed`, inserting where it lacked the bits to tell. False if that is too much work."""
-    moves_left = 16 * len(packed)
-    for i in range(len(packed)):
-        index = packed[i] & ((1 << index_bits) - 1)
-        word = words[np.uint64(index)]
-        place = i
-        while place and not (packed[place - 1] ^ packed[i]) >> index_bits and ordered[place - 1] > word | 1:
-            ordered[place], order[place] = ordered[place - 1], order[place - 1]
-            place -= 1
-            moves_left -= 1
-        ordered[np.uint64(place)], order[np.uint64(place)] = word, index
-        if moves_left < 0:
-            return False
-    return True
 
 
 @kernel

@@ -26,15 +26,6 @@ def fill_tags(bits: Array, fold: int, slices: Array, tags: Array) -> None:
 
 
 @kernel
-def find_blocks(tags: Array, bounds: Array) -> None:
-    """Rows with tag `t` are `bounds[t]:bounds[t + 1]`, once the rows are sorted by tag."""
-    for i in range(len(tags)):
-        bounds[np.uint64(tags[i] + 1)] += 1
-    for t in range(1, len(bounds)):
-        bounds[t] += bounds[t - 1]
-
-
-@kernel
 def summarize_slices(
     words: Array,
     weights: Array | None,

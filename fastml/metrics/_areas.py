@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -65,12 +66,9 @@ def roc_auc_score(
     """
     problem = read_roc_problem(y_true, y_score, average, sample_weight, max_fpr, multi_class, labels)
     limit = None if max_fpr == 1 else max_fpr
-
-    def area(ranking: Ranking) -> float:
-        return curves.roc_auc(ranking) if limit is None else curves.partial_roc_auc(ranking, limit)
-
+    area = curves.roc_auc if limit is None else partial(curves.partial_roc_auc, max_fpr=limit)
     if isinstance(problem, Rows):
-        result = area(Ranking(problem))
+        result = area(problem)
         if math.isnan(result):
             warn_one_class()
         return result
@@ -115,7 +113,7 @@ def average_precision_score(
     """
     problem = read_precision_problem(y_true, y_score, average, pos_label, sample_weight)
     if isinstance(problem, Rows):
-        result = curves.average_precision(Ranking(problem))
+        result = curves.average_precision(problem)
         if math.isnan(result):
             warn_no_positives()
         return 0.0 if math.isnan(result) else result
@@ -206,26 +204,22 @@ def averaged(areas: Array, weights: Array | None, average: str | None) -> Any:
 
 
 def _each_class(
-    matrix: ScoreMatrix, area: Callable[[Ranking], float], average: str | None
+    matrix: ScoreMatrix, area: Callable[[Rows], float], average: str | None
 ) -> tuple[Array, Array | None]:
     """The areas that `average` combines, and their weights."""
     n_rows, n_classes = matrix.scores.shape
     if average == "micro":
-        return np.array([area(Ranking(matrix.cells()))]), None
+        return np.array([area(matrix.cells())]), None
 
-    def measure(j: int) -> tuple[float, float]:
-        ranking = Ranking(matrix.column(j))
-        return area(ranking), ranking.positives
-
-    areas, positives = np.array(each_ranking(measure, range(n_classes), n_rows)).T
-    return areas.copy(), positives if average == "weighted" else None
+    areas = np.array(each_ranking(lambda j: area(matrix.column(j)), range(n_classes), n_rows))
+    return areas, matrix.positives() if average == "weighted" else None
 
 
 def row_aucs(matrix: ScoreMatrix, max_fpr: float | None) -> Array:
     """The AUC within each row of a multilabel problem."""
     if max_fpr is not None:
-        each = (Ranking(Rows(truth, True, scores)) for truth, scores in zip(matrix.truth, matrix.scores))
-        return np.array([curves.partial_roc_auc(ranking, max_fpr) for ranking in each])
+        each = (Rows(truth, True, scores) for truth, scores in zip(matrix.truth, matrix.scores))
+        return np.array([curves.partial_roc_auc(row, max_fpr) for row in each])
     rows = _rank_each_row(matrix)
     with np.errstate(invalid="ignore"):
         return np.asarray(curves.auc_from(rows.misranked, *rows.weight))
