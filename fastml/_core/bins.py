@@ -21,8 +21,8 @@ Coder = Callable[[Array, int, Array], bool]
 _CELLS_PER_BIN = 16
 _MAX_CELLS = 1 << 18
 # A lookup table pays for itself from these sizes on.
-_LOOK_UP_FROM_VALUES = 1 << 15
-_LOOK_UP_FROM_ROWS_PER_BIN = 1 << 7
+_LOOK_UP_FROM_VALUES = 1 << 12
+_LOOK_UP_FROM_ROWS_PER_BIN = 1 << 3
 
 
 def midpoints(lower: Array, upper: Array) -> Array:

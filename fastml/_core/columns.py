@@ -7,14 +7,14 @@ import numpy as np
 
 from fastml._core.arrays import frozen
 from fastml._core.tables import Table
-from fastml._kernels.columns import count_present, pack_rows, unpack_rows
+from fastml._kernels.columns import count_present, pack_rows, transpose, unpack_rows
 from fastml._runtime.pool import run, spans, thread_count
 from fastml._runtime.types import Array
 
 Result = TypeVar("Result")
 
 _BLOCK_VALUES = 1 << 16
-_CACHE_LINE = 64
+_STRIPE_BYTES = 128  # of each row: two cache lines
 
 
 class SortedBlock(NamedTuple):
@@ -79,12 +79,13 @@ def walk_sorted(
         return visit(columns, _copy(table, columns, np.empty((_size(columns), n_rows), table.dtype)))
 
     blocks = spans(n_columns, n_rows, _BLOCK_VALUES)
-    stripe_width = max(_CACHE_LINE // table.dtype.itemsize, thread_count())
+    widest = max(_STRIPE_BYTES // table.dtype.itemsize, thread_count())
+    stripe_width = -(-n_columns // -(-n_columns // widest))
     if not table.row_major or len(blocks) < n_columns:
         return run(copy_and_visit, blocks)
 
     # Read on its own, each long column would drag its neighbours through the cache.
-    stripe = np.empty((min(stripe_width, n_columns), n_rows), table.dtype)
+    stripe = np.empty((stripe_width, n_rows), table.dtype)
     results: list[Result] = []
     for first in range(0, n_columns, stripe_width):
         own = blocks[first : first + stripe_width]
@@ -100,7 +101,10 @@ def _size(part: slice) -> int:
 def _copy(table: Table, columns: slice, out: Array) -> Array:
     def copy(rows: slice) -> None:
         matrix = table.matrix
-        out[:, rows] = table.by_column(rows, columns) if matrix is None else matrix[rows, columns].T
+        if table.row_major and matrix is not None and matrix.dtype == out.dtype and matrix.flags.aligned:
+            transpose(matrix[rows, columns], out[:, rows])
+        else:
+            out[:, rows] = table.by_column(rows, columns) if matrix is None else matrix[rows, columns].T
 
-    run(copy, spans(table.shape[0], len(out), _BLOCK_VALUES // 2))
+    run(copy, spans(table.shape[0], len(out), _BLOCK_VALUES))
     return out

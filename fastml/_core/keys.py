@@ -10,7 +10,8 @@ from fastml._core.arrays import frozen
 from fastml._kernels.keys import fill_cells, locate
 from fastml._runtime.types import Array
 
-_CELLS_PER_EDGE = 32
+_TILE = 2048
+_CELLS_PER_EDGE = 64
 _MAX_CELLS_PER_SIGN = 1 << 18
 _LARGEST_KEY = np.iinfo(np.int64).max
 
@@ -54,7 +55,7 @@ class Keying:
             return int(math.ceil(min(max(threshold, -(1 << 65)), 1 << 65)) + self._offset)
         with np.errstate(over="ignore"):
             nearest = np.array([threshold]).astype(self.dtype)
-        return int(self.keys(nearest)[0]) + (nearest.item() < threshold)  # Python compares exactly
+        return int(self.keys(nearest)[0]) + bool(nearest.item() < threshold)  # Python compares exactly
 
     def reaching(self, values: Array, threshold: Any) -> Array:
         """`values >= threshold`, with neither side rounded."""
@@ -100,8 +101,6 @@ class Grid:
 
     def locate(self, bits: Array, fold: int) -> Array:
         """The range of each value in a chunk, as uint32."""
-        ids = np.empty(len(bits), np.uint32)
-        locate(bits, fold, self._low, self._shift, self._table, self._edges, self._steps, ids)
-        if self._steps:  # the largest integer, and one NaN, equal the padding after the last edge
-            np.minimum(ids, self.n_ranges - 1, out=ids)
+        ids, scratch = np.empty(len(bits), np.uint32), np.empty(_TILE, np.uint32)
+        locate(bits, fold, self._low, self._shift, self._table, self._edges, self._steps, scratch, ids)
         return ids

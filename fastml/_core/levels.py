@@ -9,16 +9,16 @@ from fastml._kernels.levels import (
     Slots,
     insert_levels,
     sorted_runs,
-    tally_levels,
     translate_levels,
     unify_floats,
 )
+from fastml._kernels.ranking import count_ids
 from fastml._runtime.limits import refuse_oversize
 from fastml._runtime.pool import CHUNK_VALUES, grain, run, spans
 from fastml._runtime.types import Array
 
 _SAMPLE_ROWS = 1 << 13
-_TILE_VALUES = 1 << 15
+_TILE_VALUES = 1 << 16
 _BAND_COLUMNS = 64  # whose hash tables stay in cache together
 # Small tables are kept a quarter full, for few collisions, and large ones half full, for memory.
 _SPARE_SLOTS = 1 << 12
@@ -61,11 +61,12 @@ class Translation:
         self._levels, self._bounds = levels, bounds
         self._slots = _hash_tables(levels, bounds)
         self._dtype, self._bits = answers.dtype, f"u{answers.itemsize}"
-        self._answers, self._fallbacks = answers.view(self._bits), fallbacks.view(self._bits)
+        self._answers = np.append(answers, fallbacks[:1]).view(self._bits)[self._slots[-1]]
+        self._fallbacks = fallbacks.view(self._bits)
 
-    def of_rows(self, rows: slice) -> Array:
-        """Some rows of the result, row-major."""
-        out = np.empty(self.matrix[rows].shape, self._dtype)
+    def of_rows(self, rows: slice, order: Literal["C", "K"] = "C") -> Array:
+        """Some rows of the result: row-major, or in the layout of the matrix."""
+        out = np.empty_like(self.matrix[rows], self._dtype, order)
         self._write(rows, slice(None), out)
         return out
 
@@ -94,7 +95,9 @@ class Translation:
         starts, shifts, keys, positions = self._slots
         tile, slots = _keys(self.matrix[rows, band]), (starts[band], shifts[band], keys, positions)
         fallbacks, unseen = self._fallbacks[band], self.unseen[band]
-        translate_levels(tile, slots, self._answers, fallbacks, out.view(self._bits), unseen)
+        lines, by_row = _lines(tile)
+        target = out.view(self._bits) if by_row else out.view(self._bits).T
+        translate_levels(lines, by_row, slots, self._answers, fallbacks, target, unseen)
 
 
 def column_levels(matrix: Array) -> Levels:
@@ -120,8 +123,14 @@ def _keys(values: Array) -> Array:
         unify_floats(frozen(wide.ravel(order)), unified)
         wide = unified.reshape(wide.shape, order=order)
     keys = wide.view(np.uint64)
-    keys.setflags(write=False)
+    keys.setflags(False)
     return keys
+
+
+def _lines(tile: Array) -> tuple[Array, bool]:
+    """The tile as it lies in memory, and whether that is by rows."""
+    by_row = tile.shape[1] > 1 and abs(tile.strides[1]) <= abs(tile.strides[0])
+    return tile if by_row else tile.T, by_row
 
 
 def _hash_tables(levels: Array, bounds: Array) -> Slots:
@@ -129,6 +138,7 @@ def _hash_tables(levels: Array, bounds: Array) -> Slots:
     bits = np.frexp(np.minimum(4 * sizes, 2 * sizes + _SPARE_SLOTS) + 1)[1].astype(np.int64)
     starts = bounds_of(1 << bits)
     keys, positions = np.zeros(starts[-1], np.uint64), np.full(starts[-1], -1)
+    keys[starts[:-1]] = 1  # an empty slot must not match a key that hashes to it
     slots = starts[:-1].view(np.uint64), (64 - bits).view(np.uint64), keys, positions
     insert_levels(_keys(levels), bounds, slots)
     return slots
@@ -146,7 +156,7 @@ def _by_sorting(matrix: Array) -> Levels:
         found = sorted_runs(columns, values, counts, sizes)
         return values[:found].astype(matrix.dtype.newbyteorder("=")), counts[:found].copy(), sizes
 
-    values, counts, sizes = map(np.concatenate, zip(*run(runs, spans(n_columns, n_rows, _TILE_VALUES * 2))))
+    values, counts, sizes = map(np.concatenate, zip(*run(runs, spans(n_columns, n_rows, _TILE_VALUES))))
     return _levels(values, counts, sizes, n_rows)
 
 
@@ -161,22 +171,29 @@ def _by_counting(matrix: Array, common: Levels) -> Levels:
     values, bounds = common.values, common.bounds
     if matrix.dtype.kind == "f":  # gaps are counted like a level, so that they cost no branch
         values, bounds = np.insert(values, bounds[1:], np.nan), bounds + np.arange(n_columns + 1)
-    slots = _hash_tables(values, bounds)
+    stray = len(values)
+    positions = np.arange(stray, dtype=np.min_scalar_type(max(stray, 1 << 16)))
+    translation = Translation(matrix, values, bounds, positions, np.full(n_columns, stray, positions.dtype))
 
     def tally(rows: slice) -> tuple[Array, list[tuple[Array, Array]]]:
-        part, counts, left_over = matrix[rows], np.zeros(len(values), np.int64), []
-        tiles = spans(len(part), n_columns, _TILE_VALUES)
-        strays, columns = np.empty(part[tiles[0]].size, np.uint64), np.empty(part[tiles[0]].size, np.int64)
-        for tile in tiles:
-            found = tally_levels(_keys(part[tile]), slots, counts, strays, columns)
-            left_over.append((strays[:found].view(key_dtype(matrix.dtype)).copy(), columns[:found].copy()))
-        return counts, left_over
+        counts, left_over = np.zeros(stray + 1, np.int64), []
+        for tile in spans(rows.stop - rows.start, n_columns, _TILE_VALUES):
+            own = slice(rows.start + tile.start, rows.start + tile.stop)
+            found = translation.of_rows(own, "K")
+            count_ids(found.ravel("K"), counts)
+            if counts[stray]:
+                places = (found == stray).nonzero()
+                left_over.append((matrix[own][places].astype(key_dtype(matrix.dtype)), places[1]))
+                counts[stray] = 0
+        return counts[:stray], left_over
 
-    tallies = run(tally, spans(n_rows, n_columns, max(4 * CHUNK_VALUES, 16 * len(values))))
+    tallies = run(tally, spans(n_rows, n_columns, max(4 * CHUNK_VALUES, 16 * stray)))
     counts = np.sum([counts for counts, _ in tallies], axis=0)[values == values]
-    strays, columns = map(np.concatenate, zip(*(tile for _, left_over in tallies for tile in left_over)))
     counted = _levels(common.values, counts, np.diff(common.bounds), n_rows)
-    return _with_strays(counted, strays, columns, n_rows) if len(strays) else counted
+    if not (left_over := [tile for _, tiles in tallies for tile in tiles]):
+        return counted
+    strays, columns = map(np.concatenate, zip(*left_over))
+    return _with_strays(counted, strays, columns, n_rows)
 
 
 def _with_strays(levels: Levels, strays: Array, columns: Array, n_rows: int) -> Levels:

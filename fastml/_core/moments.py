@@ -96,7 +96,7 @@ class ColumnMoments:
         return ColumnMoments(states, self.weighted or other.weighted)
 
     def _field(self, field: int) -> Array:
-        return np.where(self.weight, self.states[..., field], np.nan)
+        return np.where(self.states[..., WEIGHT], self.states[..., field], np.nan)
 
 
 def column_moments(table: Table | SparseTable, weights: Array | None = None) -> ColumnMoments:

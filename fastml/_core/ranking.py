@@ -124,8 +124,10 @@ class Ranking:
 
         def write(steps: Steps) -> None:
             place, bias = steps.block[:2]
-            words, totals = self.words[place], self.totals[:2]
-            figures.write_placements(words, rows[place], bias, steps.keys, steps.sums, *totals, out)
+            found = np.empty(place.stop - place.start)
+            totals = self.negatives, self.positives
+            figures.find_placements(self.words[place], bias, steps.keys, steps.sums, totals, found)
+            kernels.put(found, rows[place], out)
 
         self.walk(write)
         return out

@@ -17,9 +17,8 @@ from fastml._kernels import resampling as kernels
 from fastml._runtime.pool import grain, run, spans
 from fastml._runtime.types import Array
 
-_LANES = 64
 _BATCH_BYTES = 1 << 28
-_BLOCKS_AT_ONCE = 64
+_BLOCKS_AT_ONCE = 256
 
 # From the draws of a batch, a figure for each lane along the first axis.
 Statistic = Callable[[Array], Array]
@@ -37,16 +36,15 @@ def resample(statistic: Statistic, n_units: int, n_resamples: int, seed: int) ->
         # RandomState, because its draws stay the same from one NumPy to the next.
         bits, n_lanes = np.random.PCG64([seed, lanes.start]), lanes.stop - lanes.start
         quotas = np.random.RandomState(bits).multinomial(n_units, sizes / n_units, n_lanes)
-        draws = np.zeros((n_units, n_lanes), np.uint8)  # 256 draws of one unit have a chance of 1e-507
+        draws = np.empty((n_units, -(-n_lanes // 8)), "<u8")  # 256 draws of a unit have a chance of 1e-507
         for first in range(0, len(sizes), _BLOCKS_AT_ONCE):
             last = min(first + _BLOCKS_AT_ONCE, len(sizes))
-            own = frozen(quotas[:, first:last])
-            words = bits.random_raw(own.sum() // kernels.DRAWS_PER_WORD + own.size)
-            kernels.draw_in_blocks(words, sizes[first:last], own, draws[starts[first] : starts[last]])
+            state, own = np.uint64(bits.random_raw()), frozen(quotas[:, first:last])
+            kernels.draw_in_blocks(state, sizes[first:last], own, draws[starts[first] : starts[last]])
         with np.errstate(all="ignore"):
-            return statistic(draws)
+            return statistic(np.ascontiguousarray(draws.view(np.uint8)[:, :n_lanes]))
 
-    width = min(max(_BATCH_BYTES // n_units, 1), grain(_LANES))
+    width = min(8 * max(_BATCH_BYTES // (8 * n_units), 1), grain(kernels.LANES))
     batches = [slice(first, min(first + width, n_resamples)) for first in range(0, n_resamples, width)]
     return np.concatenate(run(batch, batches))
 
@@ -102,11 +100,11 @@ class RankedUnits:
         columns = self.units, self.positive, self.weights, closes
 
         def walk(draws: Array, kind: int, limits: Array) -> Array:
-            sums = np.zeros((5, draws.shape[1]))
+            sums = np.zeros((5, kernels.LANES))
             for rows in spans(len(self.units)):
                 units, positive, weights, closing = (column[rows] for column in columns)
-                kernels.walk_lanes(draws, units, positive, weights, closing, kind, limits, sums)
-            return sums
+                kernels.walk_lanes(draws, units, positive, weights, closing, kind, limits, sums.ravel())
+            return sums[:, : draws.shape[1]]
 
         def statistic(draws: Array) -> Array:
             kind = kernels.PRECISION if precision else kernels.MISRANKED

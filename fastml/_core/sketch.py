@@ -5,6 +5,7 @@ bins of any rows are those of their parts, merged and coarsened. A bin is stored
 entries: its negatives at its lowest score, then its positives at its highest.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -18,7 +19,8 @@ from fastml._kernels import sketch as kernels
 from fastml._runtime.pool import run, spans
 from fastml._runtime.types import Array
 
-_CHUNK_ROWS = 1 << 19
+_CHUNK_ROWS = 1 << 17
+_TILE_ROWS = 1 << 15
 _TIES_WORTH_MERGING = 8  # rows a distinct score; a bin takes six times the memory of a row
 
 
@@ -62,9 +64,14 @@ def concatenate(parts: Sequence[Entries]) -> Entries:
 
 def merge_ties(entries: Entries, n_slices: int, *, always: bool = False) -> Entries | None:
     """One entry for each class, score and slice; None if that would save little."""
-    room = len(entries.truth) // (1 if always else _TIES_WORTH_MERGING)
-    keys = keying(entries.scores.dtype).keys(entries.scores)
-    merged = _collect(entries, keys, np.zeros(n_slices, np.int64), None, room)
+    n_rows = len(entries.truth)
+    room = n_rows // (1 if always else _TIES_WORTH_MERGING)
+    if not always and n_rows > _TILE_ROWS:
+        # Among `room` scores, this sample would hold some fifty ties. Finding few takes no hashing.
+        sample = entries.scores[sample_positions(n_rows, 10 * math.isqrt(room))]
+        if len(sample) - len(np.unique(sample)) < 10:
+            return None
+    merged = _collect(entries, np.zeros(n_slices, np.int64), None, room)
     return merged and merged.take(merged.weights != 0)
 
 
@@ -80,10 +87,10 @@ def into_bins(
         # What a sample needs, all the rows need too; this spares collecting nearly every row singly.
         sample = rows.take(sample_positions(len(rows.truth), 2 * max_bins))
         shifts = np.maximum(shifts, _needed_shifts(sample, len(shifts), room))
-    parts = run(
-        lambda part: coarsen(rows.take(part), shifts, threshold), spans(len(rows.truth), values=_CHUNK_ROWS)
-    )
-    bins = coarsen(concatenate([held, *parts]), shifts, threshold)
+    expected = max_bins * len(shifts)
+    chunks = spans(len(rows.truth), values=max(len(rows.truth) // 2 + 1, _CHUNK_ROWS))
+    parts = run(lambda part: coarsen(rows.take(part), shifts, threshold, expected), chunks)
+    bins = coarsen(concatenate([held, *parts]), shifts, threshold, expected)
     if len(bins.truth) > 2 * room:
         needed = _needed_shifts(bins.take(slice(0, None, 2)), len(shifts), room)
         if (needed > shifts).any():
@@ -92,10 +99,11 @@ def into_bins(
     return bins, shifts
 
 
-def coarsen(entries: Entries, shifts: Array, threshold: float) -> Entries:
-    """The bins of some entries at the given shifts."""
-    bins = _collect(entries, _positions(entries.scores), shifts, threshold, len(entries.truth))
-    assert bins is not None
+def coarsen(entries: Entries, shifts: Array, threshold: float, expected: float = math.inf) -> Entries:
+    """The bins of some entries at the given shifts. If about `expected` many, their table stays small."""
+    room = int(min(2 * expected, len(entries.truth)))
+    while (bins := _collect(entries, shifts, threshold, room)) is None:
+        room = min(8 * room, len(entries.truth))
     return bins
 
 
@@ -136,23 +144,30 @@ def _needed_shifts(entries: Entries, n_slices: int, room: int) -> Array:
     return shifts
 
 
-def _collect(
-    entries: Entries, positions: Array, shifts: Array, threshold: float | None, room: int
-) -> Entries | None:
+def _collect(entries: Entries, shifts: Array, threshold: float | None, room: int) -> Entries | None:
+    """At most `room` bins, else None. Without a threshold, each is one score."""
     keys, limits = keying(entries.scores.dtype), np.iinfo(np.int64)
     cut = 0 if threshold is None else min(max(keys.ceiling(threshold), limits.min), limits.max)
-    bins = np.empty((room, kernels.BIN_WIDTH), np.int64)
-    sums, slots = bins.view(np.float64), np.zeros(1 << (room + room // 4).bit_length(), np.uint32)
-    weights, squares = (None if array is None else frozen(array) for array in entries[2:4])
-    slices = None if entries.slices is None else frozen(entries.slices, np.int32)
-    rows = (positions, keys.bits(entries.scores), frozen(entries.truth))
-    count = kernels.collect(rows, keys.fold, cut, weights, squares, slices, shifts, slots, bins, sums)
-    if count < 0:
-        return None
+    bins, count = np.empty((room, kernels.BIN_WIDTH), np.int64), 0
+    table = np.zeros(1 << (room + room // 4).bit_length(), np.uint32), bins, bins.view(np.float64)
+    for part in spans(len(entries.truth), values=_TILE_ROWS):
+        truth, scores, weights, squares, slices = entries.take(part)
+        positions = keys.keys(scores) if threshold is None else _positions(scores)
+        weights, squares = (None if array is None else frozen(array) for array in (weights, squares))
+        slices = None if slices is None else frozen(slices, np.int32)
+        rows = positions, keys.bits(scores), frozen(truth)
+        count = kernels.collect(rows, keys.fold, cut, weights, squares, slices, shifts, table, count)
+        if count < 0:
+            return None
+
+    def pairs(column: int) -> Array:
+        """Two neighbouring columns, bin after bin. NumPy copies one wide item faster than two."""
+        return bins[:count].view("V16")[:, column // 2].copy()
+
     return Entries(
         np.tile([False, True], count),
-        keys.values(bins[:count, kernels.LOW : kernels.HIGH + 1].flatten()),
-        sums[:count, kernels.WEIGHT : kernels.WEIGHT + 2].flatten(),
-        sums[:count, kernels.SQUARES : kernels.SQUARES + 2].flatten(),
-        None if slices is None else (bins[:count, kernels.TAG] >> 1).astype(np.int32).repeat(2),
+        keys.values(pairs(kernels.LOW).view(np.int64)),
+        pairs(kernels.WEIGHT).view(np.float64),
+        pairs(kernels.SQUARES).view(np.float64),
+        None if entries.slices is None else (bins[:count, kernels.TAG] >> 1).astype(np.int32).repeat(2),
     )

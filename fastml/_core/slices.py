@@ -13,7 +13,7 @@ from fastml._core.rows import Rows
 from fastml._core.sorting import MAX_RANGES, RANGE_ROWS, scatter
 from fastml._core.summary import Costs, Summary
 from fastml._kernels import slices as kernels
-from fastml._kernels.ranking import gather
+from fastml._kernels.ranking import gather, put
 from fastml._runtime.pool import CHUNK_VALUES, grain, run, spans
 from fastml._runtime.types import Array
 
@@ -78,14 +78,16 @@ class SlicedRanking:
                 np.empty((2 if self.weights is None else 4, longest + 1)),
             )
             sums[:, 0] = 0
-            cargo = [
-                None if array is None else array[place] for array in (self.weights, self.squares, self.rows)
-            ]
-            weights, squares, rows = cargo
-            out = (table[own], best_keys[own], flags_any[own], placements)
-            kernels.summarize_slices(
-                self.words[place], weights, squares, rows, bounds, bias, cut, costs, keys, sums, out
+            weights, squares = (
+                None if array is None else array[place] for array in (self.weights, self.squares)
             )
+            found = np.zeros(len(placements[place]))
+            out = (table[own], best_keys[own], flags_any[own], found)
+            kernels.summarize_slices(
+                self.words[place], weights, squares, bounds, bias, cut, costs, keys, sums, out
+            )
+            if self.rows is not None:
+                put(found, self.rows[place], placements)
 
         run(visit, self._buckets)
         if exact_cut > cut:
@@ -122,21 +124,16 @@ def probability_sums(rows: Rows, slices: Array | None = None, n_slices: int = 1)
         sums = merge_sums(parts)
         return None if sums.n_outside else np.array([[sums.log_loss], [sums.squared_error], [sums.predicted]])
 
-    dtype = rows.scores.dtype if rows.scores.dtype.kind == "f" else np.float64
+    floor = float(np.finfo(rows.scores.dtype if rows.scores.dtype.kind == "f" else np.float64).eps)
 
     def add_up(stretch: slice) -> Array | None:
         table = np.zeros((n_slices, 4))
         table[:, 0] = 1
-        for chunk in spans(stretch.stop - stretch.start, values=1 << 15):
+        for chunk in spans(stretch.stop - stretch.start, values=1 << 14):
             part = slice(stretch.start + chunk.start, stretch.start + chunk.stop)
-            scores = frozen(scores_of(part), np.float64)
-            if scores.min() < 0 or scores.max() > 1:
+            own = frozen(slices[part]), rows.positives(part), frozen(scores_of(part), np.float64)
+            if not kernels.sum_probabilities_by_slice(*own, weights_of(part), floor, table.ravel()):
                 return None
-            floor = float(np.finfo(dtype).eps)
-            own = frozen(slices[part])
-            kernels.sum_probabilities_by_slice(
-                own, rows.positives(part), scores, weights_of(part), floor, table
-            )
         table[:, 1] -= np.log(table[:, 0])
         return table[:, 1:].T
 

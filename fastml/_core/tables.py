@@ -154,6 +154,8 @@ class Table:
 
         Only columns whose `low` and `high`, two values in their range, are that close get read.
         """
+        if self.matrix is not None and self.matrix.dtype.kind == "f":
+            return
         sizes = np.fmax(-low, high)
         for j in ((sizes >= EXACT_IN_FLOAT64) & (sizes < np.inf)).nonzero()[0].tolist():
             values, mask = self.unconverted(j)

@@ -131,14 +131,14 @@ def _with_gaps(name: str, values: Array, mask: Array | None) -> Column:
 def _from_numpy(values: Array, name: str) -> Column:
     kind = values.dtype.kind
     if kind in "OT":
-        return _from_objects(values.tolist(), name)
+        return _from_objects(values, name)
     if kind in "cV":
         what = "Complex" if kind == "c" else "Structured"
         raise ValueError(f"{what} data not supported: {name} has dtype {values.dtype}.")
     return Column(name, values)
 
 
-def _from_objects(objects: list[Any], name: str) -> Column:
+def _from_objects(objects: list[Any] | Array, name: str) -> Column:
     """Hash the objects, so that only the distinct ones need a closer look."""
     code_of: dict[Any, int] = defaultdict(count().__next__)
     try:

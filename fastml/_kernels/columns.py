@@ -67,3 +67,12 @@ def count_present(columns: Array, counts: Array) -> bool:
         count = counts[column] = count_up_to(values, 0, len(values), np.inf)
         infinite |= count > 0 and (values[0] == -np.inf or values[count - 1] == np.inf)
     return infinite
+
+
+@kernel
+def transpose(rows: Array, columns: Array) -> None:
+    """Copy a tile of any strides. Eight rows at a time fill a cache line of each column."""
+    for top in range(0, len(rows), 8):
+        for j in range(rows.shape[1]):
+            for i in range(top, min(top + 8, len(rows))):
+                columns[j, np.uint64(i)] = rows[np.uint64(i), j]

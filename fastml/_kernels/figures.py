@@ -75,27 +75,26 @@ def placement_sums(sums: Array, last: int, negatives: float, positives: float, o
 
 
 @kernel
-def write_placements(
+def find_placements(
     words: Array,
-    rows: Array,
     bias: int,
     keys: Array,
     sums: Array,
-    negatives: float,
-    positives: float,
+    totals: tuple[float, float],
     out: Array,
 ) -> None:
-    """Write the placement of each row of a sorted block at `out[row]`; `keys` and `sums` tally it."""
-    starts = np.array([positives, 0.0])
-    scales = np.array([-0.5 / positives, 0.5 / negatives])
-    at = 0
+    """The placement of each row of a sorted block, which `keys` and `sums` tally."""
+    starts = np.array([2 * totals[1], 0.0])
+    scales = np.array([-0.5 / totals[1], 0.5 / totals[0]])
+    at, last = np.uint64(0), np.uint64(len(keys) - 1)
     for i in range(len(words) - 1, -1, -1):
-        key = (words[i] >> 1) + bias
-        at += at + 1 < len(keys) and keys[at] > key
-        while at + 1 < len(keys) and keys[at] > key:  # only at the start of a block that is tallied second
-            at += 1
-        own = words[i] & 1
-        out[rows[i]] = (sums[1 - own, at] + sums[1 - own, at + 1] - 2 * starts[own]) * scales[own]
+        word = words[np.uint64(i)]
+        key, own = (word >> 1) + bias, np.uint64(word & 1)
+        at += np.uint64((at < last) & (keys[at] > key))
+        while at < last and keys[at] > key:  # only at the start of a block that is tallied second
+            at += np.uint64(1)
+        other = np.uint64(1) - own
+        out[np.uint64(i)] = (sums[other, at] + sums[other, at + np.uint64(1)] - starts[own]) * scales[own]
 
 
 @kernel

@@ -6,8 +6,6 @@ from fastml._kernels.shuffling import count_from
 from fastml._runtime.jit import kernel
 from fastml._runtime.types import Array
 
-_ONE = np.uint64(1)
-
 
 @kernel
 def assign_folds(order: Array, n_splits: int, folds: Array, start: int) -> None:
@@ -41,10 +39,12 @@ def list_rows(folds: Array, fold: int, first: int, outside: Array, inside: Array
     """Fill two exactly sized lists with the rows outside and inside a fold, numbered from `first`."""
     seen = n_inside = np.uint64(0)
     while n_inside < np.uint64(len(inside)) and seen - n_inside < np.uint64(len(outside)):
-        # Writing to both lists needs no branch; the next row overwrites the wrong one.
-        outside[seen - n_inside] = inside[n_inside] = np.uint64(first) + seen
-        n_inside += np.uint64(folds[seen] == fold)
-        seen += _ONE
+        room = min(np.uint64(len(inside)) - n_inside, np.uint64(len(outside)) - (seen - n_inside))
+        for row in range(seen, seen + room):
+            # Writing to both lists needs no branch; the next row overwrites the wrong one.
+            outside[row - n_inside] = inside[n_inside] = np.uint64(first) + row
+            n_inside += np.uint64(folds[row] == fold)
+        seen += room
     # One list is full, so all that remains belongs to the other.
     count_from(first + np.int64(seen), inside[n_inside:])
     count_from(first + np.int64(seen), outside[seen - n_inside :])

@@ -5,8 +5,6 @@ import numpy as np
 from fastml._runtime.jit import kernel
 from fastml._runtime.types import Array
 
-_TILE = 2048
-
 
 @kernel(inline=True)
 def order_key(bits: int, fold: int) -> int:
@@ -24,21 +22,45 @@ def fill_cells(bits: Array, fold: int, low: int, shift: int, half: int, cells: A
         key = order_key(bits[i], fold)
         sign = -np.int64(key < 0)
         excess = (key ^ sign) - low
-        cell = min(np.int64(np.uint64(excess) >> np.uint64(shift)) + 1, half - 1) if excess >= 0 else 0
-        cells[i] = (cell ^ sign) + half
+        cell = np.int64(np.uint64(excess) >> np.uint64(shift)) + 1 if excess >= 0 else np.int64(0)
+        cells[i] = ((cell if cell < half else half - 1) ^ sign) + half
 
 
 @kernel
 def locate(
-    bits: Array, fold: int, low: int, shift: int, table: Array, edges: Array, steps: int, ids: Array
+    bits: Array,
+    fold: int,
+    low: int,
+    shift: int,
+    table: Array,
+    edges: Array,
+    steps: int,
+    crowded: Array,
+    ids: Array,
 ) -> None:
-    """Each key's range: `table` gives the first in its cell, and a branchless search does the rest."""
-    for start in range(0, len(bits), _TILE):
-        tile, found = bits[start : start + _TILE], ids[start : start + _TILE]
+    """Each key's range. `table` gives the first in its cell, which without `steps` is the answer.
+
+    Few keys are past two edges of their cell. Those search on together, so that their loads overlap.
+    """
+    last = np.uint32(
+        len(edges) - (1 << steps)
+    )  # the largest integer, and one NaN, equal the padding after it
+    for start in range(0, len(bits), len(crowded)):
+        tile, found = bits[start : start + len(crowded)], ids[start : start + len(crowded)]
         fill_cells(tile, fold, low, shift, len(table) // 2, found)
+        if not steps:
+            for i in range(len(found)):
+                found[i] = table[found[i]]
+            continue
+        n_crowded = 0
         for i in range(len(found)):
-            found[i] = table[found[i]]
+            key, first = order_key(tile[i], fold), table[found[i]]
+            found[i] = min(first + np.uint32(key >= edges[first]), last)
+            if key >= edges[first + np.uint32(1)]:
+                crowded[n_crowded] = i
+                n_crowded += 1
         for step in range(steps - 1, -1, -1):
             ahead = edges[(1 << step) - 1 :]
-            for i in range(len(found)):
-                found[i] += np.uint32(order_key(tile[i], fold) >= ahead[found[i]]) << step
+            for i in crowded[:n_crowded]:
+                further = found[i] + (np.uint32(order_key(tile[i], fold) >= ahead[found[i]]) << step)
+                found[i] = min(further, last)

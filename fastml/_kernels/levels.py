@@ -1,8 +1,8 @@
 """Runs in sorted columns, and one hash table a column from 64-bit keys to levels.
 
 Column j owns `2 ** (64 - shifts[j])` slots from `starts[j]`. A slot holds a key and the position of
-its level, which is negative while the slot is empty. Tiles may have any strides: they are walked in
-strips of rows that stay in the first-level cache, one column at a time.
+its level, which is negative while the slot is empty. `lines` is a tile as it lies: rows
+if `by_row`, and otherwise columns.
 """
 
 import numpy as np
@@ -12,7 +12,6 @@ from fastml._runtime.types import Array
 
 Slots = tuple[Array, Array, Array, Array]  # starts, shifts, keys, positions
 
-_STRIP_ROWS = 64
 # Multiples of the golden ratio lie evenly apart, so consecutive integers never collide.
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _SCRAMBLE = np.uint64(0xD6E8FEB86659FD93)
@@ -68,41 +67,24 @@ def insert_levels(levels: Array, bounds: Array, slots: Slots) -> None:
 
 
 @kernel
-def tally_levels(tile: Array, slots: Slots, counts: Array, strays: Array, stray_columns: Array) -> int:
-    """Add to `counts` by position. List the other keys with their columns, and say how many they are."""
-    starts, shifts, keys, positions = slots
-    n_rows, n_columns = tile.shape
-    n_strays = 0
-    for top in range(0, n_rows, _STRIP_ROWS):
-        for j in range(n_columns):
-            start, shift = starts[j], shifts[j]
-            for key in tile[top : top + _STRIP_ROWS, j]:
-                position = positions[_slot_of(key, start, shift, keys, positions)]
-                if position >= 0:
-                    counts[position] += 1
-                else:
-                    strays[n_strays] = key
-                    stray_columns[n_strays] = j
-                    n_strays += 1
-    return n_strays
-
-
-@kernel
 def translate_levels(
-    tile: Array, slots: Slots, answers: Array, fallbacks: Array, out: Array, unseen: Array
+    lines: Array, by_row: bool, slots: Slots, answers: Array, fallbacks: Array, out: Array, unseen: Array
 ) -> None:
-    """Write each key's answer, by position. Any other key takes its column's fallback and flags it."""
+    """Write each key's answer, by slot. Any other key takes its column's fallback and flags it."""
     starts, shifts, keys, positions = slots
-    n_rows, n_columns = tile.shape
-    for top in range(0, n_rows, _STRIP_ROWS):
-        for j in range(n_columns):
-            start, shift = starts[j], shifts[j]
-            strip, target = tile[top : top + _STRIP_ROWS, j], out[top : top + _STRIP_ROWS, j]
-            for i in range(len(strip)):
-                position = positions[_slot_of(strip[i], start, shift, keys, positions)]
-                if position >= 0:
-                    target[i] = answers[position]
-                else:
-                    target[i] = fallbacks[j]
+    length = np.uint64(lines.shape[1])
+    for line in range(len(lines)):
+        i = np.uint64(0)
+        while i < length:  # LLVM would unroll a `for`, and run out of registers
+            j, key = i if by_row else np.uint64(line), lines[line, i]
+            slot = starts[j] + ((key * _GOLDEN) >> shifts[j])
+            if keys[slot] != key:
+                slot = _slot_of(key, starts[j], shifts[j], keys, positions)
+                if positions[slot] < 0:
+                    out[line, i] = fallbacks[j]
                     if not unseen[j]:  # threads share it, and stores would fight over its cache line
                         unseen[j] = True
+                    i += np.uint64(1)
+                    continue
+            out[line, i] = answers[slot]
+            i += np.uint64(1)

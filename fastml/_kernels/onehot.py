@@ -13,6 +13,14 @@ def place_ones(codes: Array, starts: Array, row_stride: int, places: Array, ends
     `ends[row]` is the count up to and including that row. `places` has room for every code.
     """
     n_rows, n_columns = codes.shape
+    signs = 0
+    for i in range(n_rows):
+        for j in range(n_columns):
+            places[np.uint64(i * n_columns + j)] = i * row_stride + starts[j] + codes[i, j]
+            signs |= codes[i, j]
+        ends[i] = (i + 1) * n_columns
+    if signs >= 0:  # the usual case, and unlike the next loop, that one vectorises
+        return int(codes.size)
     count = 0
     for i in range(n_rows):
         for j in range(n_columns):

@@ -71,6 +71,12 @@ def gather(values: Array, order: Array, out: Array) -> None:
 
 
 @kernel
+def put(values: Array, order: Array, out: Array) -> None:
+    for i in range(len(order)):
+        out[np.uint64(order[i])] = values[i]
+
+
+@kernel
 def survey(words: Array) -> tuple[int, int]:
     """The numbers of distinct scores and of positives in a sorted block."""
     distinct, positives = 1, words[0] & 1

@@ -9,30 +9,50 @@ from fastml._kernels.figures import misranked_in_step, precision_in_step
 from fastml._runtime.jit import kernel
 from fastml._runtime.types import Array
 
+LANES = 64
 BLOCK_BITS = 10
 DRAWS_PER_WORD = 64 // BLOCK_BITS
+_GAMMA = np.uint64(0x9E3779B97F4A7C15)
 
+# The rows of a walk's sums. Fixed distances show the compiler that they don't overlap.
+FP, TP, FP_BEFORE, TP_BEFORE, AREA = range(0, 5 * LANES, LANES)
 # What `walk_lanes` adds up.
 MISRANKED, PRECISION, PARTIAL_AREA = range(3)
 
 
+@kernel(inline=True)
+def _mixed(state: np.uint64) -> np.uint64:
+    """The output function of SplitMix64 (Steele, Lea and Flood, 2014), whose state counts by `_GAMMA`."""
+    state = (state ^ state >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ state >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return state ^ state >> np.uint64(31)
+
+
 @kernel
-def draw_in_blocks(words: Array, sizes: Array, quotas: Array, draws: Array) -> None:
-    """Spread `quotas[lane, block]` draws evenly over each block of units. Sizes are powers of two."""
-    n_lanes, cells = np.uint64(draws.shape[1]), draws.ravel()
-    used = start = np.uint64(0)
+def draw_in_blocks(state: np.uint64, sizes: Array, quotas: Array, draws: Array) -> None:
+    """Spread `quotas[lane, block]` draws evenly over each block of units. Sizes are powers of two.
+
+    Each uint64 of `draws` holds eight lanes, from its low byte. Random words are made here,
+    since fetching NumPy's would take as long as all the rest.
+    """
+    start, counts = 0, np.zeros(1 << BLOCK_BITS, np.uint64)
     for block in range(len(sizes)):
         mask = np.uint64(sizes[block] - 1)
-        for lane in range(draws.shape[1]):
-            own = cells[start * n_lanes + np.uint64(lane) :]
-            whole, rest = divmod(quotas[lane, block], DRAWS_PER_WORD)
-            for word in words[used : used + np.uint64(whole)]:
-                for j in range(DRAWS_PER_WORD):
-                    own[(word >> np.uint64(j * BLOCK_BITS) & mask) * n_lanes] += 1
-            used += np.uint64(whole + 1)
-            for j in range(rest):
-                own[(words[used - np.uint64(1)] >> np.uint64(j * BLOCK_BITS) & mask) * n_lanes] += 1
-        start += np.uint64(sizes[block])
+        for group in range(draws.shape[1]):
+            for lane in range(8 * group, min(8 * group + 8, len(quotas))):
+                one = np.uint64(1) << np.uint64(8 * (lane % 8))
+                whole, rest = divmod(quotas[lane, block], DRAWS_PER_WORD)
+                for _ in range(whole):
+                    state += _GAMMA
+                    word = _mixed(state)
+                    for j in range(DRAWS_PER_WORD):
+                        counts[word >> np.uint64(j * BLOCK_BITS) & mask] += one
+                for _ in range(rest):
+                    state += _GAMMA
+                    counts[_mixed(state) & mask] += one
+            for unit in range(sizes[block]):
+                draws[np.uint64(start + unit), group], counts[unit] = counts[unit], 0
+        start += sizes[block]
 
 
 @kernel
@@ -44,7 +64,16 @@ def sum_lanes(draws: Array, units: Array, codes: Array, weights: Array, table: A
             table[code, lane] += weight * draws[unit, lane]
 
 
-@kernel
+@kernel(inline=True)
+def _step(sums: Array, lane: int) -> tuple[float, float, float, float]:
+    """The negatives before and after the step that ends here, and the positives."""
+    fp, tp = sums[FP + lane], sums[TP + lane]
+    fp_before, tp_before = sums[FP_BEFORE + lane], sums[TP_BEFORE + lane]
+    sums[FP_BEFORE + lane], sums[TP_BEFORE + lane] = fp, tp
+    return fp_before, fp, tp_before, tp
+
+
+@kernel(fastmath={"contract"})
 def walk_lanes(
     draws: Array,
     units: Array,
@@ -55,28 +84,23 @@ def walk_lanes(
     limits: Array,
     sums: Array,
 ) -> None:
-    """Walk ranked rows from the top, adding a term to each lane's area wherever a row `closes` a step.
-
-    The rows of `sums` are the negatives and positives so far, the same before this step, and the area.
-    """
-    fp, tp, fp_before, tp_before, area = sums[0], sums[1], sums[2], sums[3], sums[4]
-    n_lanes = draws.shape[1]
+    """Walk ranked rows from the top, adding a term to each lane's area wherever a row `closes` a step."""
     for i in range(len(units)):
-        unit, own, weight = np.uint64(units[i]), np.uint64(positive[i]), weights[i]
-        for lane in range(n_lanes):
-            sums[own, lane] += weight * draws[unit, lane]
+        unit, own, weight = np.uint64(units[i]), np.uint64(positive[i] * LANES), weights[i]
+        for lane in range(draws.shape[1]):
+            sums[own + np.uint64(lane)] += weight * draws[unit, lane]
         if not closes[i]:
             continue
         if kind == MISRANKED:
-            for lane in range(n_lanes):
-                area[lane] += misranked_in_step(fp_before[lane], fp[lane], tp_before[lane], tp[lane])
+            for lane in range(draws.shape[1]):
+                sums[AREA + lane] += misranked_in_step(*_step(sums, lane))
         elif kind == PRECISION:
-            for lane in range(n_lanes):
-                area[lane] += precision_in_step(fp[lane], tp_before[lane], tp[lane])
+            for lane in range(draws.shape[1]):
+                _, fp, tp_before, tp = _step(sums, lane)
+                sums[AREA + lane] += precision_in_step(fp, tp_before, tp)
         else:
-            for lane in range(n_lanes):
-                width = min(fp[lane], limits[lane]) - fp_before[lane]
-                rise = (tp[lane] - tp_before[lane]) * width / (fp[lane] - fp_before[lane])
-                area[lane] += width * (tp_before[lane] + rise / 2) if width > 0 else 0.0
-        for lane in range(n_lanes):
-            fp_before[lane], tp_before[lane] = fp[lane], tp[lane]
+            for lane in range(draws.shape[1]):
+                fp_before, fp, tp_before, tp = _step(sums, lane)
+                width = min(fp, limits[lane]) - fp_before
+                rise = (tp - tp_before) * width / (fp - fp_before)
+                sums[AREA + lane] += width * (tp_before + rise / 2) if width > 0 else 0.0

@@ -34,7 +34,7 @@ def fill_positions(scores: Array, positions: Array) -> None:
     for i in range(len(scores)):
         score = scores[i]
         mirrored = (score > 0.5) & (score < 1)
-        own = _tapered(np.float64(1 - score if mirrored else score).view(np.int64) & _MAGNITUDE)
+        own = _tapered(int(np.float64(1 - score if mirrored else score).view(np.int64)) & _MAGNITUDE)
         own = own + beyond if score >= 1 else own
         positions[i] = mirror - own if mirrored else ~own if score < 0 else own
 
@@ -48,18 +48,16 @@ def collect(
     squares: Array | None,
     slices: Array | None,
     shifts: Array,
-    slots: Array,
-    bins: Array,
-    sums: Array,
+    table: tuple[Array, Array, Array],
+    count: int,
 ) -> int:
-    """Add rows (positions, bits, classes) to bins; returns how many there are, or -1 if `bins` is full.
+    """Add rows (positions, bits, classes) to `count` bins; returns their new number, or -1 if they are full.
 
-    A bin has one slice, one side of `cut`, and one position after its slice's shift. `sums` is the
-    float view of `bins`, and `slots` is a hash table of zeros, a power of two and longer than they.
+    A bin has one slice, one side of `cut`, and one position after its slice's shift. `table` is the
+    hash slots, a power of two and more than the bins; the bins; and the float view of those.
     """
-    positions, bits, positives = rows
-    size, count = np.uint64(len(slots)), 0
-    mask = size - np.uint64(1)
+    (positions, bits, positives), (slots, bins, sums) = rows, table
+    size, places = np.uint64(len(slots)), np.empty(len(bits), np.uint32)
     for i in range(len(bits)):
         key, number = order_key(bits[i], fold), 0 if slices is None else np.int64(slices[i])
         cell, tag = positions[i] >> shifts[np.uint64(number)], 2 * number + (key >= cut)
@@ -69,7 +67,7 @@ def collect(
             at = np.uint64(slots[slot] - 1)
             if bins[at, CELL] == cell and bins[at, TAG] == tag:
                 break
-            slot = (slot + np.uint64(1)) & mask
+            slot = (slot + np.uint64(1)) & (size - np.uint64(1))
         else:
             if count == len(bins):
                 return -1
@@ -79,8 +77,12 @@ def collect(
             bins[at, CELL], bins[at, TAG], bins[at, LOW], bins[at, HIGH] = cell, tag, key, key
             for column in range(WEIGHT, BIN_WIDTH):
                 sums[at, column] = 0
-        bins[at, LOW], bins[at, HIGH] = min(bins[at, LOW], key), max(bins[at, HIGH], key)
-        weight, own = 1.0 if weights is None else weights[i], np.uint8(positives[i])
-        sums[at, WEIGHT + own] += weight
-        sums[at, SQUARES + own] += weight * weight if squares is None else squares[i]
+        places[i] = at
+    # Apart from these stores, the loads above overlap; and they have brought each bin into the cache.
+    for i in range(len(bits)):
+        place, key, own = places[i], order_key(bits[i], fold), np.uint64(positives[i])
+        weight = 1.0 if weights is None else weights[i]
+        bins[place, LOW], bins[place, HIGH] = min(bins[place, LOW], key), max(bins[place, HIGH], key)
+        sums[place, np.uint64(WEIGHT) + own] += weight
+        sums[place, np.uint64(SQUARES) + own] += weight * weight if squares is None else squares[i]
     return count

@@ -5,10 +5,10 @@ import numpy as np
 from fastml._kernels.figures import (
     cheapest,
     count_reaching,
+    find_placements,
     misranked_pairs,
     placement_sums,
     precision_sum,
-    write_placements,
 )
 from fastml._kernels.keys import order_key
 from fastml._kernels.ranking import tally, tally_weights
@@ -30,7 +30,6 @@ def summarize_slices(
     words: Array,
     weights: Array | None,
     squares: Array | None,
-    rows: Array | None,
     bounds: Array,
     bias: int,
     cut: int,
@@ -41,8 +40,8 @@ def summarize_slices(
 ) -> None:
     """Tally each slice into the scratch `keys` and `sums`, and read its figures off that.
 
-    `out` takes the summaries, the cheapest keys, whether the cheapest cut flags anybody and, given
-    `rows`, the placements. `bias` is that of keys that are not negative.
+    `out` takes the summaries, the cheapest keys, whether the cheapest cut flags anybody and, unless
+    that array is empty, the placements. `bias` is that of keys that are not negative.
     """
     summaries, best_keys, flags_any, placements = out
     for number in range(len(summaries)):
@@ -67,37 +66,36 @@ def summarize_slices(
         summary[LEAST_COST], entry = cheapest(fps, tps, positives, costs[0], costs[1])
         best_keys[number], flags_any[number] = keys[entry - 1] if entry else 0, entry > 0
 
-        if rows is not None and last:
+        if len(placements) and last:
             for low, high, signed in blocks:
-                write_placements(
-                    words[low:high],
-                    rows[low:high],
-                    signed,
-                    keys[:last],
-                    sums,
-                    negatives,
-                    positives,
-                    placements,
-                )
+                totals = negatives, positives
+                find_placements(words[low:high], signed, keys[:last], sums, totals, placements[low:high])
 
 
 @kernel
 def sum_probabilities_by_slice(
     slices: Array, positives: Array, scores: Array, weights: Array | None, floor: float, table: Array
-) -> None:
-    """Add each row to its slice's row of `table`: a running likelihood, log loss, squared error, score.
+) -> bool:
+    """Add each row to its slice's four sums in `table`: a running likelihood, log loss, squared error, score.
 
     The likelihood starts at one, and is turned into log loss only when it is about to underflow.
+    Returns False, at once, unless all the scores are probabilities.
     """
+    likelihoods, misses, outside = np.empty(len(scores)), np.empty(len(scores)), False
+    for i in range(len(scores)):  # on its own this vectorises, and leaves the next loop no branch to guess
+        score = scores[i]
+        outside |= (score < 0) | (score > 1)
+        likelihoods[i] = min(max(score if positives[i] else 1 - score, floor), 1 - floor)
+        misses[i] = (positives[i] - score) ** 2
+    if outside:
+        return False
     for i in range(len(scores)):
-        number, score = np.uint64(slices[i]), np.float64(scores[i])
-        miss = np.float64(positives[i]) - score
-        likelihood = min(max(abs(np.float64(not positives[i]) - score), floor), 1 - floor)
-        weight = 1.0 if weights is None else weights[i]
-        likelihood *= table[number, 0]
+        at, weight = np.uint64(4 * np.int64(slices[i])), 1.0 if weights is None else weights[i]
+        likelihood = table[at] * likelihoods[i]
         if weights is not None or likelihood < 1e-280:
-            table[number, 1] -= weight * np.log(likelihood)
+            table[at + np.uint64(1)] -= weight * np.log(likelihood)
             likelihood = 1.0
-        table[number, 0] = likelihood
-        table[number, 2] += weight * miss * miss
-        table[number, 3] += weight * score
+        table[at] = likelihood
+        table[at + np.uint64(2)] += weight * misses[i]
+        table[at + np.uint64(3)] += weight * scores[i]
+    return True

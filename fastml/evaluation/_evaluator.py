@@ -25,8 +25,8 @@ from fastml.evaluation._parts import Keys, Part, align, as_one_batch, join, part
 from fastml.evaluation._result import Evaluation
 from fastml.evaluation._settings import Settings
 
-_BUFFER_ROWS = 1 << 20
-_BUFFER_ROWS_PER_BIN = 16
+_BUFFER_ROWS = 1 << 21
+_BUFFER_ROWS_PER_BIN = 32
 _BUFFER_BATCHES = 1 << 11  # each takes as much memory as some fifty rows
 _MAX_BINS = integer(4, 1 << 24) | NONE
 
@@ -62,7 +62,7 @@ class _Seen(NamedTuple):
                 raise ValueError(
                     f"by ({name}) held {kinds[name]} values before, and now holds {kind} values."
                 )
-        return _Seen(labels, self.shape, dtype.name, big, self.weighted or other.weighted, kinds)
+        return _Seen(labels, self.shape, dtype.str, big, self.weighted or other.weighted, kinds)
 
 
 def _kind(value: Any) -> str:
@@ -126,10 +126,11 @@ class Evaluator(Stored):
         refuse_nonfinite(scores, "y_score")
         keys, slices = ({}, None) if by is None else read_slicing(by, n_rows)
 
-        big = scores.dtype.kind in "iu" and max(map(abs, integer_range(scores))) > 2**53
+        dtype = scores.dtype.newbyteorder("=")
+        big = dtype.kind in "iu" and max(map(abs, integer_range(scores))) > 2**53
         kinds = {name: next((_kind(v) for v in key if not is_missing(v)), None) for name, key in keys.items()}
         seen = self._admit(
-            _Seen(classes.levels, scores.shape[1:], scores.dtype.name, big, weights is not None, kinds)
+            _Seen(classes.levels, scores.shape[1:], dtype.str, big, weights is not None, kinds)
         )
         if scores.ndim == 1:
             truth = classes.rows(positive_label(seen.labels, self.pos_label), scores, None).positives()
@@ -137,7 +138,7 @@ class Evaluator(Stored):
             truth = _relabelled(classes.codes(), classes.levels, seen)
 
         self._seen = seen
-        copies = np.array(scores, scores.dtype.name), None if weights is None else weights.copy()
+        copies = np.array(scores, dtype), None if weights is None else weights.copy()
         self._batches.append((Entries(truth, *copies, None, slices), keys))
         self._n_buffered += n_rows
         if self._n_buffered >= self._buffer_rows():
