@@ -1,4 +1,4 @@
-"""The form in which arrays reach kernels."""
+"""The forms in which arrays reach kernels, and Python."""
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -16,5 +16,10 @@ def frozen(array: Array, dtype: DTypeLike | None = None) -> Array:
         dtype = array.dtype.newbyteorder("=")
     array = np.ascontiguousarray(array, dtype)
     view = array.view() if array.flags.aligned else array.copy()
-    view.setflags(False)  # `write`, by position since a keyword takes three times as long
+    view.setflags(write=False)
     return view
+
+
+def as_objects(values: Array) -> Array:
+    """`astype(object)`, except that it would turn nanosecond times into integers."""
+    return np.fromiter(values, object, len(values)) if values.dtype.kind in "mM" else values.astype(object)

@@ -81,7 +81,7 @@ def _log_shares(pairs: Pairs, n_classes: int, n_columns: int) -> Array | None:
     classes, codes, counts = (part[repeated[pairs.codes]] for part in pairs)
     by_class, by_level = np.bincount(classes, counts, n_classes), np.bincount(codes, counts)
     statistic = 2 * (counts * np.log(counts / by_class[classes] / by_level[codes] * counts.sum())).sum()
-    freedom = max(np.count_nonzero(by_class) - 1, 0) * (repeated.sum() - 1)
+    freedom = max(int(np.count_nonzero(by_class)) - 1, 0) * (repeated.sum() - 1)
     if not _beats_chance(np.array([statistic]), np.array([freedom]), n_columns)[0]:
         return None
     refuse_oversize(24 * n_classes * len(repeated), f"A table of {n_classes:,} x {len(repeated):,} counts")

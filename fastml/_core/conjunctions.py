@@ -7,7 +7,7 @@ from scipy import sparse
 
 from fastml._core.arrays import frozen
 from fastml._core.csr import by_rows, index_dtype, ones, stretches
-from fastml._core.levels import bounds_of
+from fastml._core.gathering import bounds_of
 from fastml._core.onehot import one_hot
 from fastml._core.products import Expansion
 from fastml._core.tables import SparseTable, Table, column_label

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fastml._core.arrays import frozen
+from fastml._core.arrays import as_objects, frozen
 from fastml._core.waves import run_in_waves
 from fastml._kernels import counting as kernels
 from fastml._runtime.pool import CHUNK_VALUES, grain, run, spans
@@ -64,7 +64,7 @@ def encode(values: Array, levels: Array, mask: Array | None = None) -> Array:
         run(lambda rows: write(values[rows], codes[rows]), spans(len(values)))
     else:
         own_levels, own_codes = factorize(values)
-        codes = recode(own_codes, _match_objects(_as_objects(own_levels), levels, UNKNOWN))
+        codes = recode(own_codes, _match_objects(as_objects(own_levels).tolist(), levels, UNKNOWN))
     if mask is not None:
         np.putmask(codes, mask, MISSING)
     return codes
@@ -248,12 +248,7 @@ def _keys(values: Array) -> Array:
     return frozen(frozen(values, dtype).view(f"u{word}").reshape(len(values), dtype.itemsize // word))
 
 
-def _as_objects(values: Array) -> list[Any]:
-    """`tolist`, except that it would turn nanosecond times into integers."""
-    return list(values if values.dtype.kind in "mM" else values.tolist())
-
-
 def _match_objects(objects: list[Any], levels: Array, default: int) -> Array:
-    code_of = dict(zip(_as_objects(levels), range(len(levels))))
+    code_of = dict(zip(as_objects(levels).tolist(), range(len(levels))))
     codes = map(code_of.get, objects, [default] * len(objects))
     return np.fromiter(codes, code_dtype(len(levels)), len(objects))

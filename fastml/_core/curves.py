@@ -49,8 +49,7 @@ def _area_sums(rows: Rows, *, precision: bool) -> tuple[float, float, float]:
     middle = pack_by_sign(keys.bits(rows.scores), keys.fold, keys.sign_bit, rows.positives(), words, None)
     for block in (words[:middle], words[middle:]) if middle else (words,):
         block.sort()
-    scratch = np.empty(n_rows, np.int64), np.empty((2, n_rows + 1))
-    total, positives, largest = figures.sum_area(words, middle, sign_bias(keys, False), precision, *scratch)
+    total, positives, largest = figures.sum_area(words, middle, sign_bias(keys, False), precision)
     if largest >= keys.infinity:
         rows.refuse_scores()
     return total, n_rows - positives, positives
@@ -133,7 +132,9 @@ def trace(
     kept = _corners(ranking, thin == "roc") if thin else [None] * len(ranking.blocks)
     sizes = [b.n_scores if keep is None else np.count_nonzero(keep) for b, keep in zip(ranking.blocks, kept)]
     ends = np.cumsum([first is not None, *sizes]).tolist()
-    plans = {block.place.start: plan for block, *plan in zip(ranking.blocks, kept, ends, ends[1:])}
+    plans: dict[int, Any] = {
+        block.place.start: plan for block, *plan in zip(ranking.blocks, kept, ends, ends[1:])
+    }
     curve = [np.empty(ends[-1], dtype) for dtype in dtypes]
     targets = [array[::-1] for array in curve] if ascending else curve
     for target, value in zip(targets, first or ()):

@@ -97,7 +97,7 @@ def fold_splits(folds: Array, n_splits: int) -> Iterator[tuple[Array, Array]]:
 
 
 def _split(folds: Array, fold: int, chunks: list[slice]) -> tuple[Array, Array]:
-    before = [0, *accumulate(run(lambda rows: np.count_nonzero(folds[rows] == fold), chunks))]
+    before = [0, *accumulate(run(lambda rows: int(np.count_nonzero(folds[rows] == fold)), chunks))]
     outside, inside = np.empty(len(folds) - before[-1], np.intp), np.empty(before[-1], np.intp)
 
     def fill(index: int) -> None:

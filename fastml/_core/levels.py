@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from fastml._core.arrays import frozen
+from fastml._core.gathering import bounds_of
 from fastml._kernels.levels import (
     Slots,
     insert_levels,
@@ -38,13 +39,6 @@ def key_dtype(dtype: np.dtype) -> np.dtype:
     if dtype.kind == "f":
         return np.dtype(np.float64)
     return np.dtype(np.uint64 if dtype.kind == "u" and dtype.itemsize == 8 else np.int64)
-
-
-def bounds_of(sizes: Array) -> Array:
-    """Where consecutive groups of these sizes begin, and where the last one ends."""
-    bounds = np.zeros(len(sizes) + 1, np.int64)
-    sizes.cumsum(out=bounds[1:])
-    return bounds
 
 
 class Translation:
@@ -123,7 +117,7 @@ def _keys(values: Array) -> Array:
         unify_floats(frozen(wide.ravel(order)), unified)
         wide = unified.reshape(wide.shape, order=order)
     keys = wide.view(np.uint64)
-    keys.setflags(False)
+    keys.setflags(write=False)
     return keys
 
 

@@ -26,7 +26,6 @@ class Rows:
     def positives(self, part: slice = slice(None)) -> Array:
         """Which of some rows are positive, ready for a kernel."""
         positives: Array = self.labels[part] == self.positive
-        positives.setflags(False)
         return positives
 
     def refuse_scores(self) -> NoReturn:

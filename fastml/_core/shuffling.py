@@ -63,7 +63,7 @@ def _draw_picks(sizes: Array, rng: RandomState) -> Iterator[tuple[int, int, Arra
     while wanted:
         place, picks, count = (current, left), np.empty(min(wanted, grain(_BLOCK)), np.uint32), 0
         while count < min(wanted, grain(_BLOCK // 2)):
-            words = rng.randint(0, _WORD_RANGE, len(picks) - count, np.uint32)
+            words = rng.randint(0, _WORD_RANGE, len(picks) - count, dtype=np.uint32)
             current, left, accepted = accept_words(words, sizes, current, left, picks[count:])
             count += accepted
         wanted -= count

@@ -39,7 +39,7 @@ class Classes:
         """Each row's position in `levels`."""
         if len(self.levels) > 2:
             return self.values
-        return np.not_equal(self.values, self.marks[0]).view(np.int8)
+        return np.asarray(self.values != self.marks[0]).view(np.int8)
 
 
 def read_classes(y_true: Data, name: str = "y_true") -> Classes:

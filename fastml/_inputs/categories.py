@@ -10,8 +10,10 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
+from fastml._core.arrays import as_objects
 from fastml._core.counting import MISSING, cast_exactly, code_dtype, count_codes, encode, recode
-from fastml._core.levels import bounds_of, column_levels, key_dtype
+from fastml._core.gathering import bounds_of
+from fastml._core.levels import column_levels, key_dtype
 from fastml._core.tables import EXACT_IN_FLOAT64
 from fastml._inputs.columns import Column, as_array, is_missing, library_of, read_column
 from fastml._inputs.labels import encode_column, factorize_column
@@ -35,7 +37,7 @@ def find_categories(source: Source) -> tuple[list[Array], Array]:
             source.dense().check_finite()
         return [values[start:stop] for start, stop in pairwise(bounds.tolist())], counts
 
-    as_objects = not source.library and getattr(source.data, "dtype", None) == np.dtype(object)
+    holds_objects = not source.library and getattr(source.data, "dtype", None) == np.dtype(object)
 
     def find(column: Column, _: int) -> tuple[Array, Array]:
         levels, codes = factorize_column(column, declared_order=True)
@@ -43,7 +45,7 @@ def find_categories(source: Source) -> tuple[list[Array], Array]:
             raise ValueError(
                 f"{column.name} contains infinity at row {(codes == infinite.argmax()).argmax()}."
             )
-        levels, counts = objects(levels) if as_objects else levels, count_codes(codes, len(levels))
+        levels, counts = as_objects(levels) if holds_objects else levels, count_codes(codes, len(levels))
         n_gaps = len(codes) - counts.sum()
         return (with_gap(levels), np.append(counts, n_gaps)) if n_gaps else (levels, counts)
 
@@ -129,7 +131,7 @@ def with_gap(levels: Array) -> Array:
     if levels.dtype.kind in "iu" and (np.abs(floats := levels.astype(np.float64)) < EXACT_IN_FLOAT64).all():
         levels = floats
     if levels.dtype.kind not in "fmM":
-        levels = objects(levels)
+        levels = as_objects(levels)
     gap = "NaT" if levels.dtype.kind in "mM" else np.nan
     return np.concatenate([levels, np.array([gap], levels.dtype)])
 
@@ -145,12 +147,7 @@ def joined(categories: Sequence[Array]) -> Array:
         values = np.concatenate(categories)
         if all(cast_exactly(own, values.dtype)[1].all() for own in categories if own.dtype.kind in "iu"):
             return values
-    return np.concatenate([objects(own) for own in categories])
-
-
-def objects(values: Array) -> Array:
-    """`astype(object)`, except that it would turn nanosecond times into integers."""
-    return np.fromiter(values, object) if values.dtype.kind in "mM" else values.astype(object, copy=False)
+    return np.concatenate([as_objects(own) for own in categories])
 
 
 def take_categories(categories: Array, positions: Array) -> Array:
@@ -199,7 +196,7 @@ def _like(given: Array, dtype: np.dtype[Any]) -> Array:
     if dtype.kind == "S" and all(isinstance(value, str | bytes) for value in given):
         return given.astype("S")
     if dtype.kind not in "biuf" or given.dtype.kind not in "biuf":
-        return objects(given).copy()
+        return as_objects(given).copy()
     cast, exact = cast_exactly(given, dtype)
     # 0.1 in a list means the float32 nearest to it, if that is what the column holds.
     return cast if exact.all() or given.dtype.kind == dtype.kind == "f" else given.copy()

@@ -1,6 +1,7 @@
 """One column of users' data, from any library, as plain arrays."""
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import compress, count
@@ -82,6 +83,9 @@ def is_missing(value: Any) -> bool:
 
 def as_array(data: Data, name: str) -> Array:
     """`np.asarray`, except that no value of a list is rounded or turned into text."""
+    if type(data) is list and data and type(data[0]) is int:
+        with suppress(TypeError, ValueError):  # small labels, which `bytes` reads five times as fast
+            return np.frombuffer(bytes(data), np.uint8).astype(np.int64)
     try:
         array = np.asarray(data)
     except ValueError as error:
@@ -100,7 +104,7 @@ def read_column(data: Data, name: str) -> Column:
     if type(data) is np.ndarray and data.ndim == 1:
         return _from_numpy(data, name)
     library = library_of(data)
-    shape = getattr(data, "shape", ())
+    shape: tuple[int, ...] = getattr(data, "shape", ())
     if library and len(shape) < 2:
         return _ADAPTERS[library](data, name)
     if library and shape[1] == 1:
@@ -161,10 +165,12 @@ def _decode_numbers(column: Column) -> Column:
 
 def _typed(values: list[Any]) -> Array:
     """Python objects in a numeric dtype if one holds them all exactly, else as objects."""
-    kinds = set(map(type, values))
+    kinds: set[Any] = set(map(type, values))
     if all(issubclass(kind, bool | np.bool_) for kind in kinds):
         return np.array(values, bool)
-    if all(issubclass(kind, Real | Decimal | np.bool_) and kind is not np.timedelta64 for kind in kinds):
+    if all(
+        issubclass(kind, Real | Decimal | np.bool_) and not issubclass(kind, np.timedelta64) for kind in kinds
+    ):
         exact = (value for value in values if not isinstance(value, float | np.floating))
         integers = all(issubclass(kind, Integral | np.bool_) for kind in kinds)
         if not integers and all(-_EXACT_IN_FLOAT64 <= value <= _EXACT_IN_FLOAT64 for value in exact):
@@ -224,6 +230,8 @@ def _from_polars(series: Any, name: str) -> Column:
         if not series.has_nulls():
             return Column(name, series.to_numpy())
         return Column(name, series.fill_null(strategy="zero").to_numpy(), series.is_null().to_numpy())
+    if dtype.is_float() and series.has_nulls():  # several times as fast as leaving it to `to_numpy`
+        series = series.fill_null(np.nan)
     if dtype.is_float() or dtype in (pl.Date, pl.Datetime, pl.Duration):
         return Column(name, series.to_numpy())
     return _from_objects(series.to_list(), name)

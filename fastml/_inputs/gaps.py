@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fastml._core.arrays import as_objects
 from fastml._core.counting import cast_exactly, recode
 from fastml._core.tables import EXACT_IN_FLOAT64, SparseTable, Table, float_dtype
 from fastml._inputs.columns import Column, is_missing, read_column
@@ -139,11 +140,6 @@ def observed(column: Column) -> Array:
     """A column's values or codes, without its gaps."""
     missing = column.missing()
     return column.values if missing is None else column.values[~missing]
-
-
-def as_objects(values: Array) -> Array:
-    """`astype(object)`, except that it would turn nanosecond times into integers."""
-    return np.fromiter(values, object, len(values)) if values.dtype.kind in "mM" else values.astype(object)
 
 
 def filled_column(column: Column, fills: Array) -> Array:

@@ -16,7 +16,7 @@ def read_dense(data: Data, name: str) -> Column | Array:
         raise TypeError(f"{name} is sparse, but dense data is needed here. Convert it with toarray().")
     if isinstance(data, list | tuple) or (hasattr(data, "__array__") and not hasattr(data, "shape")):
         data = data if library_of(data) else as_array(data, name)
-    shape = getattr(data, "shape", ())
+    shape: tuple[int, ...] = getattr(data, "shape", ())
     if len(shape) != 2 or shape[1] < 2:
         return read_column(data, name)
     if library_of(data):

@@ -40,12 +40,11 @@ def precision_sum(fps: Array, tps: Array) -> float:
 
 
 @kernel
-def sum_area(
-    words: Array, middle: int, bias: int, precision: bool, keys: Array, sums: Array
-) -> tuple[float, float, int]:
+def sum_area(words: Array, middle: int, bias: int, precision: bool) -> tuple[float, float, int]:
     """`precision_sum` or `misranked_pairs` of two sorted blocks, the positives, and the largest |key|."""
+    keys, sums = np.empty(len(words), np.int64), np.empty((2, len(words) + 1))
     sums[0, 0] = sums[1, 0] = 0
-    last = tally(words[middle:], bias, keys, sums, np.int64(0))
+    last = tally(words[middle:], bias, keys, sums, int(np.int64(0)))  # a literal 0 would compile it twice
     last = tally(words[:middle], -bias, keys, sums, last)
     fps, tps = sums[0, : last + 1], sums[1, : last + 1]
     total = precision_sum(fps, tps) if precision else misranked_pairs(fps, tps)

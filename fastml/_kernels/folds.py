@@ -46,8 +46,8 @@ def list_rows(folds: Array, fold: int, first: int, outside: Array, inside: Array
             n_inside += np.uint64(folds[row] == fold)
         seen += room
     # One list is full, so all that remains belongs to the other.
-    count_from(first + np.int64(seen), inside[n_inside:])
-    count_from(first + np.int64(seen), outside[seen - n_inside :])
+    count_from(first + int(np.int64(seen)), inside[n_inside:])
+    count_from(first + int(np.int64(seen)), outside[seen - n_inside :])
 
 
 @kernel

@@ -1,5 +1,7 @@
 """Copying stretches of an array."""
 
+import numpy as np
+
 from fastml._runtime.jit import kernel
 from fastml._runtime.types import Array
 
@@ -12,9 +14,8 @@ def copy_runs(values: Array, starts: Array, bounds: Array, run: int, first: int,
     """
     done = 0
     while done < len(out):
-        target = out[done : bounds[run + 1] - first]
-        source = values[starts[run] + first + done - bounds[run] :]
-        for i in range(len(target)):
-            target[i] = source[i]
-        done += len(target)
+        stop, shift = min(bounds[run + 1] - first, len(out)), starts[run] + first - bounds[run]
+        while done < stop:  # runs are short, and a vectorised loop is slow to start
+            out[np.uint64(done)] = values[np.uint64(done + shift)]
+            done += 1
         run += 1

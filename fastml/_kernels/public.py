@@ -8,10 +8,12 @@ import numpy as np
 from fastml._kernels.figures import misranked_pairs
 from fastml._kernels.folds import assign_folds as cut_into_folds
 from fastml._kernels.moments import M2, MAX, MEAN, MIN, N_FIELDS, WEIGHT, add_value, merge_state
-from fastml._kernels.selection import count_up_to
+from fastml._kernels.selection import count_up_to, count_up_to_each
 from fastml._kernels.thresholds import count_classes
 from fastml._runtime.jit import kernel
 from fastml._runtime.types import Array
+
+_TILE = 2048
 
 
 @kernel(inline=True)
@@ -206,13 +208,13 @@ def counts_at_thresholds(
         raise ValueError("positive, scores and weights must have the same length.")
     if not _ascends(thresholds):
         raise ValueError("thresholds must be in ascending order, without NaN.")
-    ranges, is_positive = np.empty(n_rows, np.uint64), np.empty(n_rows, np.bool_)
-    for i in range(n_rows):
-        if scores[i] != scores[i]:
-            raise ValueError("scores contains NaN.")
-        ranges[i], is_positive[i] = count_up_to(thresholds, 0, n_thresholds, scores[i]), positive[i] != 0
     table, counts = np.zeros((n_thresholds + 1, 2)), np.empty((4, n_thresholds))
-    count_classes(ranges, is_positive, weights, table)
+    for start in range(0, n_rows, _TILE):
+        rows = slice(start, start + _TILE)
+        if (scores[rows] != scores[rows]).any():
+            raise ValueError("scores contains NaN.")
+        ranges = count_up_to_each(thresholds, scores[rows])
+        count_classes(ranges, positive[rows] != 0, None if weights is None else weights[rows], table)
     for label in range(2):
         below = reaching = 0.0
         for i in range(n_thresholds):

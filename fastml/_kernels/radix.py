@@ -104,7 +104,7 @@ def sort_runs(words: Array, payload: Array | None, bounds: Array | None) -> None
                 while at < last and np.uint64(words[at]) - base >> shift == digits:
                     at += _ONE
                 if at - begin <= _CROWD:
-                    _insert(words, payload, np.int64(begin), np.int64(at))
+                    _insert(words, payload, int(np.int64(begin)), int(np.int64(at)))
                 else:
                     waiting[2 * n_runs], waiting[2 * n_runs + 1] = begin, at
                     n_runs += 1

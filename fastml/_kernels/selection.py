@@ -22,6 +22,18 @@ def count_up_to(values: Array, start: int, stop: int, bound: float) -> int:
 
 
 @kernel
+def count_up_to_each(values: Array, bounds: Array) -> Array:
+    """`count_up_to` for many bounds, which take each step together so that their loads overlap."""
+    counts, size = np.zeros(len(bounds), np.uint64), np.uint64(len(values))
+    while size:
+        half = size >> np.uint64(1)
+        for i in range(len(bounds)):
+            counts[i] += (size - half) * np.uint64(values[counts[i] + half] <= bounds[i])
+        size = half
+    return counts
+
+
+@kernel
 def count_cells(
     values: Array, width: int, weights: Array, centres: Array, shapes: Array, n_cells: int, masses: Array
 ) -> bool:

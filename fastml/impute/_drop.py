@@ -42,7 +42,11 @@ def drop_missing(X: Data, *aligned: Data) -> Any:
         for name, data in given.items():
             _strike_gaps(data, name, complete)
     rows = complete.nonzero()[0]
-    taken = tuple(None if data is None else take_rows(data, rows) for data in named.values())
+
+    def kept(data: Data) -> Data:
+        return data.filter(complete) if library_of(data) == "polars" else take_rows(data, rows)
+
+    taken = tuple(None if data is None else kept(data) for data in named.values())
     return taken if aligned else taken[0]
 
 
@@ -59,6 +63,11 @@ def _strike_gaps(data: Data, name: str, complete: Array) -> None:
         _strike_in_matrix(array.reshape(len(complete), -1), complete)
     elif len(getattr(data, "shape", ())) < 2:
         complete &= ~_gaps_of(data)
+    elif data.shape[1] and library_of(data) == "polars":
+        import polars as pl
+
+        gaps = pl.any_horizontal(pl.all().is_null(), pl.selectors.float().is_nan())
+        complete &= ~data.select(gaps).to_series().to_numpy()
     elif data.shape[1] and (matrix := Source(_unnamed(data)).matrix()) is not None:
         _strike_in_matrix(matrix, complete)
     else:

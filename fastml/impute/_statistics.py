@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from fastml._core.arrays import as_objects
 from fastml._core.counting import count_codes, factorize
 from fastml._core.modes import column_modes
 from fastml._core.moments import ColumnMoments, column_moments
@@ -12,7 +13,7 @@ from fastml._core.quantiles import interpolate, quantile_ranks
 from fastml._core.selection import order_statistics
 from fastml._core.tables import SparseTable, Table, column_label
 from fastml._inputs.columns import Column
-from fastml._inputs.gaps import Gapped, as_objects, is_big, observed, table_of
+from fastml._inputs.gaps import Gapped, is_big, observed, table_of
 from fastml._inputs.tables import as_numbers
 from fastml._runtime.types import Array
 

@@ -12,13 +12,14 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fastml._base.transformer import Transformer
-from fastml._core.levels import Translation, bounds_of
+from fastml._core.arrays import as_objects
+from fastml._core.gathering import bounds_of
+from fastml._core.levels import Translation
 from fastml._inputs.categories import (
     as_levels,
     find_categories,
     joined,
     locate,
-    objects,
     read_categories,
     take_categories,
     value_at,
@@ -160,7 +161,7 @@ class Encoder(Transformer):
 
     def _labels(self) -> Array:
         """What each category is called in the output."""
-        labels = np.concatenate([objects(own) for own in self.categories_])
+        labels = np.concatenate([as_objects(own) for own in self.categories_])
         if self._infrequent is not None:
             labels[self._infrequent] = INFREQUENT
         return labels
