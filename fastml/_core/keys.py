@@ -21,8 +21,8 @@ class Keying:
 
     def __init__(self, dtype: np.dtype[Any]) -> None:
         self.source = dtype.newbyteorder("=")
-        width = 4 if np.can_cast(dtype, "f4" if dtype.kind == "f" else "i4") else 8
         self.is_float = dtype.kind == "f"
+        width = min(dtype.itemsize, 8) if self.is_float else 4 if np.can_cast(dtype, "i4") else 8
         self.bits_dtype = np.dtype(f"i{width}")
         self.dtype = np.dtype(f"f{width}") if self.is_float else self.bits_dtype
         self.sign_bit = -(1 << 8 * width - 1)

@@ -55,9 +55,8 @@ class SlicedRanking:
         def sort(numbered: tuple[int, slice]) -> _Bucket:
             number, place = numbered
             first, after = firsts[number : number + 2]
-            bounds = scattered.group(place, tags[place] - np.uint32(2 * first), 2 * (after - first))
-            scattered.sort(place, bounds)
-            return _Bucket(place, slice(first, after), bounds)
+            own = np.subtract(tags[place], 2 * first, dtype=np.uint64)
+            return _Bucket(place, slice(first, after), scattered.sort_by_tag(place, own, 2 * (after - first)))
 
         self._buckets = run(sort, scattered.ranges())
 

@@ -9,7 +9,7 @@ from fastml._core.arrays import frozen
 from fastml._core.keys import Grid, Keying
 from fastml._core.rows import Rows
 from fastml._kernels import ranking as kernels
-from fastml._kernels.radix import sort_runs
+from fastml._kernels.radix import sort_words
 from fastml._runtime.pool import CHUNK_VALUES, grain, run, spans
 from fastml._runtime.types import Array
 
@@ -37,23 +37,24 @@ class Scattered:
         bounds = self.bounds
         return [(i, slice(*bounds[i : i + 2])) for i in range(len(bounds) - 1) if bounds[i] < bounds[i + 1]]
 
-    def sort(self, part: slice, bounds: Array | None = None) -> None:
-        """Sort one range by score, or each of the runs between its `bounds`, moving the cargo along."""
-        words = self.words[part]
-        if len(self.cargo) > 1:
+    def sort(self, part: slice, *more_cargo: Array) -> None:
+        """Sort one range by score, moving its cargo along."""
+        words, loads = self.words[part], [*(cargo[part] for cargo in self.cargo), *more_cargo]
+        if len(loads) > 1:
             order = np.arange(len(words))
-            sort_runs(words, order, bounds)
-            for cargo in self.cargo:
-                kernels.gather(cargo[part].copy(), order, cargo[part])
-        elif self.cargo:
-            sort_runs(words, self.cargo[0][part].view(np.int64), bounds)
-        elif bounds is None and not grain(FEW_ROWS) <= len(words) <= max(_RANGES_FROM, len(self.words) // 32):
-            words.sort()  # too few for counting to pay, or so swollen by a tie that a copy would matter
+            sort_words(words, order)
+            for load in loads:
+                kernels.gather(load.copy(), order, load)
+        elif loads:
+            sort_words(words, loads[0].view(np.int64))
+        elif grain(FEW_ROWS) <= len(words) <= max(_RANGES_FROM, len(self.words) // 32):
+            sort_words(words, None)
         else:
-            sort_runs(words, None, bounds)
+            words.sort()  # too few for counting to pay, or so swollen by a tie that a copy would matter
 
-    def group(self, part: slice, tags: Array, n_tags: int) -> Array:
-        """Order one range by its uint32 tags. Returns the bounds of each tag's run."""
+    def sort_by_tag(self, part: slice, tags: Array, n_tags: int) -> Array:
+        """Sort one range by its uint64 tags, and then by score. Returns the bounds of each tag's run."""
+        self.sort(part, tags)
         bounds = np.zeros(n_tags + 1, np.int64)
         kernels.count_ids(tags, bounds[1:])
         bounds = bounds.cumsum()

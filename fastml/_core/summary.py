@@ -25,8 +25,8 @@ class Summary:
     """Sums for each of several slices; a whole data set is one slice. The last axis is the slice."""
 
     def __init__(self, table: Array, best_threshold: Array) -> None:
-        self.table, self.best_threshold = table, best_threshold
-        columns = table.T
+        columns = np.ascontiguousarray(table.T)
+        self.table, self.best_threshold = columns.T, best_threshold
         # These are indexed by class, negative first.
         self.weight, self.squared_weight = columns[TOTALS : TOTALS + 4].reshape(2, 2, -1)
         self.flagged, self.squared_flagged = columns[REACHING : REACHING + 4].reshape(2, 2, -1)

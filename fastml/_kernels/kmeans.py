@@ -11,7 +11,7 @@ from fastml._runtime.types import Array
 # scikit-learn's stopping rule: the centres' squared moves, as a share of the variance.
 _TOLERANCE = 1e-4
 _MAX_ROUNDS = 300
-LEAF = 32
+LEAF = 128
 
 
 @kernel(fastmath={"reassoc"})

@@ -40,18 +40,12 @@ def _digit_bits(size: int) -> int:
 
 
 @kernel
-def sort_runs(words: Array, payload: Array | None, bounds: Array | None) -> None:
-    """Sort each of the runs `bounds[i]:bounds[i + 1]`, or else all the words."""
-    n_runs = 1 if bounds is None else len(bounds) - 1
-    waiting = np.empty(2 * (n_runs + len(words) // _CROWD), np.int64)
-    longest = 0
-    for run in range(n_runs):
-        start, stop = (0, len(words)) if bounds is None else (bounds[n_runs - run - 1], bounds[n_runs - run])
-        waiting[2 * run], waiting[2 * run + 1] = start, stop
-        longest = max(longest, stop - start)
-    spare, spare_payload = np.empty(longest, np.int64), np.empty(0 if payload is None else longest, np.int64)
-    counts = np.empty(2 << _digit_bits(longest), np.int64)
-
+def sort_words(words: Array, payload: Array | None) -> None:
+    spare = np.empty(len(words), np.int64)
+    spare_payload = np.empty(0 if payload is None else len(words), np.int64)
+    counts = np.empty(2 << _digit_bits(len(words)), np.int64)
+    waiting = np.empty(2 + 2 * (len(words) // _CROWD), np.int64)  # the ends of the runs still to sort
+    waiting[0], waiting[1], n_runs = 0, len(words), 1
     while n_runs:
         n_runs -= 1
         start, stop = waiting[2 * n_runs], waiting[2 * n_runs + 1]

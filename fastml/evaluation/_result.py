@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 import numpy as np
 
 from fastml._inputs.parameters import one_of, real
+from fastml._runtime.pool import run
 from fastml._runtime.types import Array
 from fastml._runtime.warn import warn_undefined
 from fastml.evaluation._figures import Figures
@@ -116,14 +117,16 @@ class Evaluation(Report, ABC):
 
         An interval is the columns ``<name>_low`` and ``<name>_high``. An undefined figure is NaN.
         """
-        if self._sliced is None:
+        if (sliced := self._sliced) is None:
             return None
-        columns = {}
+        columns, names = {}, sliced.intervals()
         with np.errstate(all="ignore"):
-            for name, values in self._sliced.values().items():
-                columns[name] = values.copy()
-                if name in self._sliced.intervals():
-                    columns[f"{name}_low"], columns[f"{name}_high"] = self._sliced.interval(name, 0.95)
+            figures = sliced.values()
+            limits = dict(zip(names, run(lambda name: sliced.interval(name, 0.95), names)))
+        for name, values in figures.items():
+            columns[name] = values.copy()
+            if name in limits:
+                columns[f"{name}_low"], columns[f"{name}_high"] = limits[name]
         keys = {f"key_{name}" if name in columns else name: key.copy() for name, key in self._keys.items()}
         return keys | columns
 

@@ -17,13 +17,14 @@ from fastml._inputs.parameters import BOOLEAN, NONE, having, instance, integer, 
 from fastml._inputs.rows import take_rows
 from fastml._inputs.tables import Source
 from fastml._inputs.vectors import shown
-from fastml._runtime.pool import spans, thread_count
+from fastml._runtime.pool import run, spans, thread_count, threads
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn
 from fastml.sampling._sampler import Sampler, read_target
 from fastml.sampling._strategy import by_name, codes_of, named_classes, read_several_classes
 
 _FENCES = {"iqr": quartile_fences, "zscore": z_score_fences}
+_TREE_COLUMNS = 15  # as scikit-learn chooses
 _QUERY_ROWS = 1 << 12
 
 
@@ -97,12 +98,18 @@ class EditedNearestNeighbours(Sampler):
             chosen = np.isin(np.arange(len(classes)), codes_of(strategy, classes))
         search, points = self._fit_search(Source(X).numbers())
         judged, keep = chosen[classes.codes].nonzero()[0], np.ones(n_rows, bool)
-        for span in spans(len(judged), values=_QUERY_ROWS):
+
+        def judge(span: slice) -> None:
             rows = judged[span]
             own, votes = classes.codes[rows, None], classes.codes[_other_rows(search, points, rows)]
             if self.kind_sel == "mode":
                 votes = mode(votes, axis=1, keepdims=True).mode
             keep[rows] = (votes == own).all(axis=1)
+
+        # A tree is searched on one thread, whereas brute force brings its own.
+        on_tree = type(search) is NearestNeighbors and search.algorithm == "kd_tree"
+        with threads(thread_count() if on_tree and self.n_jobs is None else 1):
+            run(judge, spans(len(judged), values=_QUERY_ROWS))
         _spare_whole_classes(keep, classes, type(self).__name__)
         by_class, _ = classes.sorted_rows()
         return by_class[keep[by_class]], {}
@@ -113,8 +120,9 @@ class EditedNearestNeighbours(Sampler):
         if hasattr(self.n_neighbors, "fit"):
             search = clone(self.n_neighbors)
         else:
-            search = NearestNeighbors(n_neighbors=self.n_neighbors + 1, n_jobs=self.n_jobs or thread_count())
+            search = NearestNeighbors(n_neighbors=self.n_neighbors + 1, n_jobs=self.n_jobs)
             if isinstance(table, Table):
+                search.algorithm = "kd_tree" if table.shape[1] <= _TREE_COLUMNS else "auto"
                 # The search expands squared distances, which a large offset would cancel to noise.
                 middle = np.sort(points[:: len(points) // 101 + 1], axis=0)
                 points = np.subtract(points, middle[len(middle) // 2], dtype=np.float64)

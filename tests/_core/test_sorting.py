@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fastml._kernels.radix import sort_runs
+from fastml._kernels.radix import sort_words
 
 WORDS = {
     "spread": lambda rng, n: rng.integers(-(2**63), 2**63, n),
@@ -15,13 +15,10 @@ WORDS = {
 
 @pytest.mark.parametrize("size", [0, 1, 16, 17, 300, 40_000])
 @pytest.mark.parametrize("kind", WORDS)
-def test_runs_are_sorted_by_score_with_their_payload(kind, size):
-    rng = np.random.default_rng(size)
-    given = WORDS[kind](rng, size)
-    for bounds in (None, np.sort([0, *rng.integers(0, size + 1, 5), size])):
-        words, order = given.copy(), np.arange(size)
-        sort_runs(words, order, bounds)
-        runs = np.zeros(size) if bounds is None else bounds.searchsorted(np.arange(size), "right")
-        assert (words >> 1 == given[np.lexsort((given, runs))] >> 1).all()
-        assert (words == given[order]).all()
-        assert (np.sort(order) == np.arange(size)).all()
+def test_words_are_sorted_by_score_with_their_payload(kind, size):
+    given = WORDS[kind](np.random.default_rng(size), size)
+    words, order = given.copy(), np.arange(size)
+    sort_words(words, order)
+    assert (words >> 1 == np.sort(given) >> 1).all()
+    assert (words == given[order]).all()
+    assert (np.sort(order) == np.arange(size)).all()
