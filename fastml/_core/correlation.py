@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fastml._core.moments import column_moments
+from fastml._core.moments import check_variances, column_moments
 from fastml._core.tables import SparseTable, Table
 from fastml._core.waves import run_in_waves
 from fastml._runtime.limits import refuse_oversize
@@ -55,6 +55,7 @@ class _Correlations:
 
     def __init__(self, table: Table | SparseTable) -> None:
         moments = column_moments(table)
+        check_variances(moments.variance(), moments, table.names)
         self._table, self._count = table, moments.weight
         self._has_gaps = bool(moments.missing.any())
         self._center = np.nan_to_num(moments.mean)

@@ -119,7 +119,10 @@ def merge_neighbours(
     corrected: bool,
     max_bins: int,
 ) -> Bins:
-    """ChiMerge's bins at level `alpha`, which if `corrected` is shared among a column's possible cuts."""
+    """ChiMerge's bins at level `alpha`.
+
+    If `corrected`, the level is shared among a column's possible cuts, and both statistics must reach it.
+    """
     n_rows = table.shape[0]
 
     def merge(block: SortedBlock, is_edge: Array) -> None:
@@ -130,7 +133,7 @@ def merge_neighbours(
         thresholds = chdtri(freedom, alpha / n_cuts if corrected else alpha)
         tallies, tree = np.zeros(n_classes, np.int64), np.empty(2 << n_rows.bit_length())
         scratch = tallies, _per_row(n_rows, INTERVAL_FIELDS), _per_row(n_rows, 2), tree, _per_row(n_rows, 2)
-        arguments = *columns, by_entropy, thresholds, max_bins, *scratch, is_edge
+        arguments = *columns, by_entropy, corrected, thresholds, max_bins, *scratch, is_edge
         _finish(partial(merge_columns, *arguments, grain(_MERGES)), len(block.values))
 
     return _supervised(table, classes, merge)

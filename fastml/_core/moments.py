@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from fastml._core.arrays import frozen
-from fastml._core.tables import EXACT_IN_FLOAT64, SparseTable, Table, Tile
+from fastml._core.tables import EXACT_IN_FLOAT64, SparseTable, Table, Tile, column_label
 from fastml._core.waves import run_in_waves
 from fastml._kernels.moments import (
     M2,
@@ -34,6 +34,7 @@ _STATE_BYTES = 8 * N_FIELDS
 _TILE_VALUES = 1 << 19
 _MAX_TILE_VALUES = 1 << 23
 _BLURRED_RANGE = 2**32
+_LEAST_VARIANCE = np.finfo(np.float64).smallest_normal
 _VALUES_PER_STATE = 128  # enough in a tile that merging its states costs little
 
 
@@ -132,6 +133,21 @@ def class_moments(
         tiles = [Tile(rows, columns) for rows in spans(n_rows, 1, height) for columns in panels]
         _merge_parts(lambda tile: _class_tile_moments(table, tile, codes, n_classes, weights), tiles, states)
     return _checked(table, np.ascontiguousarray(states.swapaxes(0, 1)), weights)
+
+
+def check_variances(variances: Array, moments: ColumnMoments, names: Sequence[str] | None) -> None:
+    """Raise at a column that varies, over all classes, by so much or little that squaring lost its spread."""
+    if variances.min() >= _LEAST_VARIANCE and variances.max() < np.inf:
+        return
+    lowest, highest = np.fmin.reduce(np.atleast_2d(moments.min)), np.fmax.reduce(np.atleast_2d(moments.max))
+    lost = (lowest < highest) & ~((variances >= _LEAST_VARIANCE) & (variances < np.inf))
+    if lost.any():
+        j = int(lost.argmax())
+        size = "small" if variances[j] < 1 else "large"
+        raise ValueError(
+            f"{column_label(names, j)} has a variance too {size} for float64: its values go from "
+            f"{lowest[j]:.3g} to {highest[j]:.3g}. Change its unit first."
+        )
 
 
 def _checked(table: Table | SparseTable, states: Array, weights: Array | None) -> ColumnMoments:

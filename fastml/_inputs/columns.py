@@ -143,6 +143,10 @@ def _from_numpy(values: Array, name: str) -> Column:
 
 
 def _from_objects(objects: list[Any] | Array, name: str) -> Column:
+    return _decode_numbers(_hashed(objects, name))
+
+
+def _hashed(objects: list[Any] | Array, name: str) -> Column:
     """Hash the objects, so that only the distinct ones need a closer look."""
     code_of: dict[Any, int] = defaultdict(count().__next__)
     try:
@@ -154,7 +158,7 @@ def _from_objects(objects: list[Any] | Array, name: str) -> Column:
     present = np.array([not is_missing(value) for value in code_of], bool)
     if not present.all():
         codes = np.where(present, present.cumsum(dtype=np.int32) - 1, -1)[codes]
-    return _decode_numbers(Column(name, codes, categories=_typed(list(compress(code_of, present)))))
+    return Column(name, codes, categories=_typed(list(compress(code_of, present))))
 
 
 def _decode_numbers(column: Column) -> Column:
@@ -247,7 +251,7 @@ def _from_arrow(array: Any, name: str) -> Column:
         if isinstance(array, pa.ChunkedArray):
             array = array.combine_chunks()
         codes = array.indices.cast(pa.int32()).fill_null(-1).to_numpy()
-        return _coded(name, codes, _from_objects(array.dictionary.to_pylist(), name), array.type.ordered)
+        return _coded(name, codes, _hashed(array.dictionary.to_pylist(), name), array.type.ordered)
     if array.null_count and (pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
         filled = array.fill_null(pa.scalar(0).cast(kind))
         return Column(name, np.asarray(filled), np.asarray(array.is_null()))

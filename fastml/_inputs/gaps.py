@@ -185,22 +185,40 @@ def as_frame(vectors: dict[int, Array], source: Source) -> Data:
 
     A key is the position in `source` of the column that the vector fills, or lies past its end.
     """
+    originals = dict(enumerate(source.data.dtypes))
     if source.library == "pandas":
         import pandas as pd
 
-        return pd.DataFrame(vectors, index=source.data.index)
+        columns = {j: _for_pandas(vector, originals.get(j)) for j, vector in vectors.items()}
+        return pd.DataFrame(columns, index=source.data.index)
     import polars as pl
 
-    originals = dict(enumerate(source.data.dtypes))
+    return pl.DataFrame({str(j): _for_polars(vector, originals.get(j)) for j, vector in vectors.items()})
 
-    def series(j: int, vector: Array) -> pl.Series:
-        if vector.dtype == object:
-            values = vector.tolist()
-            return pl.Series(str(j), values, None if len(set(map(type, values))) == 1 else pl.Object)
-        own = pl.Series(str(j), vector)
-        return own.cast(originals[j]) if vector.dtype.kind in "mM" else own  # NumPy has no time zones
 
-    return pl.DataFrame(list(map(series, vectors, vectors.values())))
+def _for_pandas(vector: Array, original: Any) -> Data:
+    """The column with what NumPy can't hold: a time zone, or an order that has a place for its fills."""
+    import pandas as pd
+
+    if vector.dtype.kind == "M" and (zone := getattr(getattr(original, "pyarrow_dtype", None), "tz", None)):
+        return pd.DatetimeIndex(vector, tz="UTC").tz_convert(zone).array
+    if getattr(original, "ordered", False) and (codes := original.categories.get_indexer(vector)).min() >= 0:
+        return pd.Categorical.from_codes(codes, dtype=original)
+    return vector
+
+
+def _for_polars(vector: Array, original: Any) -> Data:
+    """The same for Polars."""
+    import polars as pl
+
+    if vector.dtype != object:
+        return pl.Series(vector).cast(original) if vector.dtype.kind in "mM" else pl.Series(vector)
+    values = vector.tolist()
+    series = pl.Series(values, dtype=None if len(set(map(type, values))) == 1 else pl.Object)
+    if isinstance(original, pl.Enum) and series.dtype == pl.String:
+        ordered = series.cast(original, strict=False)
+        return series if ordered.has_nulls() else ordered
+    return series
 
 
 def _matrix_of(source: Source) -> Array | None:

@@ -1,6 +1,6 @@
 """Columns of labels or categories, as sorted levels and a code for each row."""
 
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -58,9 +58,25 @@ def factorize_column(column: Column, *, declared_order: bool = False) -> tuple[A
 
 def encode_column(column: Column, levels: Array) -> Array:
     """Each row's position among distinct `levels`, in any order; else `MISSING` or `UNKNOWN`."""
+    values = column.values if column.categories is None else column.categories
+    if {values.dtype.kind, levels.dtype.kind} == {"M", "O"}:
+        values, levels = _as_times(values), _as_times(levels)
     if column.categories is None:
-        return encode(column.values, levels, column.mask)
-    return recode(column.values, encode(column.categories, levels))
+        return encode(values, levels, column.mask)
+    return recode(column.values, encode(values, levels))
+
+
+def _as_times(values: Array) -> Array:
+    """pandas gives dates and zoned times as objects, and the other libraries as datetime64 in UTC."""
+    if values.dtype != object or not len(values) or not all(isinstance(value, date) for value in values):
+        return values
+
+    def converted(time: Any) -> Any:
+        if isinstance(time, datetime) and time.tzinfo:
+            time = time.astimezone(UTC).replace(tzinfo=None)
+        return np.datetime64(getattr(time, "asm8", time))  # a Timestamp may have nanoseconds
+
+    return np.array(list(map(converted, values)))
 
 
 def sort_order(levels: Array, name: str) -> Array:

@@ -1,5 +1,6 @@
 """Counting and picking the rows of any container, without reading its values."""
 
+from contextlib import suppress
 from numbers import Integral
 
 import narwhals.stable.v2 as nw
@@ -59,7 +60,7 @@ def take_rows(data: Data, rows: Array) -> Data:
     if library == "pandas":
         return _take_pandas(data, rows)
     if library == "pyarrow":
-        return data.take(rows)
+        return _take_arrow(data, rows)
     if hasattr(data, "iloc"):
         return data.take(rows, axis=0)
     if nw.dependencies.is_into_dataframe(data) or nw.dependencies.is_into_series(data):
@@ -85,6 +86,19 @@ def _take_csr(matrix: Data, rows: Array) -> Data:
     if n_stored <= np.iinfo(columns.dtype).max:
         bounds = bounds.astype(columns.dtype)
     return type(matrix)((values, columns, bounds), shape=(len(rows), matrix.shape[1]))
+
+
+def _take_arrow(data: Data, rows: Array) -> Data:
+    import pyarrow as pa
+
+    with suppress(NotImplementedError):
+        return data.take(rows)
+    # Arrow can't take from views, which is how Polars hands over its strings.
+    plain = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+    if not hasattr(data, "schema"):
+        return data.cast(plain.get(data.type, data.type)).take(rows).cast(data.type)
+    schema = pa.schema(field.with_type(plain.get(field.type, field.type)) for field in data.schema)
+    return data.cast(schema).take(rows).cast(data.schema)
 
 
 def _take_pandas(data: Data, rows: Array) -> Data:

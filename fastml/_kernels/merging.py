@@ -16,6 +16,9 @@ from fastml._runtime.types import Array
 _END, _BEFORE, _AFTER = 2, 3, 4
 INTERVAL_FIELDS = 5
 
+# Whether the statistic is G, and the value above which the lesser of the two statistics counts.
+Test = tuple[bool, float]
+
 
 @kernel(inline=True)
 def _next_class(entries: Array, i: int, i_end: int, j: int, j_end: int) -> tuple[int, int, int]:
@@ -28,7 +31,7 @@ def _next_class(entries: Array, i: int, i_end: int, j: int, j_end: int) -> tuple
 
 
 @kernel(inline=True)
-def _difference(intervals: Array, entries: Array, right: int, by_entropy: bool) -> float:
+def _statistic(intervals: Array, entries: Array, right: int, by_entropy: bool) -> float:
     """Pearson's chi-square, or G (twice the information lost), for an interval and the one before it."""
     left = intervals[right, _BEFORE]
     n_left = float(intervals[right, ROW] - intervals[left, ROW])
@@ -54,6 +57,19 @@ def _difference(intervals: Array, entries: Array, right: int, by_entropy: bool) 
         lone_right = only_right * math.log1p(n_left / n_right) if only_right else 0.0
         return 2 * (shared + (lone_left + lone_right))
     return (shared + (only_left * n_right**2 + only_right * n_left**2)) / (n_left * n_right)
+
+
+@kernel
+def _second_opinion(intervals: Array, entries: Array, right: int, by_entropy: bool) -> float:
+    return _statistic(intervals, entries, right, not by_entropy)
+
+
+@kernel(inline=True)
+def _difference(intervals: Array, entries: Array, right: int, test: Test) -> float:
+    """Chi-square overrates a short run of a rare class, and G a table of many small counts."""
+    by_entropy, doubted_above = test
+    own = _statistic(intervals, entries, right, by_entropy)
+    return min(own, _second_opinion(intervals, entries, right, by_entropy)) if own > doubted_above else own
 
 
 @kernel(inline=True)
@@ -82,21 +98,21 @@ def _replace(tree: Array, node: int, value: float) -> None:
 
 
 @kernel
-def _link(intervals: Array, entries: Array, by_entropy: bool, tree: Array) -> None:
+def _link(intervals: Array, entries: Array, test: Test, tree: Array) -> None:
     """Link the intervals to their neighbours, and enter each boundary in the tree."""
     end, leaves = len(intervals) - 1, len(tree) // 2
     for i in range(end):
         intervals[i, _END] = intervals[i + 1, ENTRY]
         intervals[i, _BEFORE], intervals[i, _AFTER] = i - 1, i + 1
     for i in range(leaves):
-        tree[leaves + i] = _difference(intervals, entries, i, by_entropy) if 0 < i < end else np.inf
+        tree[leaves + i] = _difference(intervals, entries, i, test) if 0 < i < end else np.inf
     tree[0] = np.inf
     for node in range(leaves - 1, 0, -1):
         tree[node] = min(tree[2 * node], tree[2 * node + 1])
 
 
 @kernel(inline=True)
-def _merge_weakest(intervals: Array, entries: Array, by_entropy: bool, tree: Array, merged: Array) -> None:
+def _merge_weakest(intervals: Array, entries: Array, test: Test, tree: Array, merged: Array) -> None:
     node, leaves = 1, len(tree) // 2
     while node < leaves:
         node = 2 * node + (tree[2 * node + 1] < tree[2 * node])
@@ -104,7 +120,7 @@ def _merge_weakest(intervals: Array, entries: Array, by_entropy: bool, tree: Arr
     _absorb(intervals, entries, right, merged)
     for neighbour in (intervals[right, _BEFORE], intervals[right, _AFTER]):
         if 0 < neighbour < len(intervals) - 1:
-            _replace(tree, leaves + neighbour, _difference(intervals, entries, neighbour, by_entropy))
+            _replace(tree, leaves + neighbour, _difference(intervals, entries, neighbour, test))
     _replace(tree, node, np.inf)
 
 
@@ -114,6 +130,7 @@ def merge_columns(
     classes: Array,
     counts: Array,
     by_entropy: bool,
+    by_both: bool,
     thresholds: Array,
     max_bins: int,
     tallies: Array,
@@ -127,8 +144,9 @@ def merge_columns(
 ) -> Progress:
     """Mark the sorted rows before which each column is cut. `tallies` to `merged` are scratch.
 
-    Merging ends when all neighbours differ by more than the threshold and at most `max_bins` are
-    left. It pauses after `budget` merges, at a column, its first number of bins and its present one.
+    Merging ends when all neighbours differ by more than the threshold, if `by_both` in both statistics,
+    and at most `max_bins` are left. It pauses after `budget` merges, at a column, its first number
+    of bins and its present one.
     """
     first, end, n_bins = progress
     for column in range(first, len(columns)):
@@ -140,12 +158,13 @@ def merge_columns(
         while leaves < end:
             leaves *= 2
         own, tree = intervals[: end + 1], nodes[: 2 * leaves]
+        test = by_entropy, thresholds[column] if by_both else np.inf
         if fresh:
-            _link(own, entries, by_entropy, tree)
+            _link(own, entries, test, tree)
         while n_bins > max_bins or (n_bins > 1 and tree[1] <= thresholds[column]):
             if not budget:
                 return column, end, n_bins
-            _merge_weakest(own, entries, by_entropy, tree, merged)
+            _merge_weakest(own, entries, test, tree, merged)
             n_bins, budget = n_bins - 1, budget - 1
         interval = n_bins = 0
         while interval < end:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import fdtrc
 
-from fastml._core.moments import class_moments
+from fastml._core.moments import check_variances, class_moments
 from fastml._inputs.labels import factorize_column, read_labels
 from fastml._inputs.tables import Source
 from fastml._inputs.vectors import check_lengths
@@ -46,11 +46,13 @@ def f_classif(X: Data, y: Data) -> tuple[Array, Array]:
     between_df = seen.sum(axis=0) - 1
     within_df = n_values - 1 - between_df
     # Measured from the largest class's mean, the others' keep their digits at any offset.
-    means = moments.mean_from(moments.mean[counts.argmax(axis=0), np.arange(source.shape[1])])
-    with np.errstate(divide="ignore", invalid="ignore"):
+    origin = moments.mean[counts.argmax(axis=0), np.arange(source.shape[1])]
+    with np.errstate(all="ignore"):
+        means = moments.mean_from(origin)
         means -= (counts * means).sum(axis=0, where=seen) / n_values
         between = (counts * means**2).sum(axis=0, where=seen)
         within = moments.m2.sum(axis=0, where=seen)
+        check_variances((between + within) / n_values, moments, source.names)
         statistic = (between / between_df) / (within / within_df)
     statistic[between_df < 1] = np.nan
     if len(constant := np.flatnonzero((between == 0) & (within == 0))):

@@ -113,6 +113,8 @@ def _gaps_of(column: Data) -> Array:
         return np.asarray(column.is_null(nan_is_null=True))
     if library == "polars":
         return np.asarray(column.is_nan().fill_null(True) if column.dtype.is_float() else column.is_null())
+    if hasattr(column.dtype, "pyarrow_dtype"):
+        return _gaps_of(column.array.__arrow_array__())
     # A nullable float column can hold NaN beside pd.NA.
     is_float = column.dtype.kind == "f"
     return np.isnan(np.asarray(column, float)) if is_float else np.asarray(column.isna())

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastml._base.transformer import Transformer
 from fastml._core.affine import refuse_centering, standardize, unstandardize
-from fastml._core.moments import ColumnMoments, column_moments
+from fastml._core.moments import ColumnMoments, check_variances, column_moments
 from fastml._core.tables import SparseTable, Table, column_label
 from fastml._inputs.parameters import BOOLEAN, Rule, real
 from fastml._inputs.tables import Source
@@ -72,10 +72,13 @@ class _MomentScaler(Transformer, ABC):
     def _derive(self, moments: ColumnMoments) -> None:
         """Set the fitted attributes."""
 
+    @property
+    def _names(self) -> list[str] | None:
+        return self.feature_names_in_.tolist() if "feature_names_in_" in vars(self) else None
+
     def _refuse(self, columns: Array, reason: str) -> None:
         if columns.any():
-            names = list(getattr(self, "feature_names_in_", ()))
-            raise ValueError(f"{column_label(names, int(columns.argmax()))} {reason}.")
+            raise ValueError(f"{column_label(self._names, int(columns.argmax()))} {reason}.")
 
 
 class StandardScaler(_MomentScaler):
@@ -158,7 +161,9 @@ class StandardScaler(_MomentScaler):
         self.var_ = self.scale_ = None
         if self.with_std:
             self.var_ = moments.variance(self.ddof)
-            scale = np.sqrt(moments.variance() if self.ddof else self.var_)
+            variances = moments.variance() if self.ddof else self.var_
+            check_variances(variances, moments, self._names)
+            scale = np.sqrt(variances)
             constant = scale <= _RESOLUTION * np.abs(mean)
             if self.ddof:
                 scale = np.sqrt(self.var_)

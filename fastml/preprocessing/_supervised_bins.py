@@ -93,7 +93,8 @@ class BottomUpDiscretizer(_SupervisedDiscretizer):
     alpha : float or "auto", default="auto"
         The significance level, in (0, 1]; at 1, only `max_bins` stops the merging of neighbours that
         differ at all. "auto" divides 0.05 by the column's number of possible cuts, because a fixed
-        level lets through more chance cuts the more rows there are.
+        level lets through more chance cuts the more rows there are. It also keeps only the cuts that
+        both statistics find significant, since chi-square overrates a short run of a rare class.
     max_bins : int or None, default=32
         The most bins that a column may keep.
     encode : {"onehot", "onehot-dense", "ordinal"}, default="onehot"

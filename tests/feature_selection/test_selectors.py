@@ -197,3 +197,12 @@ def test_f_classif_ranks_a_separating_column_first_and_a_constant_last():
     assert_array_equal([selector.scores_[:2], selector.pvalues_[:2]], [[nan, inf], [nan, 0]])
     with pytest.raises(ValueError, match="unequal numbers of rows"):
         f_classif(X, y[1:])
+
+
+@pytest.mark.parametrize(("unit", "size"), [(1e-170, "small"), (1e170, "large")])
+@pytest.mark.parametrize("way", [np.asarray, sparse.csr_array])
+def test_a_spread_that_cannot_be_squared_is_refused(unit, size, way):
+    X, y = way(np.c_[np.full(4, unit), [0, 0, unit, unit]]), [0, 0, 1, 1]
+    for fit in (f_classif, CorrelationThreshold().fit):
+        with pytest.raises(ValueError, match=f"Column 1 has a variance too {size}"):
+            fit(X, y)

@@ -72,3 +72,16 @@ def test_no_rows_left_or_given():
 def test_unequal_lengths_are_named():
     with pytest.raises(ValueError, match="X has 3, argument 2 has 2"):
         drop_missing(X, [0, 1])
+
+
+def test_strings_that_polars_hands_to_arrow():
+    table = pa.table(pl.DataFrame({"text": ["u", None, "w"], "number": [1, 2, 3]}))
+    kept, column = drop_missing(table, table["text"])
+    assert kept.schema == table.schema
+    assert kept.to_pydict() == {"text": ["u", "w"], "number": [1, 3]}
+    assert column.equals(kept["text"])
+
+
+def test_nan_in_an_arrow_dictionary_inside_pandas():
+    column = pd.arrays.ArrowExtensionArray(pa.array([1.0, nan, None]).dictionary_encode())
+    assert drop_missing(pd.DataFrame({"a": column}), [0, 1, 2])[1] == [0]

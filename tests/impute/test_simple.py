@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy import nan
 from numpy.testing import assert_allclose, assert_array_equal
@@ -111,3 +112,36 @@ def test_overwriting_is_all_or_nothing(marker):
     assert_array_equal(X[0], [marker, 1])
     X[1, 1] = marker
     assert imputer.transform(X) is X and X.tolist() == [[2, 1], [3, 4]]
+
+
+@pytest.mark.parametrize("gap", [None, nan])
+def test_a_gap_among_the_levels_of_an_arrow_dictionary(gap):
+    column = pa.array([7, gap, 7, 9]).dictionary_encode(null_encoding="encode")
+    filled = SimpleImputer(strategy="most_frequent", add_indicator=True).fit_transform(
+        pa.table({"a": column})
+    )
+    assert_array_equal(filled, [[7, 0], [7, 1], [7, 0], [9, 0]])
+
+
+def test_arrow_times_in_pandas_keep_their_zone():
+    times = pd.Series(
+        [5, None, 5, 9], dtype=pd.ArrowDtype(pa.timestamp("s", "Asia/Tokyo")), index=[3, 1, 1, 0]
+    )
+    imputer = SimpleImputer(strategy="most_frequent").set_output(transform="pandas")
+    filled = imputer.fit_transform(times.to_frame("at"))["at"]
+    assert str(filled.dt.tz) == "Asia/Tokyo"
+    assert filled.tolist() == times.iloc[[0, 0, 2, 3]].tolist()
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_a_declared_order_stays_unless_the_fill_is_new(library):
+    sizes, order = ["small", None, "large", "small"], ["small", "large"]
+    if library == "pandas":
+        X = pd.DataFrame({"size": pd.Categorical(sizes, order, ordered=True)})
+    else:
+        X = pl.DataFrame({"size": pl.Series(sizes, dtype=pl.Enum(order))})
+    imputer = SimpleImputer(strategy="most_frequent").set_output(transform=library)
+    filled = imputer.fit_transform(X)["size"]
+    assert (filled.dtype, list(filled)) == (X["size"].dtype, ["small", "small", "large", "small"])
+    filled = imputer.set_params(strategy="constant", fill_value="unknown").fit_transform(X)["size"]
+    assert list(filled) == ["small", "unknown", "large", "small"]

@@ -297,3 +297,13 @@ class TestLabels:
     def test_a_table_of_one_column_warns(self):
         with pytest.warns(DataConversionWarning):
             assert LabelEncoder().fit_transform(column([7, 3])).tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("kind", [pa.date32(), pa.timestamp("ns", "Asia/Tokyo")], ids=str)
+def test_times_are_the_same_categories_in_every_library(kind):
+    table = pa.table({"at": pa.array([2, 0, None, 1], kind)})
+    frames = [table, table.to_pandas(), pl.from_arrow(table)]
+    for fitted in frames:
+        encoder = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1).fit(fitted[:3])
+        for given_later in frames:
+            assert_array_equal(encoder.transform(given_later).ravel(), [1, 0, nan, -1])

@@ -149,3 +149,12 @@ def test_only_the_output_is_allocated(way):
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert fit_peak < 0.1 * n_bytes and peak < 1.1 * n_bytes
+
+
+@pytest.mark.parametrize("unit", [1e-158, 1e-200, 5e-324])
+def test_a_spread_whose_square_underflows_is_not_taken_for_none(unit):
+    frame = pd.DataFrame({"constant": unit, "empty": nan, "tiny": X[:, 0] * unit})
+    with pytest.raises(ValueError, match="Column 'tiny' has a variance too small"):
+        StandardScaler().fit(frame)
+    assert StandardScaler().fit(frame[["constant"]]).scale_ == 1
+    assert StandardScaler(with_std=False).fit(frame).scale_ is None

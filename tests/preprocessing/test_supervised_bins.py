@@ -75,13 +75,20 @@ def naive_merge(values, counts, criterion, alpha, max_bins):
         return []
     cuts, rows = list((values[1:] + values[:-1]) / 2), counts.tolist()
     threshold = stats.chi2.isf(0.05 / len(cuts) if alpha == "auto" else alpha, max(counts.shape[1] - 1, 1))
-    gaps = [difference(*pair, criterion) for pair in pairwise(rows)]
+
+    def gap(left, right):
+        own = difference(left, right, criterion)
+        if alpha == "auto" and own > threshold:
+            return min(difference(left, right, "chi2"), difference(left, right, "entropy"))
+        return own
+
+    gaps = [gap(*pair) for pair in pairwise(rows)]
     while cuts and (min(gaps) <= threshold or len(rows) > (max_bins or np.inf)):
         i = np.argmax(np.array(gaps) < min(gaps) + 1e-11)
         rows[i : i + 2] = [[a + b for a, b in zip(rows[i], rows[i + 1])]]
         del cuts[i], gaps[i]
         for j in {i - 1, i} & set(range(len(gaps))):
-            gaps[j] = difference(rows[j], rows[j + 1], criterion)
+            gaps[j] = gap(rows[j], rows[j + 1])
     return cuts
 
 
@@ -148,7 +155,14 @@ def test_defaults_find_a_step_in_many_noisy_rows(bins):
     X = rng.random((200_000, 2))
     bins.fit(X, rng.random(len(X)) < np.where(X[:, 0] < 0.4, 0.3, 0.6))
     assert np.abs(bins.bin_edges_[0] - 0.4).min() < 0.002
-    assert bins.n_bins_.max() <= 32
+    assert_array_equal(bins.n_bins_, [2, 1])
+
+
+@pytest.mark.parametrize("shares", [[0.5, 0.5], [0.97, 0.03], [0.1] * 10])
+def test_merging_leaves_noise_in_one_bin(shares):
+    rng = np.random.default_rng(0)
+    X, y = rng.random((3000, 50)), rng.choice(len(shares), 3000, p=shares)
+    assert (BottomUpDiscretizer().fit(X, y).n_bins_ == 1).mean() >= 0.9
 
 
 @pytest.mark.parametrize("kind", BOTH)
