@@ -11,7 +11,8 @@ from fastml._core.keys import keying
 from fastml._core.sketch import Entries
 from fastml._core.slices import probability_sums
 from fastml._core.sorting import sample_positions
-from fastml._inputs.binary import positive_label, read_classes, read_vector
+from fastml._inputs.binary import listed, positive_label, read_classes, read_scores, read_vector
+from fastml._inputs.score_matrices import ScoreMatrix
 from fastml._inputs.slices import read_slicing
 from fastml._inputs.vectors import read_weights, refuse_nonfinite, refuse_zero_weight
 from fastml._runtime.types import Array, Data
@@ -37,6 +38,7 @@ class Reader(NamedTuple):
     dtype: np.dtype[Any]
     weight_unit: float
     slices: Part | None  # with the keys and no entries
+    column: int | None = None  # of a score matrix
 
     @classmethod
     def after(
@@ -46,7 +48,7 @@ class Reader(NamedTuple):
         return cls(positive, keying(census.part.entries.scores.dtype).source, weight_unit, slices)
 
     def read(self, y_true: Data, y_score: Data, sample_weight: Data, by: Data) -> Entries:
-        scores = read_vector(y_score)
+        scores = read_vector(y_score) if self.column is None else read_scores(y_score)[:, self.column].copy()
         if scores.dtype != self.dtype:
             scores, exact = cast_exactly(scores, self.dtype)
             if not exact.all():
@@ -70,15 +72,35 @@ def take_census(partitions: Partitions, *, evaluating: bool = False, pos_label: 
     return census
 
 
+def take_column_censuses(partitions: Partitions, *, probabilities: bool) -> list[Census]:
+    """One pass, for every column of a score matrix. With `probabilities`, its rows must add up to one."""
+    censuses = partitions.fold(_survey_columns, _merge_columns, probabilities)
+    refuse_zero_weight(np.array([censuses[0].heaviest]))
+    return censuses
+
+
 def united_labels(each: Sequence[list[Any]]) -> list[Any]:
     """The sorted labels of several partitions, of which there may be two."""
+    return _at_most_two(_union(each))
+
+
+def _union(each: Sequence[list[Any]]) -> list[Any]:
     labels = list(dict.fromkeys(chain.from_iterable(each)))
-    return _at_most_two(read_classes(labels).levels) if len(labels) > 1 else labels
+    return read_classes(labels).levels if len(labels) > 1 else labels
 
 
 def _at_most_two(labels: list[Any]) -> list[Any]:
     if labels:
         positive_label(labels, labels[-1])
+    return labels
+
+
+def _within_columns(labels: list[Any], n_columns: int) -> list[Any]:
+    if len(labels) > n_columns:
+        raise ValueError(
+            f"y_true has at least {len(labels)} classes ({listed(labels)}), but y_score has only "
+            f"{n_columns} columns."
+        )
     return labels
 
 
@@ -102,13 +124,37 @@ def _survey(
     if evaluating:
         rows = classes.rows(positive_label(labels, pos_label), scores, weights)
         part = part._replace(probability_sums=probability_sums(rows, part.entries.slices, len(part.n_rows)))
+    return Census(labels, _heaviest(weights), _sampled(part))
+
+
+def _survey_columns(probabilities: bool, y_true: Data, y_score: Data, sample_weight: Data) -> list[Census]:
+    classes, scores = read_classes(y_true), read_scores(y_score)
+    labels, nobody = _within_columns(classes.levels, scores.shape[1]), np.broadcast_to(False, len(scores))
+    matrix = ScoreMatrix(nobody, scores, read_weights(sample_weight, len(scores), negative_ok=True))
+    if probabilities and (row := matrix.unnormalized()) is not None:
+        raise ValueError(f"y_score must hold probabilities, but row {row} adds up to {scores[row].sum():g}.")
+    heaviest = _heaviest(matrix.weights)
+    return [Census(labels, heaviest, _sampled(_part_of(Entries(nobody, own), None))) for own in scores.T]
+
+
+def _heaviest(weights: Array | None) -> float:
+    return 1.0 if weights is None else float(max(weights.max(), -weights.min()))
+
+
+def _sampled(part: Part) -> Part:
+    n_rows = len(part.entries.scores)
     count = max(min(-(-n_rows // _DENSEST), _ENOUGH), n_rows // _SPARSEST)
     stands_for: Array = np.full(count, n_rows / count)
     sample = part.entries.take(sample_positions(n_rows, count))._replace(weights=stands_for)
-    heaviest = 1.0 if weights is None else float(max(weights.max(), -weights.min()))
-    return Census(labels, heaviest, part._replace(entries=sample))
+    return part._replace(entries=sample)
 
 
 def _merge(censuses: list[Census]) -> Census:
     labels, heaviest, parts = zip(*censuses)
     return Census(united_labels(labels), max(heaviest), join(parts))
+
+
+def _merge_columns(each: list[list[Census]]) -> list[Census]:
+    labels = _within_columns(_union([own[0].labels for own in each]), len(each[0]))
+    heaviest = max(own[0].heaviest for own in each)
+    return [Census(labels, heaviest, join([census.part for census in column])) for column in zip(*each)]

@@ -1,4 +1,4 @@
-"""Exact evaluation, and the two areas, of scores that are spread over a cluster."""
+"""Exact evaluation of scores that are spread over a cluster."""
 
 from dataclasses import replace
 from functools import reduce
@@ -6,11 +6,10 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from fastml._core.curves import auc_from
-from fastml._core.summary import Summary
 from fastml._inputs.binary import in_safe_range, positive_label, read_vector
 from fastml._runtime.types import Data
-from fastml.dask._census import Census, Reader, take_census
+from fastml.dask._areas import has_many_columns
+from fastml.dask._census import Reader, take_census
 from fastml.dask._partitions import Partitions
 from fastml.dask._ranking import summarize_spread
 from fastml.evaluation import Evaluation, Evaluator
@@ -18,7 +17,6 @@ from fastml.evaluation._binary import TwoClassEvaluation, two_labels
 from fastml.evaluation._evaluate import checked
 from fastml.evaluation._figures import BinaryFigures
 from fastml.evaluation._settings import Settings
-from fastml.metrics._areas import warn_no_positives, warn_one_class
 
 
 def evaluate(
@@ -68,6 +66,11 @@ def evaluate(
     settings = Settings.read(threshold, cost_fp, cost_fn, "evaluate")
     scored = {"y_true": y_true, "y_score": y_score, "sample_weight": sample_weight}
     partitions = Partitions(**scored, by=by)
+    if has_many_columns(y_score):
+        raise ValueError(
+            f"fastml.dask.evaluate is for two classes, but y_score has {y_score.shape[1]} columns. For more, "
+            "use roc_auc_score, average_precision_score and confusion_matrix of fastml.dask."
+        )
     if max_bins is not None:
         blank = Evaluator(
             threshold=threshold, cost_fp=cost_fp, cost_fn=cost_fn, pos_label=pos_label, max_bins=max_bins
@@ -89,74 +92,6 @@ def evaluate(
         summary = summarize_spread(partitions, census, Reader.after(census, positive, sliced=True), settings)
         sliced = replace(figures, summary=summary, n_rows=sizes, probability_sums=sums)
     return checked(SpreadEvaluation(figures, sliced, keys, two_labels(census.labels, positive)))
-
-
-def roc_auc_score(y_true: Data, y_score: Data, *, sample_weight: Data = None) -> float:
-    """The exact :func:`fastml.metrics.roc_auc_score` of Dask data, for two classes.
-
-    Parameters
-    ----------
-    y_true, y_score : Dask array or series of shape (n_rows,)
-        True labels, of which the greater is the positive one, and scores.
-    sample_weight : Dask array or series of shape (n_rows,), optional
-        Row weights.
-
-    Returns
-    -------
-    float
-        NaN, with a warning, if only one class is present.
-
-    Examples
-    --------
-    >>> import dask.array as da
-    >>> import fastml.dask
-    >>> y_true, y_score = da.from_array([0, 1, 0, 1], 2), da.from_array([0.1, 0.3, 0.6, 0.9], 2)
-    >>> fastml.dask.roc_auc_score(y_true, y_score)
-    0.75
-    """
-    partitions = Partitions(y_true=y_true, y_score=y_score, sample_weight=sample_weight)
-    census = take_census(partitions)
-    summary = _summary_for_areas(partitions, census, census.labels[-1])
-    if not summary.weight.all():
-        warn_one_class()
-        return np.nan
-    return max(float(auc_from(summary.misranked, *summary.weight).item()), 0.0)
-
-
-def average_precision_score(
-    y_true: Data, y_score: Data, *, pos_label: Any = 1, sample_weight: Data = None
-) -> float:
-    """The exact :func:`fastml.metrics.average_precision_score` of Dask data, for two classes.
-
-    Parameters
-    ----------
-    y_true, y_score : Dask array or series of shape (n_rows,)
-        True labels, and scores.
-    pos_label : label, default=1
-        The positive class.
-    sample_weight : Dask array or series of shape (n_rows,), optional
-        Row weights.
-
-    Returns
-    -------
-    float
-        0, with a warning, if no row is positive.
-
-    Examples
-    --------
-    >>> import dask.array as da
-    >>> import fastml.dask
-    >>> y_true, y_score = da.from_array([0, 1, 0, 0, 1], 3), da.from_array([1, 3, 5, 6, 9], 3)
-    >>> fastml.dask.average_precision_score(y_true, y_score)
-    0.75
-    """
-    partitions = Partitions(y_true=y_true, y_score=y_score, sample_weight=sample_weight)
-    census = take_census(partitions)
-    summary = _summary_for_areas(partitions, census, positive_label(census.labels, pos_label))
-    if not summary.weight[1].item():
-        warn_no_positives()
-        return 0.0
-    return float((summary.precision / summary.weight[1]).clip(0, 1).item())
 
 
 class SpreadEvaluation(TwoClassEvaluation):
@@ -186,13 +121,6 @@ def _no_scores(what: str, advice: str) -> ValueError:
         f"{what} needs the scores, and an exact evaluation of Dask data keeps none. {advice}, or use "
         "fastml.dask.confusion_matrix_at_thresholds for exact counts at any thresholds."
     )
-
-
-def _summary_for_areas(partitions: Partitions, census: Census, positive: Any) -> Summary:
-    safe = in_safe_range(np.array([census.heaviest]), rescale=True)
-    assert safe is not None
-    reader = Reader.after(census, positive, weight_unit=census.heaviest / safe.item())
-    return summarize_spread(partitions, census, reader, Settings(None, (1.0, 1.0)))
 
 
 def _into_bins(blank: Evaluator, y_true: Data, y_score: Data, sample_weight: Data, by: Data) -> Evaluator:

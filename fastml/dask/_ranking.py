@@ -47,7 +47,11 @@ def summarize_spread(partitions: Partitions, census: Census, reader: Reader, set
             summaries.append(graph.add(_add_ranges, List(*walked)))
         else:
             summaries.append(graph.add(_rank_slices, ranges[span.ranges.start], span, settings))
-    parts: list[Summary] = graph.compute(List(*summaries))
+    return joined_summaries(graph.compute(List(*summaries)))
+
+
+def joined_summaries(parts: list[Summary]) -> Summary:
+    """The slices of several summaries, one after another."""
     return Summary(
         np.concatenate([part.table for part in parts]),
         np.concatenate([part.best_threshold for part in parts]),
