@@ -1,6 +1,7 @@
 """Drawing rows class by class, in time that does not grow with the number of classes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.random import RandomState
@@ -9,9 +10,13 @@ from fastml._core.arrays import frozen
 from fastml._core.counting import count_codes
 from fastml._core.gathering import bounds_of, join_runs
 from fastml._core.shuffling import row_dtype, shuffle_runs
+from fastml._kernels.ranking import count_ids, scatter_values
 from fastml._kernels.strata import hand_out, note_new_classes, sort_rows
-from fastml._runtime.pool import CHUNK_VALUES, run, spans
+from fastml._runtime.pool import CHUNK_VALUES, grain, run, spans
 from fastml._runtime.types import Array
+
+_AT_ONCE = 1 << 25  # NumPy draws or sorts this many row numbers in a fraction of a second
+_RANGE_BITS = 8
 
 
 class Strata:
@@ -96,9 +101,31 @@ def draw_from_classes(
     if not replacement:
         shuffle_runs(rows, starts[drawn], strata.counts[drawn], rng)
         return join_runs(rows, starts, bounds_of(quotas))
-    return np.concatenate(
-        [
-            rows[start:].take(rng.randint(0, count, quota)) if at_random else rows[start : start + quota]
-            for start, count, quota, at_random in zip(starts, strata.counts, quotas, drawn)
-        ]
-    )
+    pieces = [rows[:0]]
+    for start, count, quota, at_random in zip(starts, strata.counts, quotas, drawn):
+        own = rows[start : start + count]
+        pieces += map(own.take, draws_below(count, quota, rng)) if at_random else [own[:quota]]
+    return np.concatenate(pieces)
+
+
+def draws_below(stop: int, count: int, rng: RandomState, dtype: type[Any] = np.intp) -> Iterator[Array]:
+    """`rng.randint(0, stop, count)`, in pieces between which Ctrl-C gets through."""
+    return (rng.randint(0, stop, span.stop - span.start, dtype) for span in spans(count, values=_AT_ONCE))
+
+
+def ascending(rows: Array, n_rows: int) -> Array:
+    """`np.sort(rows)`, for numbers below `n_rows`. Very many are dealt into ranges and sorted on threads."""
+    if len(rows) <= grain(_AT_ONCE):
+        return np.sort(rows)
+    shift, chunks = max(n_rows.bit_length() - _RANGE_BITS, 0), spans(len(rows))
+    counts, dealt = np.zeros((len(chunks), 1 << _RANGE_BITS), np.int64), np.empty_like(rows)
+
+    def ranges(i: int) -> Array:
+        return (rows[chunks[i]] >> shift).astype(np.uint32, copy=False)
+
+    run(lambda i: count_ids(ranges(i), counts[i]), range(len(chunks)))
+    bounds = bounds_of(counts.sum(axis=0))
+    cursors = counts.cumsum(axis=0) - counts + bounds[:-1]
+    run(lambda i: scatter_values(frozen(rows[chunks[i]]), ranges(i), cursors[i], dealt), range(len(chunks)))
+    run(np.ndarray.sort, np.split(dealt, bounds[1:-1]))
+    return dealt

@@ -8,7 +8,7 @@ from numpy.random import RandomState
 from sklearn.utils import check_random_state
 
 from fastml._core.shuffling import permutation, row_dtype
-from fastml._core.strata import apportion, draw_from_classes
+from fastml._core.strata import apportion, ascending, draw_from_classes, draws_below
 from fastml._inputs.parameters import BOOLEAN, RANDOM_STATE, integer, one_of, real
 from fastml._inputs.vectors import shown
 from fastml._runtime.types import Array, Data
@@ -69,8 +69,10 @@ class RandomSampler(Sampler):
         size = _sample_size(self.n_samples, n_rows, self.replacement)
         rng = check_random_state(self.random_state)
         if self.replacement:
-            return np.sort(rng.randint(0, n_rows, size, row_dtype(n_rows))), {}
-        return np.sort(permutation(n_rows, rng)[:size]), {}
+            rows = np.concatenate([*draws_below(n_rows, size, rng, row_dtype(n_rows))])
+        else:
+            rows = permutation(n_rows, rng)[:size]
+        return ascending(rows, n_rows), {}
 
 
 class StratifiedSampler(Sampler):
@@ -131,7 +133,8 @@ class StratifiedSampler(Sampler):
                 f"A proportional sample of {size} rows leaves out {np.count_nonzero(quotas == 0)} rare "
                 f"class(es), such as {shown(classes.levels[quotas.argmin()])}. allocation='equal' keeps all."
             )
-        return np.sort(draw_from_classes(classes, quotas, quotas > 0, rng, replacement=self.replacement)), {}
+        rows = draw_from_classes(classes, quotas, quotas > 0, rng, replacement=self.replacement)
+        return ascending(rows, n_rows), {}
 
 
 def _even_out(limits: Array, total: int, rng: RandomState) -> Array:

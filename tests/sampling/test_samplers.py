@@ -262,3 +262,12 @@ class TestBesideImbalancedLearn:
         result = tune_and_test(pipeline, grid, X, Y, cv=2, random_state=0)
         assert_array_equal(result.estimator[-1].class_count_, [48, 48, 48])
         assert_array_equal(result.evaluation.confusion_matrix.sum(axis=1), [6, 2, 12])
+
+
+@pytest.mark.parametrize("replacement", [False, True])
+def test_a_large_sample_is_numpys_draw_in_ascending_order(replacement):
+    y, ours, theirs = np.zeros(7001, int), RandomState(0), RandomState(0)
+    for kind in (RandomSampler, StratifiedSampler):
+        rows = kind(5000, replacement=replacement, random_state=ours).fit(y, y).sample_indices_
+        assert_array_equal(rows, np.sort(theirs.choice(7001, 5000, replace=replacement)))
+    assert_equal(ours.get_state(), theirs.get_state())
