@@ -24,8 +24,15 @@ from fastml.model_selection._threshold import ThresholdClassifier, class_scores
 
 Params: TypeAlias = dict[str, Any]
 
-# scikit-learn's scorers that we have no metric for, and that take the label 1 to be positive.
-_ASSUME_ONE = ("jaccard", "positive_likelihood_ratio", "neg_negative_likelihood_ratio")
+# Ours, and those of scikit-learn's that must be told about the classes too.
+_RECIPES = RECIPES | {
+    "jaccard": ("jaccard_score", {"average": "binary"}),
+    "d2_brier_score": ("d2_brier_score", {"response_method": "predict_proba"}),
+    "d2_log_loss_score": ("d2_log_loss_score", {"response_method": "predict_proba"}),
+}
+_OF_PROBABILITIES = ("log_loss", "brier_score_loss", "d2_brier_score", "d2_log_loss_score")
+# Their metric has no `pos_label`.
+_ASSUME_ONE = ("positive_likelihood_ratio", "neg_negative_likelihood_ratio")
 
 
 def scorer_for(scoring: Any, labels: Array, positive: Any) -> Any:
@@ -35,13 +42,13 @@ def scorer_for(scoring: Any, labels: Array, positive: Any) -> Any:
             f"scoring={scoring!r} takes 1 as the positive class, not {shown(positive)}. "
             "Pass a scorer from make_scorer instead."
         )
-    if not isinstance(scoring, str) or scoring not in RECIPES:
+    if not isinstance(scoring, str) or scoring not in _RECIPES:
         return metrics.get_scorer(scoring)
-    name, options = RECIPES[scoring]
+    name, options = _RECIPES[scoring]
     metric, known = getattr(metrics, name), {}
     if positive is not None and "pos_label" in signature(metric).parameters:
         known["pos_label"] = positive
-    if name in ("log_loss", "brier_score_loss"):
+    if name in _OF_PROBABILITIES:
         known["labels"] = labels
     return make_scorer(metric, **(known | options))
 

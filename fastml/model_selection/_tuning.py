@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.model_selection import ParameterGrid, TimeSeriesSplit
+from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state, get_tags
 
 from fastml._inputs.binary import listed, positive_label
@@ -119,7 +120,7 @@ def tune_and_test(
     data, costs = Dataset.read(X, y, sample_weight, groups), _read_costs(cost_fp, cost_fn)
     positive = _positive_class(data.classes.levels.tolist(), pos_label, costs)
     candidates = list(ParameterGrid(param_grid))
-    gives_scores = _check_candidates(estimator, candidates, costs)
+    gives_scores = _check_candidates(estimator, candidates, costs, weighted=data.weights is not None)
     if scoring is None:
         scoring = "roc_auc" if gives_scores and positive is not None else "balanced_accuracy"
     scorer = scorer_for(scoring, data.classes.levels, positive)
@@ -153,7 +154,9 @@ def _positive_class(labels: list[Any], pos_label: Any, costs: dict[str, float]) 
     return None
 
 
-def _check_candidates(estimator: Any, candidates: list[Params], costs: dict[str, float]) -> bool:
+def _check_candidates(
+    estimator: Any, candidates: list[Params], costs: dict[str, float], *, weighted: bool
+) -> bool:
     """Refuse, before any fit, what could not be tuned honestly. Return whether all give scores."""
     if not candidates:
         raise ValueError("param_grid has no candidates. To try the estimator as it is, pass {}.")
@@ -166,7 +169,17 @@ def _check_candidates(estimator: Any, candidates: list[Params], costs: dict[str,
             raise ValueError("A precomputed kernel or distance matrix has a column for each test row too.")
         if costs:
             SCORING_MODEL.check(model, "estimator", f"{_OWNER}, given costs,")
+        if weighted and _resamples(model):
+            raise ValueError(
+                "sample_weight does not go with a sampler in a pipeline, which would move the rows and "
+                "not their weights. Leave out one of the two."
+            )
     return all(map(SCORING_MODEL.allows, models))
+
+
+def _resamples(model: Any) -> bool:
+    pipelines = (part for part in (model, *model.get_params().values()) if isinstance(part, Pipeline))
+    return any(hasattr(step, "fit_resample") for pipeline in pipelines for _, step in pipeline.steps)
 
 
 @contextmanager

@@ -24,6 +24,7 @@ from sklearn.svm import SVC
 
 import fastml
 from fastml.model_selection import GroupKFold, KFold, StratifiedKFold, ThresholdClassifier, tune_and_test
+from fastml.sampling import RandomUnderSampler
 from tests.estimator_checks import assert_plain_pickle
 
 ROWS = np.arange(240)
@@ -32,6 +33,7 @@ X = RandomState(1).randn(240, 3) + np.c_[1.5 * Y, 0.5 * Y, 0 * Y]
 WEIGHTS = RandomState(2).uniform(0.1, 3, 240)
 GROUPS = ROWS // 6
 GRID = {"alpha": [1e4, 1.0, 100.0]}
+SAMPLING = make_pipeline(RandomUnderSampler(), GaussianNB())
 
 
 class Spy(ClassifierMixin, BaseEstimator):
@@ -309,7 +311,8 @@ def test_report_notebook_table_and_progress(capsys):
         ({"repeats": 2, "shuffle": False}, "needs shuffle=True"),
         ({"cv": theirs.TimeSeriesSplit()}, "needs shuffle=False"),
         ({"cost_fp": -1}, "cost_fp"),
-        ({"scoring": "jaccard", "pos_label": 0}, "takes 1 as the positive class"),
+        ({"scoring": "positive_likelihood_ratio", "pos_label": 0}, "takes 1 as the positive class"),
+        ({"estimator": SAMPLING, "param_grid": {}, "sample_weight": WEIGHTS}, "not their weights"),
         ({"scoring": "luck"}, "not a valid scoring"),
         ({"sample_weight": -WEIGHTS}, "negative"),
         ({"param_grid": []}, "no candidates"),
@@ -359,3 +362,12 @@ class TestThresholdClassifier:
             model.fit(X, ROWS % 3)
         with pytest.raises(NotFittedError):
             model.predict(X)
+
+
+@pytest.mark.parametrize("scoring", ["jaccard", "d2_brier_score", "d2_log_loss_score"])
+def test_scikit_learns_own_scores_follow_pos_label(scoring):
+    labels = np.array(["ok", "bad"])[Y]
+    options = {"scoring": scoring, "shuffle": False, "cv": 2}
+    result = tune_and_test(GaussianNB(), {}, X, labels, pos_label="bad", **options)
+    expected = reference.get_scorer(scoring)(GaussianNB().fit(X[:192], Y[:192]), X[192:], Y[192:])
+    assert result.test_score == pytest.approx(expected)
