@@ -59,6 +59,10 @@ LIMITS = {
         lambda: metrics.confusion_matrix_at_thresholds([0, 1], [0.2, 0.7], thresholds=repeated(0.5, 10**9)),
         "limit of 10,000,000",
     ),
+    "costs": (
+        lambda: fastml.evaluate([0, 1], [0.2, 0.7], cost_fp=2e120, cost_fn=2e120),
+        r"both over 1e\+120",
+    ),
     "bins of a stream": (lambda: fastml.Evaluator(max_bins=10**10), "16777216"),
     "calibration bins": (lambda: fastml.evaluate([0, 1], [0.2, 0.7]).calibration_curve(10**10), "10000"),
     "quantiles": (lambda: stats.quantiles(np.ones((2, 10**5)), np.linspace(0, 1, 10**5)), TOO_LARGE),

@@ -7,13 +7,28 @@ from typing import Any
 import numpy as np
 
 from fastml._core.arrays import frozen
+from fastml._core.tables import EXACT_IN_FLOAT64
 from fastml._kernels.keys import fill_cells, locate
+from fastml._runtime.pool import run, spans
 from fastml._runtime.types import Array
 
 _TILE = 2048
 _CELLS_PER_EDGE = 64
 _MAX_CELLS_PER_SIGN = 1 << 18
 _LARGEST_KEY = np.iinfo(np.int64).max
+
+
+def has_big_integers(values: Array) -> bool:
+    """Whether an array of any dtype and shape holds an integer that float64 might round."""
+    if values.dtype.kind not in "iu" or values.itemsize < 8 or not values.size:
+        return False
+    chunks = spans(len(values), values.size // len(values))
+    return any(run(lambda rows: max(-int(values[rows].min()), values[rows].max()) > EXACT_IN_FLOAT64, chunks))
+
+
+def clip_to_int64(key: int) -> int:
+    """The nearest key that a kernel can take."""
+    return min(max(key, ~_LARGEST_KEY), _LARGEST_KEY)
 
 
 class Keying:
@@ -63,10 +78,14 @@ class Keying:
 
     def ceilings(self, thresholds: Array) -> tuple[Array, Array]:
         """`ceiling` of each threshold, clipped to int64, and which of them no value can reach."""
+        if thresholds.dtype.kind != "f" and not has_big_integers(thresholds):
+            thresholds = thresholds.astype(np.float64)
         if self.is_float and thresholds.dtype.kind == "f":
             with np.errstate(over="ignore"):
                 nearest = thresholds.astype(self.dtype)
             return self.keys(nearest) + (nearest < thresholds), np.zeros(len(thresholds), bool)
+        if thresholds.dtype.kind == "f" and not self._offset and (abs(thresholds) < np.float64(2**63)).all():
+            return np.ceil(thresholds).astype(np.int64), np.zeros(len(thresholds), bool)
         exact = np.array([self.ceiling(threshold) for threshold in thresholds.tolist()], object)
         return exact.clip(~_LARGEST_KEY, _LARGEST_KEY).astype(np.int64), exact > _LARGEST_KEY
 

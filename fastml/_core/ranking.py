@@ -8,7 +8,7 @@ import numpy as np
 
 from fastml._core.keys import Keying, keying
 from fastml._core.rows import Rows
-from fastml._core.sorting import Cargo, Scattered, row_numbers, scatter_by_score
+from fastml._core.sorting import Cargo, Scattered, scatter_by_score
 from fastml._kernels import figures
 from fastml._kernels import ranking as kernels
 from fastml._runtime.pool import grain, run
@@ -139,8 +139,8 @@ def sign_bias(keys: Keying, negative: bool) -> int:
 
 
 def cargo_of(rows: Rows, keep_rows: bool) -> list[Cargo]:
-    """What travels with the words."""
-    cargo: list[Cargo] = [row_numbers] if keep_rows else []
+    """What travels with the words: on request their row numbers, then any weights and squared weights."""
+    cargo: list[Cargo] = [lambda part: np.arange(part.start, part.stop, dtype=np.int64)] if keep_rows else []
     return cargo + [array.__getitem__ for array in (rows.weights, rows.squares) if array is not None]
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from fastml._core.arrays import frozen
 from fastml._core.curves import auc_from, standardized
+from fastml._core.gathering import bounds_of
 from fastml._core.ranking import Ranking
 from fastml._core.rows import Rows
 from fastml._kernels import resampling as kernels
@@ -29,7 +30,7 @@ def resample(statistic: Statistic, n_units: int, n_resamples: int, seed: int) ->
     block = 1 << kernels.BLOCK_BITS
     remainder = [1 << bit for bit in range(kernels.BLOCK_BITS) if n_units >> bit & 1]
     sizes = np.array([block] * (n_units // block) + remainder)
-    starts = np.append(0, sizes.cumsum())
+    starts = bounds_of(sizes)
 
     def batch(lanes: slice) -> Array:
         # Exactly multinomial, in two stages so that the second works within the cache.
@@ -74,10 +75,8 @@ class RankedUnits:
         assert ranking.rows is not None
         places = np.concatenate([np.arange(b.place.start, b.place.stop)[::-1] for b in ranking.blocks])
         order = ranking.rows[places]
-        scores, weights = (
-            rows.scores[order],
-            np.ones(len(order)) if rows.weights is None else rows.weights[order],
-        )
+        scores = rows.scores[order]
+        weights = np.ones(len(order)) if rows.weights is None else rows.weights[order]
         ranks = np.append(0, (scores[1:] != scores[:-1]).cumsum())
         return cls(order, units[order].astype(np.int64), rows.positives()[order], weights, ranks)
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastml._core.arrays import frozen
-from fastml._core.keys import keying
+from fastml._core.keys import clip_to_int64, keying
 from fastml._core.rows import Rows
 from fastml._core.sorting import sample_positions
 from fastml._kernels import sketch as kernels
@@ -146,8 +146,8 @@ def _needed_shifts(entries: Entries, n_slices: int, room: int) -> Array:
 
 def _collect(entries: Entries, shifts: Array, threshold: float | None, room: int) -> Entries | None:
     """At most `room` bins, else None. Without a threshold, each is one score."""
-    keys, limits = keying(entries.scores.dtype), np.iinfo(np.int64)
-    cut = 0 if threshold is None else min(max(keys.ceiling(threshold), limits.min), limits.max)
+    keys = keying(entries.scores.dtype)
+    cut = 0 if threshold is None else clip_to_int64(keys.ceiling(threshold))
     bins, count = np.empty((room, kernels.BIN_WIDTH), np.int64), 0
     table = np.zeros(1 << (room + room // 4).bit_length(), np.uint32), bins, bins.view(np.float64)
     for part in spans(len(entries.truth), values=_TILE_ROWS):

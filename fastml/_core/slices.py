@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastml._core.arrays import frozen
-from fastml._core.counting import count_codes, integer_range
-from fastml._core.keys import keying
+from fastml._core.counting import count_codes
+from fastml._core.keys import clip_to_int64, has_big_integers, keying
 from fastml._core.probabilities import merge_sums, sum_probabilities
 from fastml._core.ranking import cargo_of, sign_bias, unload
 from fastml._core.rows import Rows
@@ -16,8 +16,6 @@ from fastml._kernels import slices as kernels
 from fastml._kernels.ranking import gather, put
 from fastml._runtime.pool import CHUNK_VALUES, grain, run, spans
 from fastml._runtime.types import Array
-
-_KEY_RANGE = np.iinfo(np.int64)
 
 
 class _Bucket(NamedTuple):
@@ -67,15 +65,13 @@ class SlicedRanking:
         best_keys, flags_any = np.zeros(n_slices, np.int64), np.zeros(n_slices, bool)
         placements = np.zeros(0 if self.rows is None else len(self.rows))
         exact_cut = self.keying.ceiling(np.inf if threshold is None else threshold)
-        cut, bias = min(max(exact_cut, _KEY_RANGE.min), _KEY_RANGE.max), sign_bias(self.keying, False)
+        cut, bias = clip_to_int64(exact_cut), sign_bias(self.keying, False)
 
         def visit(bucket: _Bucket) -> None:
             place, own, bounds = bucket
             longest = int(self.sizes[own].max())
-            keys, sums = (
-                np.empty(longest, np.int64),
-                np.empty((2 if self.weights is None else 4, longest + 1)),
-            )
+            keys = np.empty(longest, np.int64)
+            sums = np.empty((2 if self.weights is None else 4, longest + 1))
             sums[:, 0] = 0
             weights, squares = (
                 None if array is None else array[place] for array in (self.weights, self.squares)
@@ -96,8 +92,7 @@ class SlicedRanking:
 
 def _as_thresholds(scores: Array, flags_any: Array) -> Array:
     """Scores, or infinity where nobody is flagged: as floats, or as objects if that would round them."""
-    big = scores.dtype.kind in "iu" and max(map(abs, integer_range(scores))) > 2**53
-    return np.where(flags_any, scores.astype(object if big else np.float64), np.inf)
+    return np.where(flags_any, scores.astype(object if has_big_integers(scores) else np.float64), np.inf)
 
 
 def probability_sums(rows: Rows, slices: Array | None = None, n_slices: int = 1) -> Array | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastml._core.arrays import frozen
+from fastml._core.gathering import bounds_of
 from fastml._core.keys import Grid, Keying
 from fastml._core.rows import Rows
 from fastml._kernels import ranking as kernels
@@ -55,17 +56,12 @@ class Scattered:
     def sort_by_tag(self, part: slice, tags: Array, n_tags: int) -> Array:
         """Sort one range by its uint64 tags, and then by score. Returns the bounds of each tag's run."""
         self.sort(part, tags)
-        bounds = np.zeros(n_tags + 1, np.int64)
-        kernels.count_ids(tags, bounds[1:])
-        bounds = bounds.cumsum()
+        counts = np.zeros(n_tags, np.int64)
+        kernels.count_ids(tags, counts)
+        bounds = bounds_of(counts)
         for array in (self.words, *self.cargo):
             kernels.scatter_values(frozen(array[part].copy()), tags, bounds.copy(), array[part])
         return bounds
-
-
-def row_numbers(part: slice) -> Array:
-    """The cargo that tells where each sorted row came from."""
-    return np.arange(part.start, part.stop, dtype=np.int64)
 
 
 def sample_positions(n_rows: int, count: int) -> Array:
@@ -100,7 +96,7 @@ def scatter(rows: Rows, keying: Keying, range_ids: Cargo, n_ranges: int, cargo: 
     counts = np.zeros((len(chunks), n_ranges), np.int64)
     # Ids are worked out twice rather than kept, which would take up to as much memory as the scores.
     run(lambda i: kernels.count_ids(range_ids(chunks[i]), counts[i]), range(len(chunks)))
-    bounds = np.append(0, counts.sum(axis=0).cumsum())
+    bounds = bounds_of(counts.sum(axis=0))
     cursors = counts.cumsum(axis=0) - counts + bounds[:-1]
 
     words = np.empty(len(rows), keying.bits_dtype)

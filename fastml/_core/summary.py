@@ -32,11 +32,9 @@ class Summary:
         self.flagged, self.squared_flagged = columns[REACHING : REACHING + 4].reshape(2, 2, -1)
         self.placement = columns[PLACEMENTS : PLACEMENTS + 4 : 2]
         self.squared_placement = columns[PLACEMENTS + 1 : PLACEMENTS + 4 : 2]
-        self.misranked, self.precision, self.least_cost = (
-            columns[MISRANKED],
-            columns[PRECISION],
-            columns[LEAST_COST],
-        )
+        # These are not.
+        self.misranked, self.precision = columns[MISRANKED], columns[PRECISION]
+        self.least_cost = columns[LEAST_COST]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Summary, (self.table, self.best_threshold)

@@ -15,7 +15,6 @@ from fastml._runtime.types import Array
 
 def two_levels(labels: Array) -> list[Any] | None:
     """The sorted distinct values of a numeric array if there are one or two, else None."""
-
     if len(labels) <= grain(CHUNK_VALUES):
         second = find_second(frozen(labels)) if len(labels) else -1
         return None if second < 0 else sorted({labels.item(0), labels.item(second)})

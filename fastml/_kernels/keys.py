@@ -42,9 +42,8 @@ def locate(
 
     Few keys are past two edges of their cell. Those search on together, so that their loads overlap.
     """
-    last = np.uint32(
-        len(edges) - (1 << steps)
-    )  # the largest integer, and one NaN, equal the padding after it
+    # Ranges are capped, because the largest integer, and one NaN, reach the padding after the edges.
+    last = np.uint32(len(edges) - (1 << steps))
     for start in range(0, len(bits), len(crowded)):
         tile, found = bits[start : start + len(crowded)], ids[start : start + len(crowded)]
         fill_cells(tile, fold, low, shift, len(table) // 2, found)

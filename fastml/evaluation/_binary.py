@@ -127,11 +127,11 @@ class BinaryEvaluation(TwoClassEvaluation):
         settings = Settings.read(threshold, *figures.settings.costs, "at")
         if measured.bins is not None:
             _refuse_inside_bin(*measured.bins, threshold)
-        figures = figures.moved(figures.summary.with_flagged(measured.ranking.reaching(threshold)), settings)
+        summary = figures.summary.with_flagged(measured.ranking.reaching(threshold))
+        figures = replace(figures, summary=summary, settings=settings)
         if slices is not None:
-            slices = slices._replace(
-                figures=slices.figures.moved(slices.ranking.summarize(*settings)[0], settings)
-            )
+            summary = slices.ranking.summarize(*settings)[0]
+            slices = slices._replace(figures=replace(slices.figures, summary=summary, settings=settings))
         return type(self)(replace(measured, figures=figures, slices=slices), self.labels)
 
     def roc_curve(self, *, drop_intermediate: bool = True) -> tuple[Array, Array, Array]:

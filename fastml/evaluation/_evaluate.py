@@ -75,7 +75,8 @@ def evaluate(
     (0.75, 0.25, 1.0, 0.5)
     """
     settings = Settings.read(threshold, cost_fp, cost_fn, "evaluate")
-    classes, scores, weights = read_scored(y_true, y_score, sample_weight)
+    classes, scores = read_classes(y_true), read_scores(y_score)
+    weights = in_safe_range(weights_for(classes, scores, sample_weight, negative_ok=False), rescale=False)
     groups = read_groups(groups, len(scores))
     slicing = None if by is None else read_slicing(by, len(scores))
     return evaluate_read(classes, scores, weights, settings, pos_label, labels, groups, slicing)
@@ -92,19 +93,13 @@ def evaluate_read(
     slicing: Slicing | None,
 ) -> Evaluation:
     """`evaluate`, once its arguments have been read."""
-    problem, names = as_problem(classes, scores, weights, pos_label, labels)
+    problem, names = _as_problem(classes, scores, weights, pos_label, labels)
     if isinstance(problem, Rows):
         return checked(BinaryEvaluation(measure(problem, settings, groups, slicing)[0], names))
     return checked(MulticlassEvaluation(problem, names, settings, groups, slicing))
 
 
-def read_scored(y_true: Data, y_score: Data, sample_weight: Data) -> tuple[Classes, Array, Array | None]:
-    classes, scores = read_classes(y_true), read_scores(y_score)
-    weights = weights_for(classes, scores, sample_weight, negative_ok=False)
-    return classes, scores, in_safe_range(weights, rescale=False)
-
-
-def as_problem(
+def _as_problem(
     classes: Classes, scores: Array, weights: Array | None, pos_label: Any, labels: Data
 ) -> tuple[Rows | ScoreMatrix, list[Any]]:
     """Two-class rows with their negative and positive label, or a matrix with its columns' labels."""
@@ -123,11 +118,17 @@ def as_problem(
                 "The two columns of y_score don't add up to 1, and only the positive class's is ranked. "
                 "If they are logits, pass their softmax, or the positive class's column minus the other."
             )
-    elif labels is not None:
-        raise ValueError("labels names the columns of a score matrix, but y_score has one score a row.")
+    else:
+        refuse_column_labels(labels)
     positive = positive_label(names, pos_label)
     scores = scores if scores.ndim == 1 else scores[:, names.index(positive)]
     return classes.rows(positive, scores, weights), two_labels(names, positive)
+
+
+def refuse_column_labels(labels: Data) -> None:
+    """Raise if `labels` is given with one score a row."""
+    if labels is not None:
+        raise ValueError("labels names the columns of a score matrix, but y_score has one score a row.")
 
 
 def checked(evaluation: Evaluation) -> Evaluation:

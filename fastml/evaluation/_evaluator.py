@@ -5,7 +5,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from fastml._core.counting import code_dtype, integer_range, recode
+from fastml._core.counting import code_dtype, recode
+from fastml._core.keys import has_big_integers
 from fastml._core.ranking import Ranking
 from fastml._core.sketch import Entries, as_ties, coarsen, concatenate, into_bins, merge_ties
 from fastml._core.slices import SlicedRanking, probability_sums
@@ -19,7 +20,7 @@ from fastml._runtime.pool import grain
 from fastml._runtime.stored import Stored
 from fastml._runtime.types import Array, Data
 from fastml.evaluation._binary import BinaryEvaluation, Measured, Slices, summary_of, two_labels
-from fastml.evaluation._evaluate import checked, evaluate_read
+from fastml.evaluation._evaluate import checked, evaluate_read, refuse_column_labels
 from fastml.evaluation._figures import BinaryFigures
 from fastml.evaluation._parts import Keys, Part, align, as_one_batch, join, part_of
 from fastml.evaluation._result import Evaluation
@@ -126,8 +127,7 @@ class Evaluator(Stored):
         refuse_nonfinite(scores, "y_score")
         keys, slices = ({}, None) if by is None else read_slicing(by, n_rows)
 
-        dtype = scores.dtype.newbyteorder("=")
-        big = dtype.kind in "iu" and max(map(abs, integer_range(scores))) > 2**53
+        dtype, big = scores.dtype.newbyteorder("="), has_big_integers(scores)
         kinds = {name: next((_kind(v) for v in key if not is_missing(v)), None) for name, key in keys.items()}
         seen = self._admit(
             _Seen(classes.levels, scores.shape[1:], dtype.str, big, weights is not None, kinds)
@@ -237,10 +237,7 @@ class Evaluator(Stored):
         """What will have been seen with some new rows, or the reason that they don't fit."""
         seen = new if self._seen is None else self._seen.joined(new)
         if not seen.shape:
-            if self.labels is not None:
-                raise ValueError(
-                    "labels names the columns of a score matrix, but y_score has one score a row."
-                )
+            refuse_column_labels(self.labels)
             positive_label(seen.labels, self.pos_label)
         elif self.max_bins:
             raise ValueError("max_bins needs one score a row. Of a matrix, pass the positive class's column.")

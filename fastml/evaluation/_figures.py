@@ -1,6 +1,6 @@
 """From sums to figures and their intervals, as arrays with an entry for each slice."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -12,10 +12,9 @@ from fastml._core.influence import Clusters
 from fastml._core.keys import keying
 from fastml._core.rows import Rows
 from fastml._core.summary import Summary
+from fastml._kernels.confusion import FN, FP, TN, TP
 from fastml._runtime.types import Array
 from fastml.evaluation._settings import Settings
-
-TN, FP, FN, TP = range(4)
 
 # The cells that count for a rate, and those that count against it.
 _RATES = {
@@ -58,9 +57,6 @@ class BinaryFigures:
     weighted: bool
     grouped: Grouped | None = None
     unordered: Array | None = None  # of binned scores: the weight of the pairs that share a bin
-
-    def moved(self, summary: Summary, settings: Settings) -> "BinaryFigures":
-        return replace(self, summary=summary, settings=settings)
 
     def _cells(self, squared: bool = False) -> Array:
         summary = self.summary

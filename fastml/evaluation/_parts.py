@@ -62,9 +62,8 @@ def align(parts: Sequence[Part]) -> tuple[Part, list[Entries]]:
         shifts[place] = np.maximum(shifts[place], part.shifts)
         sums[:, place] += np.nan if part.probability_sums is None else part.probability_sums
     entries = [_renumbered(part.entries, place) for part, place in zip(parts, places)]
-    return Part(
-        entries[0].take(slice(0)), keys, n_rows, None if np.isnan(sums).any() else sums, shifts
-    ), entries
+    whole = Part(entries[0].take(slice(0)), keys, n_rows, None if np.isnan(sums).any() else sums, shifts)
+    return whole, entries
 
 
 def join(parts: Sequence[Part]) -> Part:

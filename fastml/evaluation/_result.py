@@ -94,9 +94,8 @@ class Evaluation(Report, ABC):
     @property
     def roc_auc_bounds(self) -> tuple[float, float]:
         """Limits that contain the exact AUC of these rows. They differ only for binned scores."""
-        return self._values.get("roc_auc_at_least", self.roc_auc), self._values.get(
-            "roc_auc_at_most", self.roc_auc
-        )
+        values, auc = self._values, self.roc_auc
+        return values.get("roc_auc_at_least", auc), values.get("roc_auc_at_most", auc)
 
     def interval(self, name: str, confidence: float = 0.95) -> tuple[float, float]:
         """The confidence interval of ``"roc_auc"`` or of a rate such as ``"recall"``."""

@@ -169,13 +169,13 @@ def confusion_matrix_at_thresholds(
     """
     rows = _read_rows(y_true, y_score, pos_label, sample_weight)
     if thresholds is None:
-        return counts_at_scores(Ranking(rows))
+        return _counts_at_scores(Ranking(rows))
     thresholds = read_thresholds(thresholds)
     tns, fps, fns, tps = count_at_thresholds(rows, thresholds)
     return tns, fps, fns, tps, thresholds.copy()
 
 
-def counts_at_scores(ranking: Ranking) -> tuple[Array, Array, Array, Array, Array]:
+def _counts_at_scores(ranking: Ranking) -> tuple[Array, Array, Array, Array, Array]:
     tns, fps, fns, tps, thresholds = trace(
         ranking,
         lambda fps, tps, scores: (ranking.negatives - fps, fps, ranking.positives - tps, tps, scores),

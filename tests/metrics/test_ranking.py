@@ -69,6 +69,14 @@ def test_given_thresholds_compare_exactly(either_path, case, own_dtype):
     assert np.transpose(cells).tolist() == [naive.counts(y, scores, t, weights) for t in thresholds.tolist()]
 
 
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64, np.int64, np.uint64])
+@pytest.mark.parametrize("thresholds", [[-1, 2, 2049], [0.5, 2.0, -0.5], [2**53 + 1, 2], [2.0**63, 1.5]])
+def test_thresholds_of_another_kind_of_number_compare_exactly(dtype, thresholds):
+    y, scores = [0, 1, 0, 1], np.array([0, 1, 2, 2048 if dtype is np.float16 else 2**53], dtype)
+    cells = metrics.confusion_matrix_at_thresholds(y, scores, thresholds=np.array(thresholds))[:4]
+    assert np.transpose(cells).tolist() == [naive.counts(np.array(y), scores, t, None) for t in thresholds]
+
+
 RULES = [
     ({"cost_fp": 3, "cost_fn": 2}, lambda tn, fp, fn, tp: 3 * fp + 2 * fn),
     ({"beta": 2}, lambda tn, fp, fn, tp: -Fraction(5 * tp) / (5 * tp + 4 * fn + fp)),
