@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from fastml._core.tables import EXACT_IN_FLOAT64
 from fastml._runtime.types import Array, Data
-
-_EXACT_IN_FLOAT64 = 2**53
 
 
 class NestedValueError(TypeError, ValueError):
@@ -92,7 +91,7 @@ def as_array(data: Data, name: str) -> Array:
         raise ValueError(f"{name} is not a rectangular array: {error}") from None
     if isinstance(data, list | tuple) and array.size:
         kind = array.dtype.kind
-        if kind in "US" or (kind == "f" and (np.abs(array) >= np.float64(_EXACT_IN_FLOAT64)).any()):
+        if kind in "US" or (kind == "f" and (np.abs(array) >= np.float64(EXACT_IN_FLOAT64)).any()):
             return np.array(data, dtype=object)
     return array
 
@@ -177,7 +176,7 @@ def _typed(values: list[Any]) -> Array:
     ):
         exact = (value for value in values if not isinstance(value, float | np.floating))
         integers = all(issubclass(kind, Integral | np.bool_) for kind in kinds)
-        if not integers and all(-_EXACT_IN_FLOAT64 <= value <= _EXACT_IN_FLOAT64 for value in exact):
+        if not integers and all(-EXACT_IN_FLOAT64 <= value <= EXACT_IN_FLOAT64 for value in exact):
             return np.array(values, np.float64)
         if integers or all(-np.inf < value < np.inf and value == int(value) for value in values):
             whole = [int(value) for value in values]

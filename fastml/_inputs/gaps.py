@@ -9,6 +9,7 @@ import numpy as np
 
 from fastml._core.arrays import as_objects
 from fastml._core.counting import cast_exactly, recode
+from fastml._core.keys import has_big_integers
 from fastml._core.tables import EXACT_IN_FLOAT64, SparseTable, Table, float_dtype
 from fastml._inputs.columns import Column, is_missing, read_column
 from fastml._inputs.tables import Source
@@ -34,7 +35,7 @@ class Gapped:
     @cached_property
     def table(self) -> Table | None:
         matrix = self._matrix
-        if matrix is not None and not _has_big_integers(matrix):
+        if matrix is not None and not has_big_integers(matrix):
             table = Table.of(matrix, self.source.names)
             if not isinstance(self.marker, Real):
                 return table
@@ -56,7 +57,7 @@ class Gapped:
         assert isinstance(table, SparseTable)
         if self.marker == 0:
             raise ValueError("With missing_values=0, a sparse X is nearly all gaps. Provide a dense array.")
-        if _has_big_integers(table.matrix.data):
+        if has_big_integers(table.matrix.data):
             raise ValueError("X is sparse and has integers above 2**53. Provide a dense array, to keep them.")
         if not isinstance(self.marker, Real):
             return table
@@ -132,8 +133,8 @@ def is_text(column: Column) -> bool:
 def is_big(column: Column) -> bool:
     """Whether a column has an observed integer that float64 might round."""
     if column.categories is not None:
-        return _has_big_integers(column.categories)
-    return _has_big_integers(column.values) and _has_big_integers(observed(column))
+        return has_big_integers(column.categories)
+    return has_big_integers(column.values) and has_big_integers(observed(column))
 
 
 def observed(column: Column) -> Array:
@@ -157,7 +158,7 @@ def filled_column(column: Column, fills: Array) -> Array:
     elif (values.dtype.kind == fills.dtype.kind == "f") or cast_exactly(fills, values.dtype)[1].all():
         values = values.copy()
     else:
-        values = values.astype(object if is_big(column) or _has_big_integers(fills) else np.float64)
+        values = values.astype(object if is_big(column) or has_big_integers(fills) else np.float64)
     values[missing] = fills
     return values
 
@@ -167,7 +168,7 @@ def shared_dtype(vectors: list[Array], preferred: np.dtype[Any]) -> np.dtype[Any
     dtypes = {vector.dtype for vector in vectors} or {preferred}
     if preferred == _OBJECT or any(dtype.kind not in "biuf" for dtype in dtypes):
         return _OBJECT
-    if any(map(_has_big_integers, vectors)):
+    if any(map(has_big_integers, vectors)):
         return _OBJECT if (common := np.result_type(*dtypes)).kind == "f" else common
     return np.result_type(preferred, *dtypes)
 
@@ -233,13 +234,6 @@ def _matrix_of(source: Source) -> Array | None:
     except OverflowError:
         return None
     return None if (np.abs(matrix) >= EXACT_IN_FLOAT64).any() else matrix
-
-
-def _has_big_integers(values: Array) -> bool:
-    if values.dtype.kind not in "iu" or values.itemsize < 8 or not values.size:
-        return False
-    chunks = spans(len(values), values.size // len(values))
-    return any(run(lambda rows: max(-int(values[rows].min()), values[rows].max()) > EXACT_IN_FLOAT64, chunks))
 
 
 def _blanked(column: Column, marker: Any) -> Column:

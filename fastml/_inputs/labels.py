@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fastml._core.counting import code_dtype, count_codes, encode, factorize, integer_range, recode
+from fastml._core.counting import code_dtype, count_codes, encode, factorize, recode
+from fastml._core.keys import has_big_integers
 from fastml._inputs.columns import Column, read_column
 from fastml._inputs.vectors import refuse_missing, shown
 from fastml._runtime.pool import run, spans
@@ -102,7 +103,7 @@ def common_dtype(**named: Array) -> np.dtype[Any]:
         )
     dtype = np.result_type(first, second)
     for labels in (first, second):
-        if dtype.kind == "f" and labels.dtype.kind in "iu" and max(map(abs, integer_range(labels))) > 2**53:
+        if dtype.kind == "f" and has_big_integers(labels):
             return np.dtype(object)
     return dtype
 

@@ -36,7 +36,7 @@ def refuse_missing(column: Column) -> None:
 
 
 def refuse_nonfinite(values: Array, name: str) -> None:
-    """Raise at the first NaN or infinity. Slow, so call it once a kernel has seen one."""
+    """Raise at the first NaN or infinity. It takes a pass of its own, on one thread."""
     if not np.isfinite(values).all():
         raise nonfinite_error(values, name)
 

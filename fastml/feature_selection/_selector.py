@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fastml._base.transformer import Transformer
+from fastml._core.keys import has_big_integers
 from fastml._core.pruning import take_columns
-from fastml._core.tables import EXACT_IN_FLOAT64
 from fastml._inputs.columns import Column, frame_columns, read_column
 from fastml._inputs.parameters import ARRAY_LIKE, CALLABLE, NONE
 from fastml._inputs.tables import Source, as_numbers
@@ -105,7 +105,7 @@ def _stacked(columns: list[Column]) -> Array:
     dtype = np.result_type(*{column.values.dtype for column in columns})
     if dtype.kind != "f" and any(column.mask is not None for column in columns):
         dtype = np.dtype(np.float64)
-    if dtype.kind == "f" and any(_has_big_integers(column.values) for column in columns):
+    if dtype.kind == "f" and any(has_big_integers(column.values) for column in columns):
         dtype = np.dtype(object)
     out = np.empty((len(columns[0]), len(columns)), dtype, "F")
 
@@ -117,7 +117,3 @@ def _stacked(columns: list[Column]) -> Array:
 
     run(fill, spans(len(columns), len(out)))
     return out
-
-
-def _has_big_integers(values: Array) -> bool:
-    return values.dtype.kind in "iu" and max(-int(values.min()), int(values.max())) > EXACT_IN_FLOAT64

@@ -5,6 +5,7 @@ from typing import Any, cast
 import numpy as np
 
 from fastml._core.quantiles import METHODS, UNMIXED_METHODS, column_quantiles
+from fastml._core.tables import EXACT_IN_FLOAT64
 from fastml._inputs.columns import as_array
 from fastml._inputs.parameters import one_of
 from fastml._inputs.tables import Source
@@ -84,7 +85,7 @@ def _as_integers(source: Source, found: Array, levels: Array, method: str, weigh
     dtype = np.result_type(*{array.dtype for array in arrays})
     if dtype.kind not in "iu":
         return found
-    rounded = np.abs(found) >= 2**53
+    rounded = np.abs(found) >= EXACT_IN_FLOAT64
     exact: Array = np.where(rounded, 0, found).astype(dtype)
     for j in np.flatnonzero(rounded.any(axis=0)):  # float64 cannot tell these from their neighbours
         column = source.columns()[j].decoded()
