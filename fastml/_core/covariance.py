@@ -61,6 +61,6 @@ def row_blocks(n_rows: int, width: int) -> list[slice]:
     return spans(n_rows, width, max(_BLOCK_VALUES, _MIN_BLOCK_ROWS * width))
 
 
-def covariance(summarise: Callable[[slice], Covariance], blocks: list[slice], width: int) -> Covariance:
-    """Merge `summarise(rows)` over a table's blocks in order, holding only a few at a time."""
-    return reduce(Covariance.merged, run_in_waves(summarise, blocks, 8 * width**2 + 8))
+def covariance(summarize: Callable[[slice], Covariance], blocks: list[slice], width: int) -> Covariance:
+    """Merge `summarize(rows)` over a table's blocks in order, holding only a few at a time."""
+    return reduce(Covariance.merged, run_in_waves(summarize, blocks, 8 * width**2 + 8))

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fastml._core.arrays import frozen
+from fastml._core.sorting import GOLDEN_RATIO
 from fastml._kernels.donors import TILE, prepare_receivers, search_donors, sketch_tiles
 from fastml._runtime.pool import run, spans
 from fastml._runtime.types import Array
 
 _SAMPLE_ROWS = 64
-_GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 class Neighbours(NamedTuple):
@@ -40,7 +40,7 @@ class DonorPool:
 
         bits = np.concatenate(run(sketch, spans(len(tiles), tiles[0].size)))
         # In sorted data, visited in order, nearly every donor would be the nearest so far.
-        order = (np.arange(len(tiles)) * _GOLDEN_RATIO % 1).argsort()
+        order = (np.arange(len(tiles)) * GOLDEN_RATIO % 1).argsort()
         self._donors = rows, bits, tiles, order, np.where(coded, 1.0, np.inf)
 
     def nearest(self, rows: Array, wanted: Array, k: int) -> Neighbours:

@@ -51,12 +51,12 @@ class Gaussian(NamedTuple):
         """One step of expectation-maximisation, and the largest change that it made in standard units."""
         width = len(self.mean)
 
-        def summarise(rows: slice) -> Covariance:
+        def summarize(rows: slice) -> Covariance:
             doubt = np.zeros((width, width))
             summary = Covariance.of(_expect(self.standardised(read(rows)), self.precision, doubt))
             return replace(summary, scatter=summary.scatter + _mirrored(doubt))
 
-        total = covariance(summarise, blocks, width)
+        total = covariance(summarize, blocks, width)
         covariances = total.scatter / total.count
         varying = np.ix_(self.scale > 0, self.scale > 0)
         moved = np.append((covariances - self.correlation)[varying], total.mean)

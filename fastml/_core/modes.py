@@ -50,15 +50,15 @@ def column_modes(table: Table | SparseTable) -> tuple[Array, Array]:
     if isinstance(table, SparseTable):
         return _sparse_modes(table)
 
-    def summarise(matrix: Array) -> tuple[Array, Array]:
+    def summarize(matrix: Array) -> tuple[Array, Array]:
         levels: Levels = column_levels(matrix)
         if np.isinf(levels.values).any():
             table.check_finite()
         return modes(levels.values, levels.counts, levels.bounds)[0], levels.n_missing
 
     if table.matrix is not None:
-        return summarise(table.matrix)
-    best, n_missing = zip(*run(lambda j: summarise(table.column(j)[:, None]), range(table.shape[1])))
+        return summarize(table.matrix)
+    best, n_missing = zip(*run(lambda j: summarize(table.column(j)[:, None]), range(table.shape[1])))
     return np.concatenate(best), np.concatenate(n_missing)
 
 

@@ -19,7 +19,7 @@ RANGE_ROWS = 1 << 15
 MAX_RANGES = 1024  # beyond this, the scatter's open cache lines no longer fit
 _RANGES_FROM = 1 << 17
 _SAMPLES_PER_RANGE = 32
-_GOLDEN_RATIO = 0.6180339887498949
+GOLDEN_RATIO = 0.6180339887498949
 
 # Gives a chunk's entries of an array that travels with the rows. Those that get sorted are 64-bit.
 Cargo = Callable[[slice], Array]
@@ -66,7 +66,7 @@ class Scattered:
 
 def sample_positions(n_rows: int, count: int) -> Array:
     """Fixed positions that cover the rows evenly, in step with no period that the data may have."""
-    return (np.arange(count) * _GOLDEN_RATIO % 1 * n_rows).astype(np.intp)
+    return (np.arange(count) * GOLDEN_RATIO % 1 * n_rows).astype(np.intp)
 
 
 def scatter_by_score(rows: Rows, keying: Keying, cargo: Sequence[Cargo]) -> tuple[Scattered, int]:

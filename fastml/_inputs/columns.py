@@ -224,6 +224,8 @@ def _from_polars(series: Any, name: str) -> Column:
     import polars as pl
 
     dtype = series.dtype
+    if series.name.startswith("^"):  # Polars would take the name for a pattern
+        series = series.alias("")
     if dtype in (pl.String, pl.Categorical, pl.Enum):
         ordered = dtype == pl.Enum
         levels = dtype.categories if ordered else series.unique().drop_nulls().cast(pl.String)

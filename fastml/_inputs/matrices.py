@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastml._inputs.columns import Column, as_array, frame_columns, library_of, read_column
-from fastml._inputs.tables import is_sparse
+from fastml._inputs.tables import is_sparse, sparse_error
 from fastml._inputs.vectors import read_numbers
 from fastml._runtime.types import Array, Data
 
@@ -13,7 +13,7 @@ def read_dense(data: Data, name: str) -> Column | Array:
     if type(data) is np.ndarray and data.ndim == 1:
         return Column(name, data) if data.dtype.kind in "biuf" else read_column(data, name)
     if is_sparse(data):
-        raise TypeError(f"{name} is sparse, but dense data is needed here. Convert it with toarray().")
+        raise sparse_error(name)
     if isinstance(data, list | tuple) or (hasattr(data, "__array__") and not hasattr(data, "shape")):
         data = data if library_of(data) else as_array(data, name)
     shape: tuple[int, ...] = getattr(data, "shape", ())

@@ -64,7 +64,7 @@ class ScoreMatrix:
         return next((row for row in run(find, spans(*self.scores.shape)) if row is not None), None)
 
 
-def read_target(
+def read_scored(
     y_true: Data, y_score: Data, sample_weight: Data
 ) -> tuple[Classes | Array, Array, Array | None]:
     """Labels or a boolean matrix of them, the scores, and the weights, all of one length."""

@@ -7,7 +7,7 @@ from fastml._core.strata import Strata
 from fastml._inputs.columns import Column, as_array, frame_columns, library_of, read_column
 from fastml._inputs.labels import factorize_column, read_labels
 from fastml._inputs.rows import take_rows
-from fastml._inputs.tables import is_sparse
+from fastml._inputs.tables import is_sparse, sparse_error
 from fastml._inputs.vectors import refuse_missing
 from fastml._runtime.types import Array, Data
 
@@ -45,7 +45,7 @@ def _given(data: Data, name: str) -> Data:
     if data is None:
         raise ValueError(f"{name} is needed here, with a value for each row, but it is None.")
     if is_sparse(data):
-        raise TypeError(f"{name} is sparse, but dense data is needed here. Convert it with toarray().")
+        raise sparse_error(name)
     return data
 
 

@@ -25,6 +25,10 @@ def is_sparse(data: Data) -> bool:
     return "scipy.sparse" in sys.modules and bool(sys.modules["scipy.sparse"].issparse(data))
 
 
+def sparse_error(name: str) -> TypeError:
+    return TypeError(f"{name} is sparse, but dense data is needed here. Convert it with {name}.toarray().")
+
+
 class Source:
     """Any 2-D input. Each way of reading it is done once, and none changes it.
 
@@ -112,7 +116,7 @@ class Source:
 
     def _refuse_sparse(self) -> None:
         if self.sparse:
-            raise TypeError("X is sparse, but dense data is needed here. Convert it with X.toarray().")
+            raise sparse_error("X")
 
     def _frame_matrix(self) -> Array | None:
         """A numeric frame as one array, if that is a view or the frame is short."""

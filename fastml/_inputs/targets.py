@@ -31,7 +31,7 @@ def read_targets(
         return y_true
     if isinstance(y_true, Confusion):
         return Counted(y_true)
-    truth, guess = read_target(y_true, names[0]), read_target(y_pred, names[1])
+    truth, guess = _read_side(y_true, names[0]), _read_side(y_pred, names[1])
     targets: LabelPair | IndicatorPair
     if isinstance(truth, Column) and isinstance(guess, Column):
         targets = LabelPair(truth, guess, sample_weight)
@@ -47,7 +47,7 @@ def read_targets(
     return targets
 
 
-def read_target(data: Data, name: str) -> Column | Data:
+def _read_side(data: Data, name: str) -> Column | Data:
     """One column as a `Column`; several as an array of numbers, or as the sparse matrix that they are."""
     if type(data) is not np.ndarray and is_sparse(data):
         if data.ndim < 2 or data.shape[1] < 2:

@@ -12,6 +12,7 @@ from fastml._runtime.types import Array, Data
 from fastml.dask._census import united_labels
 from fastml.dask._partitions import Partitions
 from fastml.metrics import ConfusionCounts
+from fastml.metrics._curves import warn_if_unmatched
 
 
 def confusion_matrix(
@@ -94,6 +95,7 @@ def confusion_matrix_at_thresholds(
     (tns, fps, fns, tps), labels, has_weight = partitions.fold(_count_at, _merge_at, thresholds, pos_label)
     positive_label(labels, None)
     refuse_zero_weight(np.array([has_weight]))
+    warn_if_unmatched(pos_label, fns, tps)
     return tns, fps, fns, tps, thresholds.copy()
 
 

@@ -1,7 +1,5 @@
 """What all imputers share: the marker, empty columns, indicator columns and progress bars."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -105,15 +103,3 @@ class Imputer(Transformer):
         if self.add_indicator:
             columns.update(enumerate(gapped.mask(self.incomplete_features_).T, len(vectors)))
         return as_frame(columns, source)
-
-
-@contextmanager
-def progress_bar(shown: bool, title: str, total: int, unit: str) -> Iterator[Callable[[int], object]]:
-    """A function to call, from any thread, with each amount of work done."""
-    if not shown:
-        yield lambda amount: None
-        return
-    from tqdm.auto import tqdm
-
-    with tqdm(desc=title, total=total, unit=unit) as bar:
-        yield bar.update

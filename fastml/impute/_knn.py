@@ -11,8 +11,8 @@ from fastml._core.tables import Table
 from fastml._inputs.gaps import Gapped, is_text
 from fastml._inputs.parameters import BOOLEAN, CALLABLE, NONE, integer, one_of
 from fastml._runtime.pool import run, spans
+from fastml._runtime.progress import progress_bar
 from fastml._runtime.types import Array, Data
-from fastml.impute._base import progress_bar
 from fastml.impute._model import ModelImputer
 from fastml.impute._statistics import column_statistics
 

@@ -11,9 +11,9 @@ from fastml._core.moments import ColumnMoments
 from fastml._core.tables import Table
 from fastml._inputs.parameters import BOOLEAN, NONE, having
 from fastml._runtime.pool import spans
+from fastml._runtime.progress import progress_bar
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn
-from fastml.impute._base import progress_bar
 from fastml.impute._linear import LinearImputer, Terms
 from fastml.impute._model import CATEGORICAL_FEATURES
 

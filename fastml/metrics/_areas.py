@@ -15,7 +15,7 @@ from fastml._core.slices import SlicedRanking
 from fastml._core.summary import Summary
 from fastml._inputs.binary import Classes, in_safe_range, listed, positive_label, read_vector
 from fastml._inputs.parameters import NONE, one_of, real
-from fastml._inputs.score_matrices import ScoreMatrix, class_columns, read_target
+from fastml._inputs.score_matrices import ScoreMatrix, class_columns, read_scored
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn, warn_undefined
 
@@ -147,7 +147,7 @@ def read_roc_problem(
     _AVERAGE.check(average, "average", "roc_auc_score")
     _MAX_FPR.check(max_fpr, "max_fpr", "roc_auc_score")
     _MULTI_CLASS.check(multi_class, "multi_class", "roc_auc_score")
-    target, scores, weights = read_target(y_true, y_score, sample_weight)
+    target, scores, weights = read_scored(y_true, y_score, sample_weight)
     weights = in_safe_range(weights, rescale=True)
     if not isinstance(target, Classes):
         return ScoreMatrix(target, scores, weights)
@@ -182,7 +182,7 @@ def read_precision_problem(
 ) -> Rows | ScoreMatrix:
     """The arguments of `average_precision_score`, checked."""
     _AVERAGE.check(average, "average", "average_precision_score")
-    target, scores, weights = read_target(y_true, y_score, sample_weight)
+    target, scores, weights = read_scored(y_true, y_score, sample_weight)
     weights = in_safe_range(weights, rescale=True)
     if isinstance(target, Classes) and len(target.levels) < 3:
         scores = scores if scores.ndim == 1 else read_vector(scores)

@@ -12,6 +12,7 @@ from fastml._core.summary import Costs
 from fastml._core.thresholds import count_at_thresholds
 from fastml._inputs.binary import positive_label, read_classes, read_thresholds, read_vector, weights_for
 from fastml._inputs.parameters import BOOLEAN, NONE, real
+from fastml._inputs.vectors import shown
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn, warn_undefined
 
@@ -169,10 +170,18 @@ def confusion_matrix_at_thresholds(
     """
     rows = _read_rows(y_true, y_score, pos_label, sample_weight)
     if thresholds is None:
-        return _counts_at_scores(Ranking(rows))
-    thresholds = read_thresholds(thresholds)
-    tns, fps, fns, tps = count_at_thresholds(rows, thresholds)
-    return tns, fps, fns, tps, thresholds.copy()
+        tns, fps, fns, tps, thresholds = _counts_at_scores(Ranking(rows))
+    else:
+        thresholds = read_thresholds(thresholds).copy()
+        tns, fps, fns, tps = count_at_thresholds(rows, thresholds)
+    warn_if_unmatched(pos_label, fns, tps)
+    return tns, fps, fns, tps, thresholds
+
+
+def warn_if_unmatched(pos_label: Any, fns: Array, tps: Array) -> None:
+    """A class may be absent from some rows, but more often its label is mistyped."""
+    if pos_label is not None and len(fns) and not (fns[0] or tps[0]):
+        warn(f"No row of y_true has pos_label={shown(pos_label)}, so all the rows count as negative.")
 
 
 def _counts_at_scores(ranking: Ranking) -> tuple[Array, Array, Array, Array, Array]:

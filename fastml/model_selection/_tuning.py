@@ -1,8 +1,7 @@
 """The tuning protocol: hold out, choose, refit, test once."""
 
 import pickle
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from time import perf_counter
 from typing import Any
@@ -14,6 +13,7 @@ from sklearn.utils import check_random_state, get_tags
 
 from fastml._inputs.binary import listed, positive_label
 from fastml._inputs.parameters import BOOLEAN, CALLABLE, NONE, RANDOM_STATE, TEXT, having, integer, real
+from fastml._runtime.progress import progress_bar
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn
 from fastml.evaluation import Evaluation, evaluate
@@ -126,7 +126,8 @@ def tune_and_test(
     scorer = scorer_for(scoring, data.classes.levels, positive)
     divider = Divider(check_random_state(random_state) if shuffle else None, stratify)
 
-    with _progress_bar(repeats * (len(candidates) + 1), progress) as advance:
+    with progress_bar(progress, "Tuning", repeats * (len(candidates) + 1), "model") as update:
+        advance = update if progress else None
         protocol = _Protocol(estimator, candidates, scoring, scorer, positive, costs, n_jobs, advance)
         results = (protocol.run(data, divider, test_size, cv) for _ in range(repeats))
         first = next(results)
@@ -180,17 +181,6 @@ def _check_candidates(
 def _resamples(model: Any) -> bool:
     pipelines = (part for part in (model, *model.get_params().values()) if isinstance(part, Pipeline))
     return any(hasattr(step, "fit_resample") for pipeline in pipelines for _, step in pipeline.steps)
-
-
-@contextmanager
-def _progress_bar(total: int, visible: bool) -> Iterator[Callable[[int], object] | None]:
-    if not visible:
-        yield None
-        return
-    from tqdm.auto import tqdm
-
-    with tqdm(total=total, desc="Tuning", unit="model") as bar:
-        yield bar.update
 
 
 @dataclass(frozen=True)

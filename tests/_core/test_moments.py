@@ -94,7 +94,7 @@ def test_any_thread_count_gives_the_same_bits(tiny_chunks):
 
 def test_scalar_kernels_work_in_compiled_code():
     @njit
-    def summarise(values):
+    def summarize(values):
         halves = np.zeros((2, N_FIELDS))
         for i, value in enumerate(values):
             add_value(halves[i % 2], value)
@@ -102,4 +102,4 @@ def test_scalar_kernels_work_in_compiled_code():
         return halves[:1]
 
     values = np.r_[nan, np.random.default_rng(0).normal(1e14, 1, 300)]
-    assert_exact(ColumnMoments(summarise(values)), values[:, None])
+    assert_exact(ColumnMoments(summarize(values)), values[:, None])

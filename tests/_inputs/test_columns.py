@@ -109,3 +109,8 @@ def test_large_decimals_and_durations_are_not_rounded():
     assert read_column(halves, "x").decoded().values.tolist() == halves
     durations = np.array([np.timedelta64(1, "us"), np.timedelta64(2, "ns")], object)
     assert list(read_column(durations, "x").decoded().values) == list(durations)
+
+
+def test_a_polars_name_is_never_a_pattern():
+    assert read_column(pl.Series("^a$", [1.0, None]), "x").missing().tolist() == [False, True]
+    assert read_column(pl.Series("^a$", ["b", None]), "x").missing().tolist() == [False, True]

@@ -247,3 +247,9 @@ def test_memory(dtype):
 
     assert peak(metrics.roc_auc_score) < 1.25 * scores.nbytes
     assert peak(ALL[4]) < 5e6
+
+
+@pytest.mark.parametrize("thresholds", [None, [0.5]])
+def test_a_mistyped_positive_label_is_pointed_out(thresholds):
+    with pytest.warns(UserWarning, match="No row of y_true has pos_label='Yes'"):
+        metrics.confusion_matrix_at_thresholds(["no", "yes"], [0.2, 0.7], "Yes", thresholds=thresholds)
