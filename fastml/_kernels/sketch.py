@@ -58,11 +58,22 @@ def collect(
     """
     (positions, bits, positives), (slots, bins, sums) = rows, table
     size, places = np.uint64(len(slots)), np.empty(len(bits), np.uint32)
+    # In several short loops, whose cache misses overlap.
+    cells, tags, firsts = np.empty(len(bits), np.int64), np.empty(len(bits), np.int64), np.empty_like(places)
     for i in range(len(bits)):
-        key, number = order_key(bits[i], fold), 0 if slices is None else np.int64(slices[i])
-        cell, tag = positions[i] >> shifts[np.uint64(number)], 2 * number + (key >= cut)
-        mixed = np.uint64(cell + tag * 0x632BE59BD9B4E019) * np.uint64(0x9E3779B97F4A7C15)
-        slot = (mixed >> np.uint64(32)) * size >> np.uint64(32)  # the top bits, which mix best
+        number = 0 if slices is None else np.int64(slices[i])
+        cells[i] = positions[i] >> shifts[np.uint64(number)]
+        tags[i] = 2 * number + (order_key(bits[i], fold) >= cut)
+        mixed = np.uint64(cells[i] + tags[i] * 0x632BE59BD9B4E019) * np.uint64(0x9E3779B97F4A7C15)
+        firsts[i] = (mixed >> np.uint64(32)) * size >> np.uint64(32)  # the top bits, which mix best
+    for i in range(len(bits)):
+        places[i] = slots[firsts[i]]
+    for i in range(len(bits)):
+        cell, tag, slot, at = cells[i], tags[i], np.uint64(firsts[i]), np.uint64(places[i] - 1)
+        if places[i] and bins[at, CELL] == cell and bins[at, TAG] == tag:
+            places[i] = at
+            continue
+        key = order_key(bits[i], fold)
         while slots[slot]:
             at = np.uint64(slots[slot] - 1)
             if bins[at, CELL] == cell and bins[at, TAG] == tag:
@@ -78,7 +89,6 @@ def collect(
             for column in range(WEIGHT, BIN_WIDTH):
                 sums[at, column] = 0
         places[i] = at
-    # Apart from these stores, the loads above overlap; and they have brought each bin into the cache.
     for i in range(len(bits)):
         place, key, own = places[i], order_key(bits[i], fold), np.uint64(positives[i])
         weight = 1.0 if weights is None else weights[i]
