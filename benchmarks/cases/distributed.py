@@ -16,6 +16,8 @@ def distributed_auc(rows):
     from fastml import metrics
 
     y, scores = dask.compute(*generated(rows), scheduler="synchronous")
+    # Starting a cluster sets OMP_NUM_THREADS=1 in this process too, so the thread count is settled first.
+    metrics.roc_auc_score(y, scores)
     stack = ExitStack()
     client = stack.enter_context(two_workers())
     spread = client.persist(generated(rows))

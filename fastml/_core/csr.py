@@ -12,6 +12,8 @@ from fastml._core.tables import SparseTable
 from fastml._runtime.pool import run, spans
 from fastml._runtime.types import Array, Data
 
+_ONES_CHUNK = 1 << 21  # many huge pages, so that two threads seldom wait for the same one
+
 
 def index_dtype(*sizes: int) -> np.dtype[np.signedinteger]:
     """The narrowest index type for a matrix with these numbers of rows, columns and entries."""
@@ -21,7 +23,7 @@ def index_dtype(*sizes: int) -> np.dtype[np.signedinteger]:
 def ones(count: int, dtype: DTypeLike) -> Array:
     """`np.ones`, with its pages first touched on all threads."""
     values = np.empty(count, dtype)
-    run(lambda part: values[part].fill(1), spans(count))
+    run(lambda part: values[part].fill(1), spans(count, values=_ONES_CHUNK))
     return values
 
 

@@ -10,6 +10,7 @@ from fastml._core.arrays import frozen
 from fastml._core.tables import EXACT_IN_FLOAT64
 from fastml._kernels.keys import fill_cells, locate
 from fastml._runtime.pool import run, spans
+from fastml._runtime.scratch import scratch
 from fastml._runtime.types import Array
 
 _TILE = 2048
@@ -120,6 +121,6 @@ class Grid:
 
     def locate(self, bits: Array, fold: int) -> Array:
         """The range of each value in a chunk, as uint32."""
-        ids, scratch = np.empty(len(bits), np.uint32), np.empty(_TILE, np.uint32)
-        locate(bits, fold, self._low, self._shift, self._table, self._edges, self._steps, scratch, ids)
+        ids, crowded = scratch(len(bits), np.uint32), np.empty(_TILE, np.uint32)
+        locate(bits, fold, self._low, self._shift, self._table, self._edges, self._steps, crowded, ids)
         return ids

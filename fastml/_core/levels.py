@@ -19,7 +19,7 @@ from fastml._runtime.pool import CHUNK_VALUES, grain, run, spans
 from fastml._runtime.types import Array
 
 _SAMPLE_ROWS = 1 << 13
-_TILE_VALUES = 1 << 16
+_TILE_VALUES = 1 << 17
 _BAND_COLUMNS = 64  # whose hash tables stay in cache together
 # Small tables are kept a quarter full, for few collisions, and large ones half full, for memory.
 _SPARE_SLOTS = 1 << 12

@@ -15,8 +15,8 @@ from fastml._runtime.types import Array, Data
 
 CodeSource = Callable[[slice], Array]
 
-# A chunk's codes are still in the second-level cache when they are spread.
-_CHUNK_CODES = CHUNK_VALUES // 4
+# A chunk's codes are still in the cache when they are spread.
+_CHUNK_CODES = CHUNK_VALUES // 2
 _DENSE_CHUNK_VALUES = CHUNK_VALUES * 16
 
 

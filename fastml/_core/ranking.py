@@ -12,6 +12,7 @@ from fastml._core.sorting import Cargo, Scattered, scatter_by_score
 from fastml._kernels import figures
 from fastml._kernels import ranking as kernels
 from fastml._runtime.pool import grain, run
+from fastml._runtime.scratch import scratch
 from fastml._runtime.types import Array
 
 Result = TypeVar("Result")
@@ -88,7 +89,8 @@ class Ranking:
     def steps(self, block: Block) -> Steps:
         """Tally one block."""
         place = block.place
-        keys, sums = np.empty(block.n_scores, np.int64), np.empty((len(block.above), block.n_scores + 1))
+        keys = scratch(block.n_scores, np.int64)
+        sums = scratch(len(block.above) * (block.n_scores + 1), np.float64).reshape(len(block.above), -1)
         sums[:, 0] = block.above
         if self.weights is None:
             kernels.tally(self.words[place], block.bias, keys, sums, 0)

@@ -12,6 +12,7 @@ from fastml._core.rows import Rows
 from fastml._kernels import ranking as kernels
 from fastml._kernels.radix import sort_words
 from fastml._runtime.pool import CHUNK_VALUES, grain, run, spans
+from fastml._runtime.scratch import scratch
 from fastml._runtime.types import Array
 
 FEW_ROWS = 1 << 12
@@ -43,13 +44,13 @@ class Scattered:
         words, loads = self.words[part], [*(cargo[part] for cargo in self.cargo), *more_cargo]
         if len(loads) > 1:
             order = np.arange(len(words))
-            sort_words(words, order)
+            sort_words(words, order, scratch(2 * len(words), np.int64))
             for load in loads:
                 kernels.gather(load.copy(), order, load)
         elif loads:
-            sort_words(words, loads[0].view(np.int64))
+            sort_words(words, loads[0].view(np.int64), scratch(2 * len(words), np.int64))
         elif grain(FEW_ROWS) <= len(words) <= max(_RANGES_FROM, len(self.words) // 32):
-            sort_words(words, None)
+            sort_words(words, None, scratch(len(words), np.int64))
         else:
             words.sort()  # too few for counting to pay, or so swollen by a tie that a copy would matter
 

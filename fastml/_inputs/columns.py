@@ -4,8 +4,9 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from itertools import compress, count
+from itertools import compress, count, cycle
 from numbers import Integral, Real
+from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -147,13 +148,32 @@ def _from_objects(objects: list[Any] | Array, name: str) -> Column:
 
 def _hashed(objects: list[Any] | Array, name: str) -> Column:
     """Hash the objects, so that only the distinct ones need a closer look."""
-    code_of: dict[Any, int] = defaultdict(count().__next__)
+    code_of = _numbering()
     try:
         codes = np.fromiter(map(code_of.__getitem__, objects), np.int32, len(objects))
     except TypeError as error:
         raise NestedValueError(
             f"Each argument must be a string or a number, but {name} holds an {error}."
         ) from None
+    return _from_numbered(code_of, codes, name)
+
+
+def read_object_rows(matrix: Array, names: list[str]) -> list[Column]:
+    """The columns of a row-major array of objects. They are visited as they lie, which spares the cache."""
+    numberings = [_numbering() for _ in names]
+    try:
+        codes = np.fromiter(map(getitem, cycle(numberings), matrix.flat), np.int32, matrix.size)
+    except TypeError:  # to name the column
+        return list(map(_from_objects, matrix.T, names))
+    by_column = np.ascontiguousarray(codes.reshape(matrix.shape).T)
+    return [_decode_numbers(_from_numbered(*each)) for each in zip(numberings, by_column, names)]
+
+
+def _numbering() -> dict[Any, int]:
+    return defaultdict(count().__next__)
+
+
+def _from_numbered(code_of: dict[Any, int], codes: Array, name: str) -> Column:
     present = np.array([not is_missing(value) for value in code_of], bool)
     if not present.all():
         codes = np.where(present, present.cumsum(dtype=np.int32) - 1, -1)[codes]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastml._core.tables import EXACT_IN_FLOAT64, SparseTable, Table, column_label, float_dtype
-from fastml._inputs.columns import Column, as_array, frame_columns, library_of, read_column
+from fastml._inputs.columns import Column, as_array, frame_columns, library_of, read_column, read_object_rows
 from fastml._inputs.vectors import shown
 from fastml._runtime.limits import memory_limit, refuse_oversize
 from fastml._runtime.pool import grain, run, spans
@@ -67,6 +67,14 @@ class Source:
 
     def columns(self) -> list[Column]:
         """Each column in its own type: numbers, text, categories or dates."""
+        data = self.data
+        if (
+            self._columns is None
+            and type(data) is np.ndarray
+            and data.dtype == object
+            and data.flags.c_contiguous
+        ):
+            self._columns = read_object_rows(data, list(map(self.label, range(self.shape[1]))))
         if self._columns is None:
             self._refuse_sparse()
             raw = frame_columns(self.data) if self.library else self.data.T

@@ -40,9 +40,9 @@ def _digit_bits(size: int) -> int:
 
 
 @kernel
-def sort_words(words: Array, payload: Array | None) -> None:
-    spare = np.empty(len(words), np.int64)
-    spare_payload = np.empty(0 if payload is None else len(words), np.int64)
+def sort_words(words: Array, payload: Array | None, spare: Array) -> None:
+    """`spare` is int64, with room for the words and then the payload."""
+    spare_payload = spare[len(words) :]
     counts = np.empty(2 << _digit_bits(len(words)), np.int64)
     waiting = np.empty(2 + 2 * (len(words) // _CROWD), np.int64)  # the ends of the runs still to sort
     waiting[0], waiting[1], n_runs = 0, len(words), 1

@@ -18,7 +18,7 @@ WORDS = {
 def test_words_are_sorted_by_score_with_their_payload(kind, size):
     given = WORDS[kind](np.random.default_rng(size), size)
     words, order = given.copy(), np.arange(size)
-    sort_words(words, order)
+    sort_words(words, order, np.empty(2 * size, np.int64))
     assert (words >> 1 == np.sort(given) >> 1).all()
     assert (words == given[order]).all()
     assert (np.sort(order) == np.arange(size)).all()
