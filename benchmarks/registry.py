@@ -45,7 +45,7 @@ def case(name: str, *, rows: int, goal: float = 2, survey: bool = False, **optio
     """Register `build(rows, **options)`. Stack it to register several sizes or kinds of input."""
 
     def register(build: Callable[..., Contest]) -> Callable[..., Contest]:
-        label = f"{name}, {rows:,} rows"
+        label = f"{name}, {rows:,} row{'s' * (rows > 1)}"
         assert label not in _CASES, label
         _CASES[label] = Case(label, partial(build, **options), rows, goal, survey)
         return build

@@ -142,7 +142,8 @@ def sign_bias(keys: Keying, negative: bool) -> int:
 
 def cargo_of(rows: Rows, keep_rows: bool) -> list[Cargo]:
     """What travels with the words: on request their row numbers, then any weights and squared weights."""
-    cargo: list[Cargo] = [lambda part: np.arange(part.start, part.stop, dtype=np.int64)] if keep_rows else []
+    dtype = np.int32 if len(rows) < 2**31 else np.int64
+    cargo: list[Cargo] = [lambda part: np.arange(part.start, part.stop, dtype=dtype)] if keep_rows else []
     return cargo + [array.__getitem__ for array in (rows.weights, rows.squares) if array is not None]
 
 

@@ -22,7 +22,7 @@ _RANGES_FROM = 1 << 17
 _SAMPLES_PER_RANGE = 32
 GOLDEN_RATIO = 0.6180339887498949
 
-# Gives a chunk's entries of an array that travels with the rows. Those that get sorted are 64-bit.
+# Gives a chunk's entries of an array that travels with the rows.
 Cargo = Callable[[slice], Array]
 
 
@@ -48,7 +48,7 @@ class Scattered:
             for load in loads:
                 kernels.gather(load.copy(), order, load)
         elif loads:
-            sort_words(words, loads[0].view(np.int64), scratch(2 * len(words), np.int64))
+            sort_words(words, loads[0].view(f"i{loads[0].itemsize}"), scratch(2 * len(words), np.int64))
         elif grain(FEW_ROWS) <= len(words) <= max(_RANGES_FROM, len(self.words) // 32):
             sort_words(words, None, scratch(len(words), np.int64))
         else:

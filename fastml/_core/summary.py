@@ -66,3 +66,11 @@ def summarize(shares: list[tuple[Array, Cut]], totals: Totals) -> Summary:
     best = min(cut for _, cut in shares)
     row[TOTALS : TOTALS + 4], row[LEAST_COST] = np.resize(totals, 4), best.loss
     return Summary(row[None], np.array([best.threshold]))
+
+
+def summarize_pairs(ranking: Ranking) -> Summary:
+    """A summary with only the totals and the misranked pairs: all that the AUC needs."""
+    row = np.zeros(SUMMARY_WIDTH)
+    row[TOTALS : TOTALS + 4] = np.resize(ranking.totals, 4)
+    row[MISRANKED] = sum(ranking.walk(lambda steps: figures.misranked_pairs(steps.fps, steps.tps)))
+    return Summary(row[None], np.array([np.nan]))

@@ -8,7 +8,7 @@ from fastml._core.curves import auc_from
 from fastml._core.influence import auc_influence
 from fastml._core.paired import auc_difference, mcnemar
 from fastml._core.ranking import Ranking
-from fastml._core.summary import summarize, walk_sums
+from fastml._core.summary import summarize_pairs
 from fastml._inputs.binary import in_safe_range, positive_label, read_classes, read_vector, weights_for
 from fastml._inputs.labels import common_dtype, encode_column, factorize_column, read_labels
 from fastml._inputs.parameters import BOOLEAN, real
@@ -85,7 +85,7 @@ def delong_test(
         if not (ranking.negatives and ranking.positives):
             warn_one_class()
             return DelongResult(*[np.nan] * 7)
-        summary = summarize(walk_sums(ranking, ranking.totals, (1.0, 1.0)), ranking.totals)
+        summary = summarize_pairs(ranking)
         aucs.append(auc_from(summary.misranked, *summary.weight).item())
         influences.append(auc_influence(ranking.placements(), rows, summary))
     difference = auc_difference(aucs[0] - aucs[1], influences[0], influences[1], rows, summary, groups)
