@@ -10,6 +10,8 @@ from fastml._kernels.affine import Ends, affine_columns, affine_rows, scale_stor
 from fastml._runtime.pool import CHUNK_VALUES, run
 from fastml._runtime.types import Array
 
+# A spread below this fraction of a column's size is only the rounding of its mean or quantiles.
+RESOLUTION = 2 * np.finfo(np.float64).eps
 _UNBOUNDED = (-np.inf, np.inf)
 _STRETCH_VALUES = 1 << 16  # the scale of each stored value is looked up into a buffer that stays in cache
 # Threads that first touch the same huge page of the output each clear one, so their tiles span several.

@@ -6,14 +6,12 @@ import numpy as np
 from scipy.special import ndtri
 
 from fastml._base.transformer import Transformer
-from fastml._core.affine import refuse_centering, standardize, unstandardize
+from fastml._core.affine import RESOLUTION, refuse_centering, standardize, unstandardize
 from fastml._core.quantiles import column_quantiles
 from fastml._core.tables import Table, column_label
 from fastml._inputs.parameters import BOOLEAN, Rule, real
 from fastml._runtime.types import Array, Data
 
-# A spread below this fraction of the quantiles' size is their rounding.
-_RESOLUTION = 2 * np.finfo(np.float64).eps
 _PERCENTAGE = real(0, 100)
 _RANGE = Rule(
     "a pair of numbers from 0 to 100, the smaller first",
@@ -129,5 +127,5 @@ class RobustScaler(Transformer):
         if np.isinf(scale).any():
             label = column_label(list(getattr(self, "feature_names_in_", ())), int(np.isinf(scale).argmax()))
             raise ValueError(f"{label} has a range too large for float64.")
-        scale[scale <= _RESOLUTION * np.abs(high)] = 1
+        scale[scale <= RESOLUTION * np.abs(high)] = 1
         self.scale_ = scale / (ndtri(high_level) - ndtri(low_level)) if self.unit_variance else scale

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from fastml._base.transformer import Transformer
-from fastml._core.affine import refuse_centering, standardize, unstandardize
+from fastml._core.affine import RESOLUTION, refuse_centering, standardize, unstandardize
 from fastml._core.moments import ColumnMoments, check_variances, column_moments
 from fastml._core.tables import SparseTable, Table, column_label
 from fastml._inputs.parameters import BOOLEAN, Rule, real
@@ -15,8 +15,6 @@ from fastml._inputs.tables import Source
 from fastml._inputs.vectors import read_weights, refuse_zero_weight
 from fastml._runtime.types import Array, Data
 
-# A standard deviation below this fraction of the mean is lost in the rounding of the mean itself.
-_RESOLUTION = 2 * np.finfo(np.float64).eps
 _NUMBER = real()
 _RANGE = Rule(
     "a pair of finite numbers, the smaller first",
@@ -164,7 +162,7 @@ class StandardScaler(_MomentScaler):
             variances = moments.variance() if self.ddof else self.var_
             check_variances(variances, moments, self._names)
             scale = np.sqrt(variances)
-            constant = scale <= _RESOLUTION * np.abs(mean)
+            constant = scale <= RESOLUTION * np.abs(mean)
             if self.ddof:
                 scale = np.sqrt(self.var_)
             scale[constant] = 1
