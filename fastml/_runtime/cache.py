@@ -8,13 +8,12 @@ that determines its content and appears atomically. Whatever fails, the kernel i
 import hashlib
 import os
 import pickle
-import re
 import sys
 import uuid
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numba
@@ -24,6 +23,7 @@ from numba.core.caching import NullCache
 from platformdirs import user_cache_path
 
 _DIGEST_BYTES = hashlib.sha256().digest_size
+_LIBRARIES = {"llvmlite", "math", "numba", "numpy"}
 
 
 def cache_folder() -> Path:
@@ -32,29 +32,67 @@ def cache_folder() -> Path:
     return Path(chosen, "fastml") if chosen else user_cache_path("fastml")
 
 
+def fingerprint(value: Any) -> Any:
+    """All of a kernel that reaches its machine code: its bytecode and every global that it reads, in turn.
+
+    It needs no source file, and follows a callee or a constant into whichever module holds it.
+    """
+    if isinstance(value, CodeType):
+        return value.co_code, value.co_names, value.co_varnames, fingerprint(value.co_consts)
+    if isinstance(value, FunctionType):
+        names = sorted(_names_in(value.__code__))
+        scopes = [value.__globals__]
+        scopes += [vars(used) for name in names if _is_ours(used := value.__globals__.get(name))]
+        used = [(name, scope[name]) for scope in scopes for name in names if name in scope]
+        cells = [cell.cell_contents for cell in value.__closure__ or ()]
+        return (
+            value.__module__,
+            value.__name__,
+            fingerprint((value.__code__, value.__defaults__, used, cells)),
+        )
+    if hasattr(value, "targetoptions"):
+        return _kernel_digest(value)
+    if isinstance(value, type):
+        return value.__module__, value.__name__, getattr(value, "_fields", None)
+    if isinstance(value, ModuleType):
+        return value.__name__
+    if isinstance(value, np.ndarray):
+        return value.dtype.str, value.shape, value.tobytes()
+    if isinstance(value, set | frozenset):
+        return sorted(map(repr, value))
+    if isinstance(value, tuple | list):
+        return [fingerprint(item) for item in value]
+    return fingerprint(value.__wrapped__) if hasattr(value, "__wrapped__") else repr(value)
+
+
 @cache
-def _source_digest(module: str) -> str:
-    """A hash of a module and of the siblings that it imports, whose code is compiled into its kernels."""
-    package = re.escape(module.rpartition(".")[0])
-    loaded: Any = sys.modules[module]
-    source = loaded.__loader__.get_data(loaded.__file__)
-    siblings = re.findall(rf"^from ({package}\.\w+) import", source.decode(), re.MULTILINE)
-    return hashlib.sha256(source + "".join(map(_source_digest, siblings)).encode()).hexdigest()
+def _kernel_digest(compiled: Any) -> str:
+    parts = fingerprint((compiled.py_func, sorted(compiled.targetoptions.items())))
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+def _names_in(code: CodeType) -> set[str]:
+    return set(code.co_names).union(
+        *(_names_in(inner) for inner in code.co_consts if isinstance(inner, CodeType))
+    )
+
+
+def _is_ours(value: Any) -> bool:
+    """Whether this is a module other than the libraries, whose versions stand for their contents."""
+    return isinstance(value, ModuleType) and value.__name__.partition(".")[0] not in _LIBRARIES
 
 
 class KernelCache(NullCache):
     """Numba's cache interface, for one kernel."""
 
-    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
-        self._name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
-        flags = sorted((k, sorted(v) if isinstance(v, set) else v) for k, v in options.items())
-        # Hashed on import: by the time of the first call, an upgrade may have replaced the files.
-        self._identity = (_source_digest(function.__module__), _source_digest("fastml._runtime.jit"), flags)
+    def __init__(self, compiled: Any) -> None:
+        self._compiled = compiled
+        self._name = f"{compiled.__module__.rpartition('.')[2]}.{compiled.__name__}"
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         settings = ("BOUNDSCHECK", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT")
         key = (
-            self._identity,
+            _kernel_digest(self._compiled),
             str(signature),
             codegen.magic_tuple(),
             (sys.version, numba.__version__, np.__version__),

@@ -40,7 +40,7 @@ def kernel(function: Any = None, /, *, fastmath: set[str] | None = None, inline:
 
     def decorate(function: Function) -> Function:
         compiled: Any = numba.njit(**options)(function)
-        compiled._cache = KernelCache(function, options)
+        compiled._cache = KernelCache(compiled)
         return cast(Function, compiled)
 
     return decorate if function is None else decorate(function)

@@ -13,20 +13,22 @@ import fastml
 HELPER = """
 from fastml._runtime.jit import kernel
 
+FACTOR = {factor}
+
 @kernel
 def scaled(value):
-    return value * {factor}
+    return value * FACTOR
 """
 
 TOTAL = """
 from fastml._runtime.jit import kernel
-from toy.helper import scaled
+from toy.other import helper
 
 @kernel
 def total(values):
     result = 0.0
     for value in values:
-        result += scaled(value)
+        result += helper.scaled(value)
     return result
 """
 
@@ -68,18 +70,18 @@ COMPILED, LOADED = [20, False], [20, True]
 
 
 class Project:
-    """A package of two kernel modules, run in new processes on a cache folder of its own."""
+    """Two kernel modules in different folders, run in new processes on a cache folder of their own."""
 
     def __init__(self, root):
         self.root = root
         self.cache = root / "cache"
-        (root / "toy").mkdir()
+        (root / "toy" / "other").mkdir(parents=True)
         (root / "toy" / "__init__.py").touch()
         (root / "toy" / "total.py").write_text(TOTAL)
         self.write_helper(factor=2)
 
     def write_helper(self, factor):
-        (self.root / "toy" / "helper.py").write_text(HELPER.format(factor=factor))
+        (self.root / "toy" / "other" / "helper.py").write_text(HELPER.format(factor=factor))
 
     def run(self, *dtypes, script=SUM_EACH_DTYPE, **variables):
         settings = {"NUMBA_CACHE_DIR": str(self.cache), "NUMBA_BOUNDSCHECK": "0", "NUMBA_DISABLE_JIT": "0"}
