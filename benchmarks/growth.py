@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.scores import scored
 from fastml import metrics, model_selection, preprocessing, stats
-from fastml._runtime.pool import run, spans
+from fastml._runtime.pool import row_chunks, run
 
 SIZES = (10**6, 10**7, 10**8)
 
@@ -20,7 +20,7 @@ def jobs(n_values):
     X, thresholds = scores.reshape(-1, 20), np.linspace(0, 1, 1000)
     folds = model_selection.StratifiedKFold(10, shuffle=True, random_state=0)
     return {
-        "Floor: one read, on all threads": lambda: run(lambda part: scores[part].max(), spans(n_values)),
+        "Floor: one read, on all threads": lambda: run(lambda part: scores[part].max(), row_chunks(n_values)),
         "Floor: one `np.sort`": lambda: np.sort(scores),
         "`describe`": lambda: stats.describe(X),
         "`KBinsDiscretizer(32).fit`": lambda: preprocessing.KBinsDiscretizer(32).fit(X),

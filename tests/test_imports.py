@@ -19,8 +19,7 @@ LAYERS = [
     {"feature_selection", "impute", "metrics", "preprocessing", "sampling", "stats"},
     {"_base"},
     {"_inputs"},
-    {"_core"},
-    {"_kernels"},
+    {"_primitives"},
     {"_runtime"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from fastml._core.rows import Rows
-from fastml._core.thresholds import two_levels
 from fastml._inputs.columns import Column, read_column
 from fastml._inputs.labels import check_labels, factorize_column, sort_order
 from fastml._inputs.matrices import read_dense
 from fastml._inputs.vectors import check_lengths, read_numbers, read_weights, refuse_zero_weight, shown
+from fastml._primitives.counting.two_labels import two_levels
+from fastml._primitives.ranking.scored_rows import Rows
 from fastml._runtime.types import Array, Data
 
 MAX_THRESHOLDS = 10**7

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from fastml._core.tables import EXACT_IN_FLOAT64
+from fastml._primitives.arrays.table import EXACT_IN_FLOAT64
 from fastml._runtime.types import Array, Data
 
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from fastml._core.counting import code_dtype, count_codes, encode, factorize, recode
-from fastml._core.keys import has_big_integers
 from fastml._inputs.columns import Column, read_column
 from fastml._inputs.vectors import refuse_missing, shown
-from fastml._runtime.pool import run, spans
+from fastml._primitives.arrays.order_keys import has_big_integers
+from fastml._primitives.counting.factorize import code_dtype, count_codes, encode, factorize, recode
+from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.types import Array, Data
 
 
@@ -25,7 +25,7 @@ def check_labels(column: Column) -> Column:
         check_labels(column.decoded())
     elif values.dtype.kind != "f":
         refuse_missing(column)
-    elif not all(run(lambda rows: is_whole(values[rows]).all(), spans(len(values), values=1 << 16))):
+    elif not all(run(lambda rows: is_whole(values[rows]).all(), row_chunks(len(values), values=1 << 16))):
         row = is_whole(values).argmin()
         if np.isnan(values[row]):
             refuse_missing(column)

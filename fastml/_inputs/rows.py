@@ -7,11 +7,11 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
-from fastml._core.gathering import as_positions, bounds_of, join_runs, take
 from fastml._inputs.columns import frame_columns, library_of
 from fastml._inputs.vectors import check_lengths
+from fastml._primitives.arrays.take import as_positions, bounds_of, join_runs, take
 from fastml._runtime.limits import refuse_oversize
-from fastml._runtime.pool import grain, run
+from fastml._runtime.pool import run, scaled_size
 from fastml._runtime.types import Array, Data
 
 # With fewer rows, a library's own indexing is over before threads could help.
@@ -71,7 +71,7 @@ def take_rows(data: Data, rows: Array) -> Data:
 
 
 def _take_csr(matrix: Data, rows: Array) -> Data:
-    if len(rows) < grain(_MANY_ROWS) or matrix.ndim != 2 or matrix.dtype.itemsize > 8:
+    if len(rows) < scaled_size(_MANY_ROWS) or matrix.ndim != 2 or matrix.dtype.itemsize > 8:
         return matrix[rows]
     sizes = np.diff(matrix.indptr)
     if sizes.min() < 0 or matrix.indptr[0] or matrix.nnz > min(len(matrix.data), len(matrix.indices)):
@@ -104,7 +104,7 @@ def _take_arrow(data: Data, rows: Array) -> Data:
 def _take_pandas(data: Data, rows: Array) -> Data:
     import pandas as pd
 
-    if type(data) not in (pd.DataFrame, pd.Series) or len(rows) * data[:1].size < grain(8 * _MANY_ROWS):
+    if type(data) not in (pd.DataFrame, pd.Series) or len(rows) * data[:1].size < scaled_size(8 * _MANY_ROWS):
         return data.take(rows)
     if data.ndim == 1:
         taken = _take_values(data, rows)

@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from fastml._core.counting import count_codes, encode, recode
-from fastml._core.rows import Rows, nonfinite_error
 from fastml._inputs.binary import Classes, listed, read_classes, read_scores, weights_for
 from fastml._inputs.columns import Column
 from fastml._inputs.labels import factorize_column, read_labels
 from fastml._inputs.matrices import read_dense
 from fastml._inputs.targets import read_indicators
-from fastml._runtime.pool import run, spans
+from fastml._primitives.counting.factorize import count_codes, encode, recode
+from fastml._primitives.ranking.scored_rows import Rows
+from fastml._runtime.arrays import nonfinite_error
+from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.types import Array, Data
 
 # Wide enough for a softmax computed in 16 bits, whatever dtype it was stored in afterwards.
@@ -28,7 +29,7 @@ class ScoreMatrix:
     weights: Array | None
 
     def __post_init__(self) -> None:
-        if not all(run(lambda rows: np.isfinite(self.scores[rows]).all(), spans(*self.scores.shape))):
+        if not all(run(lambda rows: np.isfinite(self.scores[rows]).all(), row_chunks(*self.scores.shape))):
             raise nonfinite_error(self.scores, "y_score")
 
     def column(self, j: int) -> Rows:
@@ -61,7 +62,7 @@ class ScoreMatrix:
                 wrong &= self.weights[rows] != 0
             return rows.start + int(wrong.argmax()) if wrong.any() else None
 
-        return next((row for row in run(find, spans(*self.scores.shape)) if row is not None), None)
+        return next((row for row in run(find, row_chunks(*self.scores.shape)) if row is not None), None)
 
 
 def read_scored(

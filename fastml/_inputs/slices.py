@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastml._core.counting import factorize
 from fastml._inputs.columns import Column, column_names, frame_columns, library_of, read_column
 from fastml._inputs.labels import factorize_column
 from fastml._inputs.vectors import refuse_missing
+from fastml._primitives.counting.factorize import factorize
 from fastml._runtime.types import Array, Data
 
 

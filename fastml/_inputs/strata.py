@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from fastml._core.counting import factorize, recode
-from fastml._core.strata import Strata
 from fastml._inputs.columns import Column, as_array, frame_columns, library_of, read_column
 from fastml._inputs.labels import factorize_column, read_labels
 from fastml._inputs.rows import take_rows
 from fastml._inputs.tables import is_sparse, sparse_error
 from fastml._inputs.vectors import refuse_missing
+from fastml._primitives.counting.factorize import factorize, recode
+from fastml._primitives.shuffling.strata import Strata
 from fastml._runtime.types import Array, Data
 
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from fastml._core.tables import EXACT_IN_FLOAT64, SparseTable, Table, column_label, float_dtype
 from fastml._inputs.columns import Column, as_array, frame_columns, library_of, read_column, read_object_rows
 from fastml._inputs.vectors import shown
+from fastml._primitives.arrays.table import EXACT_IN_FLOAT64, SparseTable, Table, column_label, float_dtype
 from fastml._runtime.limits import memory_limit, refuse_oversize
-from fastml._runtime.pool import grain, run, spans
+from fastml._runtime.pool import row_chunks, run, scaled_size
 from fastml._runtime.types import Array, Data
 
 # A frame this short is copied whole by its own library, which is faster than visiting each column.
@@ -84,7 +84,7 @@ class Source:
                 return [read_column(raw[j], self.label(j)) for j in positions[part]]
 
             # On threads, since the frame libraries hash strings and fill gaps without the GIL.
-            self._columns = list(chain.from_iterable(run(read, spans(len(positions), self.shape[0]))))
+            self._columns = list(chain.from_iterable(run(read, row_chunks(len(positions), self.shape[0]))))
         return self._columns
 
     def matrix(self) -> Array | None:
@@ -129,14 +129,14 @@ class Source:
     def _frame_matrix(self) -> Array | None:
         """A numeric frame as one array, if that is a view or the frame is short."""
         frame, (n_rows, n_columns) = self.data, self.shape
-        short = n_rows <= grain(_SHORT_ROWS)
+        short = n_rows <= scaled_size(_SHORT_ROWS)
         if self.library == "polars":
             dtypes = set(frame.dtypes)
             if not short or not all(map(_is_polars_number, dtypes)):
                 return None
         elif self.library != "pandas":
             return None
-        elif n_rows * n_columns > grain(_SMALL_VALUES):
+        elif n_rows * n_columns > scaled_size(_SMALL_VALUES):
             head = frame.iloc[:1]
             row = head.to_numpy()
             if row.dtype.kind not in "biuf" or not (short or np.may_share_memory(row, head.to_numpy())):

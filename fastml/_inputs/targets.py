@@ -4,10 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from fastml._core import confusion as core
-from fastml._core.arrays import frozen
-from fastml._core.confusion import ClassCounts, Confusion
-from fastml._core.counting import cast_exactly, code_dtype, encode, integer_range, recode
 from fastml._inputs.columns import Column, read_column
 from fastml._inputs.labels import (
     check_labels,
@@ -20,6 +16,10 @@ from fastml._inputs.labels import (
 from fastml._inputs.matrices import read_dense
 from fastml._inputs.tables import Source, is_sparse
 from fastml._inputs.vectors import check_lengths, read_numbers, read_weights, refuse_zero_weight, shown
+from fastml._primitives.counting import confusion as core
+from fastml._primitives.counting.confusion import ClassCounts, Confusion
+from fastml._primitives.counting.factorize import cast_exactly, code_dtype, encode, integer_range, recode
+from fastml._runtime.arrays import frozen
 from fastml._runtime.types import Array, Data
 
 

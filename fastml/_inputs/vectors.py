@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fastml._core.arrays import frozen
-from fastml._core.rows import nonfinite_error
 from fastml._inputs.columns import Column, read_column
-from fastml._runtime.pool import run, spans
+from fastml._runtime.arrays import frozen, nonfinite_error
+from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.types import Array, Data
 
 
@@ -65,7 +64,7 @@ def read_weights(sample_weight: Data, n_rows: int, *, negative_ok: bool = False)
     weights = frozen(read_numbers(sample_weight, "sample_weight"), np.float64)
     if len(weights) != n_rows:
         raise ValueError(f"sample_weight has {len(weights)} rows, but the data has {n_rows}.")
-    for lowest, highest in run(lambda rows: (weights[rows].min(), weights[rows].max()), spans(n_rows)):
+    for lowest, highest in run(lambda rows: (weights[rows].min(), weights[rows].max()), row_chunks(n_rows)):
         if not -np.inf < lowest <= highest < np.inf:
             refuse_nonfinite(weights, "sample_weight")
         if lowest < 0 and not negative_ok:
@@ -76,5 +75,5 @@ def read_weights(sample_weight: Data, n_rows: int, *, negative_ok: bool = False)
 
 def refuse_zero_weight(weights: Array | None) -> None:
     """Raise if no row has any weight."""
-    if weights is not None and not any(weights[rows].any() for rows in spans(len(weights))):
+    if weights is not None and not any(weights[rows].any() for rows in row_chunks(len(weights))):
         raise ValueError("sample_weight is zero on every row; at least one weight must be non-zero.")

@@ -21,6 +21,8 @@ Result = TypeVar("Result")
 
 CHUNK_VALUES = 1 << 18
 _MAX_WORKERS = 256
+_WAVE_BYTES = 1 << 25
+_MAX_WAVE = 256
 
 # Tests raise this, so that inputs of a few rows take the chunked, threaded paths.
 _shrink_bits = 0
@@ -34,14 +36,14 @@ class _Local(threading.local):
 _local = _Local()
 
 
-def grain(size: int) -> int:
+def scaled_size(size: int) -> int:
     """A chunk size, or a size at which the algorithm changes. All of them pass through here."""
     return size >> _shrink_bits or 1
 
 
-def spans(n_rows: int, width: int = 1, values: int = CHUNK_VALUES) -> list[slice]:
+def row_chunks(n_rows: int, width: int = 1, values: int = CHUNK_VALUES) -> list[slice]:
     """Consecutive slices of `n_rows` rows, each with about `values` values at `width` values a row."""
-    step = grain(values // max(width, 1))
+    step = scaled_size(values // max(width, 1))
     return [slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
 
 
@@ -145,6 +147,13 @@ def run(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     if errors:
         raise errors[min(errors)]
     return results
+
+
+def imap_bounded(task: Callable[[Item], Result], items: Sequence[Item], n_bytes: int) -> Iterator[Result]:
+    """Like `run`, but only a bounded number of results, of up to `n_bytes` each, exist at a time."""
+    wave = max(thread_count(), min(scaled_size(_WAVE_BYTES) // n_bytes, _MAX_WAVE))
+    for start in range(0, len(items), wave):
+        yield from run(task, items[start : start + wave])
 
 
 def checkpoint() -> None:

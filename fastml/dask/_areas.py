@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from fastml._core.curves import auc_from
-from fastml._core.summary import Summary
 from fastml._inputs.binary import in_safe_range, listed, positive_label, read_classes
 from fastml._inputs.parameters import NONE, one_of
 from fastml._inputs.score_matrices import class_columns
+from fastml._primitives.ranking.curves import auc_from
+from fastml._primitives.ranking.summary import Summary
 from fastml._runtime.types import Array, Data
 from fastml.dask._census import Census, Reader, take_census, take_column_censuses
 from fastml.dask._partitions import Partitions

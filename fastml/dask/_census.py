@@ -6,18 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastml._core.counting import cast_exactly, count_codes
-from fastml._core.keys import keying
-from fastml._core.sketch import Entries
-from fastml._core.slices import probability_sums
-from fastml._core.sorting import sample_positions
 from fastml._inputs.binary import listed, positive_label, read_classes, read_scores, read_vector
 from fastml._inputs.score_matrices import ScoreMatrix
 from fastml._inputs.slices import read_slicing
 from fastml._inputs.vectors import read_weights, refuse_nonfinite, refuse_zero_weight
+from fastml._primitives.arrays.order_keys import keying
+from fastml._primitives.arrays.take import sample_positions
+from fastml._primitives.counting.factorize import cast_exactly, count_codes
+from fastml._primitives.ranking.slices import probability_sums
 from fastml._runtime.types import Array, Data
 from fastml.dask._partitions import Partitions, changed_error
-from fastml.evaluation._parts import Part, align, join
+from fastml.evaluation._streaming.parts import Part, align, join
+from fastml.evaluation._streaming.sketch import Entries
 
 # One row in 16 is drawn until a partition has given 256, and never fewer than one in 2^14.
 _DENSEST, _ENOUGH, _SPARSEST = 16, 256, 1 << 14

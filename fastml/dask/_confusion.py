@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fastml._core.thresholds import count_at_thresholds
 from fastml._inputs.binary import positive_label, read_classes, read_thresholds, read_vector
 from fastml._inputs.vectors import read_weights, refuse_zero_weight
+from fastml._primitives.ranking.thresholds import count_at_thresholds
 from fastml._runtime.types import Array, Data
 from fastml.dask._census import united_labels
 from fastml.dask._partitions import Partitions

@@ -15,8 +15,8 @@ from fastml.dask._ranking import summarize_spread
 from fastml.evaluation import Evaluation, Evaluator
 from fastml.evaluation._binary import TwoClassEvaluation, two_labels
 from fastml.evaluation._evaluate import checked
-from fastml.evaluation._figures import BinaryFigures
 from fastml.evaluation._settings import Settings
+from fastml.evaluation._statistics import BinaryFigures
 
 
 def evaluate(

@@ -6,14 +6,14 @@ from itertools import pairwise
 import numpy as np
 from dask.task_spec import List
 
-from fastml._core.arrays import frozen
-from fastml._core.counting import count_codes
-from fastml._core.sketch import Entries, concatenate
-from fastml._kernels.ranking import count_ids, scatter_values
+from fastml._primitives.arrays.partition import count_ids, scatter_values
+from fastml._primitives.counting.factorize import count_codes
+from fastml._runtime.arrays import frozen
 from fastml._runtime.types import Array, Data
 from fastml.dask._census import Reader
 from fastml.dask._graph import Graph, Node
 from fastml.dask._plan import Plan
+from fastml.evaluation._streaming.sketch import Entries, concatenate
 
 # Each source is split at most this many ways at once. More ranges take another round of moves,
 # which keeps the number of tasks in proportion to the rows.

@@ -6,15 +6,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fastml._core.edges import even_edges, least_above
-from fastml._core.moments import ColumnMoments, column_moments
-from fastml._core.tables import EXACT_IN_FLOAT64, SparseTable, Table
 from fastml._inputs.tables import Source
 from fastml._inputs.vectors import read_weights, refuse_zero_weight
+from fastml._primitives.arrays.table import EXACT_IN_FLOAT64, SparseTable, Table
+from fastml._primitives.moments.moments import ColumnMoments, column_moments
 from fastml._runtime.types import Array, Data
 from fastml.dask._partitions import Partitions
 from fastml.dask._selection import spread_quantiles
 from fastml.dask._stats import read_dense, stand_in
+from fastml.preprocessing._binning.edges import even_edges, least_above
 
 Fitted = TypeVar("Fitted")
 

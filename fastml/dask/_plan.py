@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastml._core.keys import Grid, keying
-from fastml._core.sketch import Entries
+from fastml._primitives.arrays.order_keys import Grid, keying
 from fastml._runtime.types import Array
+from fastml.evaluation._streaming.sketch import Entries
 
 # A task that ranks this many rows needs about 250 MB, or twice that with weights and slices.
 RANGE_ROWS = 1 << 23

@@ -7,18 +7,18 @@ from typing import NamedTuple
 import numpy as np
 from dask.task_spec import List
 
-from fastml._core.curves import Cut
-from fastml._core.ranking import Ranking
-from fastml._core.sketch import Entries
-from fastml._core.slices import SlicedRanking
-from fastml._core.summary import Summary, summarize, walk_sums
-from fastml._kernels.slices import SUMMARY_WIDTH
+from fastml._primitives.ranking.curves import Cut
+from fastml._primitives.ranking.ranking import Ranking
+from fastml._primitives.ranking.slices import SlicedRanking
+from fastml._primitives.ranking.slices_kernels import SUMMARY_WIDTH
+from fastml._primitives.ranking.summary import Summary, summarize, walk_sums
 from fastml._runtime.types import Array
 from fastml.dask._census import Census, Reader
 from fastml.dask._exchange import Pieces, class_totals, deal, gather, joined
 from fastml.dask._partitions import Partitions, changed_error
 from fastml.dask._plan import Span, plan_ranges
 from fastml.evaluation._settings import Settings
+from fastml.evaluation._streaming.sketch import Entries
 
 
 class _Walked(NamedTuple):

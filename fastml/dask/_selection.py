@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastml._core.arrays import frozen
-from fastml._core.keys import Grid, keying
-from fastml._core.quantiles import check_weighted, interpolate, quantile_ranks, weight_slack
-from fastml._core.tables import Table
 from fastml._inputs.vectors import read_weights, refuse_zero_weight
+from fastml._primitives.arrays.order_keys import Grid, keying
+from fastml._primitives.arrays.table import Table
+from fastml._primitives.selection.quantiles import check_weighted, interpolate, quantile_ranks, weight_slack
+from fastml._runtime.arrays import frozen
 from fastml._runtime.types import Array, Data
 from fastml.dask._partitions import Partitions, changed_error
 

@@ -5,9 +5,9 @@ from functools import reduce
 
 import numpy as np
 
-from fastml._core.quantiles import UNMIXED_METHODS
-from fastml._core.tables import EXACT_IN_FLOAT64, Table
 from fastml._inputs.tables import Source
+from fastml._primitives.arrays.table import EXACT_IN_FLOAT64, Table
+from fastml._primitives.selection.quantiles import UNMIXED_METHODS
 from fastml._runtime.types import Array, Data
 from fastml.dask._partitions import Partitions, check_collection
 from fastml.dask._selection import spread_quantiles

@@ -3,8 +3,8 @@
 from fastml._runtime.stored import publish
 from fastml.evaluation._compare import Comparison, compare
 from fastml.evaluation._evaluate import evaluate
-from fastml.evaluation._evaluator import Evaluator
 from fastml.evaluation._result import Evaluation
+from fastml.evaluation._streaming.evaluator import Evaluator
 
 __all__ = ["Comparison", "Evaluation", "Evaluator", "compare", "evaluate"]
 

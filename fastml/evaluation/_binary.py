@@ -5,20 +5,20 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from fastml._core.calibration import calibration_curve
-from fastml._core.influence import Clusters, auc_influence, auc_shares
-from fastml._core.keys import keying
-from fastml._core.ranking import Ranking
-from fastml._core.rows import Rows
-from fastml._core.slices import SlicedRanking, probability_sums
-from fastml._core.summary import Summary, summarize, walk_sums
 from fastml._inputs.parameters import integer, one_of
 from fastml._inputs.slices import Slicing
+from fastml._primitives.arrays.order_keys import keying
+from fastml._primitives.ranking.ranking import Ranking
+from fastml._primitives.ranking.scored_rows import Rows
+from fastml._primitives.ranking.slices import SlicedRanking, probability_sums
+from fastml._primitives.ranking.summary import Summary, summarize, walk_sums
 from fastml._runtime.types import Array
-from fastml.evaluation._figures import BinaryFigures, Grouped
+from fastml.evaluation._calibration import calibration_curve
 from fastml.evaluation._result import Evaluation
 from fastml.evaluation._settings import THRESHOLD, Settings
+from fastml.evaluation._statistics import BinaryFigures, Grouped
 from fastml.metrics._curves import precision_recall_curve_of, roc_curve_of
+from fastml.metrics._inference.influence import Clusters, auc_influence, auc_shares
 
 _MAX_CALIBRATION_BINS = 10_000
 

@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastml._core.keys import keying
-from fastml._core.paired import auc_difference, holm, mcnemar
 from fastml._inputs.binary import in_safe_range, positive_label, read_classes, read_vector, weights_for
 from fastml._inputs.columns import column_names, frame_columns, library_of
 from fastml._inputs.slices import read_groups
 from fastml._inputs.vectors import check_lengths, shown
+from fastml._primitives.arrays.order_keys import keying
+from fastml._runtime.report import Report, Section, as_text, counted, cutoff, share, span, strict_json
 from fastml._runtime.types import Array, Data
 from fastml.evaluation._binary import BinaryEvaluation, measure, two_labels
 from fastml.evaluation._evaluate import checked
 from fastml.evaluation._result import CONFIDENCE, Evaluation
 from fastml.evaluation._settings import Settings
-from fastml.evaluation._tables import Report, Section, as_text, counted, cutoff, share, span, strict_json
+from fastml.metrics._inference.paired import auc_difference, holm, mcnemar
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -55,7 +55,7 @@ class Comparison(Report):
 
         It needs matplotlib. Pass an empty `figure` to draw in; the default is a new one from pyplot.
         """
-        from fastml.evaluation._plots import plot_comparison
+        from fastml.evaluation._display.plots import plot_comparison
 
         return plot_comparison(self, figure)
 

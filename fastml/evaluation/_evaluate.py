@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-from fastml._core.rows import Rows
 from fastml._inputs.binary import (
     Classes,
     in_safe_range,
@@ -15,6 +14,7 @@ from fastml._inputs.binary import (
 )
 from fastml._inputs.score_matrices import ScoreMatrix, class_columns
 from fastml._inputs.slices import Slicing, read_groups, read_slicing
+from fastml._primitives.ranking.scored_rows import Rows
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn
 from fastml.evaluation._binary import BinaryEvaluation, measure, two_labels

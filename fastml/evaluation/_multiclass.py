@@ -5,21 +5,21 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastml._core import confidence as limits
-from fastml._core.confidence import Clustering, Outcomes
-from fastml._core.counting import count_codes, count_pairs
-from fastml._core.influence import Clusters
-from fastml._core.rows import Rows
-from fastml._core.slices import probability_sums
 from fastml._inputs.score_matrices import ScoreMatrix
 from fastml._inputs.slices import Slicing
+from fastml._primitives.counting.factorize import count_codes, count_pairs
+from fastml._primitives.ranking.scored_rows import Rows
+from fastml._primitives.ranking.slices import probability_sums
 from fastml._runtime.limits import refuse_oversize
-from fastml._runtime.pool import run, spans
+from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.types import Array
 from fastml.evaluation._binary import BinaryEvaluation, measure
-from fastml.evaluation._figures import BinaryFigures, class_rates, rate_clustering
 from fastml.evaluation._result import Evaluation
 from fastml.evaluation._settings import Settings
+from fastml.evaluation._statistics import BinaryFigures, class_rates, rate_clustering
+from fastml.metrics._inference import intervals as limits
+from fastml.metrics._inference.influence import Clusters
+from fastml.metrics._inference.intervals import Clustering, Outcomes
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class MulticlassEvaluation(Evaluation):
                 total += part / n_classes
 
         predicted = np.concatenate(
-            run(lambda rows: matrix.scores[rows].argmax(axis=1), spans(n_rows, n_classes))
+            run(lambda rows: matrix.scores[rows].argmax(axis=1), row_chunks(n_rows, n_classes))
         )
         self._matrix = count_pairs(matrix.truth, predicted, (n_classes, n_classes), matrix.weights)
         parts = [evaluation._measured for evaluation in self._per_class.values()]

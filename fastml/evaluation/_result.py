@@ -9,10 +9,10 @@ import numpy as np
 
 from fastml._inputs.parameters import one_of, real
 from fastml._runtime.pool import run
+from fastml._runtime.report import Report, Section, strict_json
 from fastml._runtime.types import Array
 from fastml._runtime.warn import warn_undefined
-from fastml.evaluation._figures import Figures
-from fastml.evaluation._tables import Report, Section, strict_json
+from fastml.evaluation._statistics import Figures
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -164,7 +164,7 @@ class Evaluation(Report, ABC):
 
         It needs matplotlib. Pass an empty `figure` to draw in; the default is a new one from pyplot.
         """
-        from fastml.evaluation._plots import plot_evaluation
+        from fastml.evaluation._display.plots import plot_evaluation
 
         return plot_evaluation(self, figure)
 
@@ -187,6 +187,6 @@ class Evaluation(Report, ABC):
         return {name: strict_json(value) for name, value in result.items()}
 
     def _sections(self) -> list[Section]:
-        from fastml.evaluation._report import sections
+        from fastml.evaluation._display.report import sections
 
         return sections(self)

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastml._core.summary import Costs
 from fastml._inputs.parameters import NONE, Rule
+from fastml._primitives.ranking.summary import Costs
 from fastml.metrics._curves import read_costs
 
 THRESHOLD = Rule("a number", lambda value: isinstance(value, Real) and value == value)

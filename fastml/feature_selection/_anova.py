@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.special import fdtrc
 
-from fastml._core.moments import check_variances, class_moments
 from fastml._inputs.labels import factorize_column, read_labels
 from fastml._inputs.tables import Source
 from fastml._inputs.vectors import check_lengths
+from fastml._primitives.moments.moments import check_variances, class_moments
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn
 

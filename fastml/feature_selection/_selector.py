@@ -6,15 +6,15 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fastml._base.transformer import Transformer
-from fastml._core.keys import has_big_integers
-from fastml._core.pruning import take_columns
 from fastml._inputs.columns import Column, frame_columns, read_column
 from fastml._inputs.parameters import ARRAY_LIKE, CALLABLE, NONE
 from fastml._inputs.tables import Source, as_numbers
+from fastml._primitives.arrays.order_keys import has_big_integers
 from fastml._runtime.limits import refuse_oversize
-from fastml._runtime.pool import run, spans
+from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn
+from fastml.feature_selection._frequencies import take_columns
 
 FeatureGroups: TypeAlias = Sequence[Hashable] | Callable[[str], Hashable] | None
 GROUPS_RULE = ARRAY_LIKE | CALLABLE | NONE
@@ -115,5 +115,5 @@ def _stacked(columns: list[Column]) -> Array:
             if column.mask is not None:
                 target[column.mask] = np.nan
 
-    run(fill, spans(len(columns), len(out)))
+    run(fill, row_chunks(len(columns), len(out)))
     return out

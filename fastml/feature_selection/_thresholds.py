@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from fastml._core.correlation import find_duplicates
-from fastml._core.moments import ColumnMoments, column_moments
-from fastml._core.pruning import column_frequencies
 from fastml._inputs.parameters import integer, real
+from fastml._primitives.moments.moments import ColumnMoments, column_moments
 from fastml._runtime.types import Array, Data
+from fastml.feature_selection._correlation import find_duplicates
+from fastml.feature_selection._frequencies import column_frequencies
 from fastml.feature_selection._selector import GROUPS_RULE, FeatureGroups, Selector
 
 _FREQUENCY = integer(0) | real(0, 1)

@@ -2,11 +2,11 @@
 
 from fastml._runtime.lazy import mirror_sklearn
 from fastml._runtime.stored import publish
-from fastml.impute._by_class import ClassConditionalImputer
+from fastml.impute._by_class.imputer import ClassConditionalImputer
 from fastml.impute._drop import drop_missing
-from fastml.impute._em import EMImputer
-from fastml.impute._knn import KNNImputer
-from fastml.impute._regression import RegressionImputer
+from fastml.impute._knn.imputer import KNNImputer
+from fastml.impute._linear.em import EMImputer
+from fastml.impute._linear.regression import RegressionImputer
 from fastml.impute._simple import SimpleImputer
 
 __all__ = [

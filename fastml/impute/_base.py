@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from fastml._base.transformer import Transformer
-from fastml._core.tables import Table
 from fastml._inputs.columns import is_missing
-from fastml._inputs.gaps import Gapped, as_frame, shared_dtype, side_by_side
 from fastml._inputs.parameters import BOOLEAN, Rule
 from fastml._inputs.tables import Source
-from fastml._runtime.pool import run, spans
+from fastml._primitives.arrays.table import Table
+from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.types import Array
+from fastml.impute._missing import Gapped, as_frame, shared_dtype, side_by_side
 
 _MARKER = Rule(
     "a number, a string, None or pd.NA",
@@ -91,7 +91,7 @@ class Imputer(Transformer):
         def join(rows: slice) -> None:
             out[rows, :width], out[rows, width:] = filled[rows], flags[rows]
 
-        run(join, spans(len(out), out.shape[1]))
+        run(join, row_chunks(len(out), out.shape[1]))
         return out
 
     def _assembled(self, vectors: list[Array], gapped: Gapped, preferred: np.dtype[Any]) -> Any:

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from fastml._core.arrays import frozen
-from fastml._core.tables import float_dtype
 from fastml._inputs.columns import as_array, frame_columns, library_of
 from fastml._inputs.rows import common_rows, count_rows, take_rows
 from fastml._inputs.tables import Source, is_sparse
-from fastml._kernels.gaps import strike_incomplete
-from fastml._runtime.pool import run, spans
+from fastml._primitives.arrays.table import float_dtype
+from fastml._runtime.arrays import frozen
+from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.types import Array, Data
+from fastml.impute._fill_kernels import strike_incomplete
 
 
 def drop_missing(X: Data, *aligned: Data) -> Any:
@@ -93,7 +93,7 @@ def _strike_in_matrix(matrix: Array, complete: Array) -> None:
             complete[rows] &= ~np.isnan(block).any(axis=1)
 
     if kind in "fcmMOT":
-        run(strike, spans(*matrix.shape))
+        run(strike, row_chunks(*matrix.shape))
 
 
 def _gaps_among(objects: Array) -> Array:

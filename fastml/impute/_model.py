@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from fastml._core.tables import Table
 from fastml._inputs.columns import Column, read_column
-from fastml._inputs.gaps import Gapped, filled_column, is_big, is_text, table_of
 from fastml._inputs.labels import encode_column, factorize_column
 from fastml._inputs.parameters import ARRAY_LIKE, NONE
 from fastml._inputs.tables import Source, as_numbers
+from fastml._primitives.arrays.table import Table
 from fastml._runtime.types import Array, Data
 from fastml.impute._base import Imputer
+from fastml.impute._missing import Gapped, filled_column, is_big, is_text, table_of
 from fastml.impute._statistics import offsets_from, origin_of
 
 CATEGORICAL_FEATURES = ARRAY_LIKE | NONE

@@ -7,18 +7,18 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from fastml._core.arrays import frozen
-from fastml._core.counting import cast_exactly
-from fastml._core.tables import SparseTable, Table, float_dtype
 from fastml._inputs.columns import read_column
-from fastml._inputs.gaps import Gapped, filled_column, is_big, is_text, side_by_side
 from fastml._inputs.parameters import BOOLEAN, CALLABLE, one_of
 from fastml._inputs.tables import Source, as_numbers
-from fastml._kernels.gaps import fill_cyclically, fill_lines
-from fastml._runtime.pool import grain
+from fastml._primitives.arrays.table import SparseTable, Table, float_dtype
+from fastml._primitives.counting.factorize import cast_exactly
+from fastml._runtime.arrays import frozen
+from fastml._runtime.pool import scaled_size
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn
 from fastml.impute._base import Imputer
+from fastml.impute._fill_kernels import fill_cyclically, fill_lines
+from fastml.impute._missing import Gapped, filled_column, is_big, is_text, side_by_side
 from fastml.impute._statistics import column_statistics, count_gaps, exact_statistics
 
 _CYCLE_VALUES = 512  # the fills are repeated to this length, so that short rows vectorise too
@@ -230,5 +230,5 @@ def _filled(table: Table, fills: Array, out: Array) -> Array:
     fills = frozen(fills, table.dtype)
     if not table.row_major:
         return table.map(lambda lines, target, tile: fill_lines(lines, fills[tile.columns], target), out)
-    cycle = frozen(np.tile(fills, min(grain(_CYCLE_VALUES // len(fills)), table.shape[0])))
+    cycle = frozen(np.tile(fills, min(scaled_size(_CYCLE_VALUES // len(fills)), table.shape[0])))
     return table.map(lambda rows, target, _: fill_cyclically(rows.ravel(), cycle, target.reshape(-1)), out)

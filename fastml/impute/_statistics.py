@@ -5,17 +5,17 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from fastml._core.arrays import as_objects
-from fastml._core.counting import count_codes, factorize
-from fastml._core.modes import column_modes
-from fastml._core.moments import ColumnMoments, column_moments
-from fastml._core.quantiles import interpolate, quantile_ranks
-from fastml._core.selection import order_statistics
-from fastml._core.tables import SparseTable, Table, column_label
 from fastml._inputs.columns import Column
-from fastml._inputs.gaps import Gapped, is_big, observed, table_of
 from fastml._inputs.tables import as_numbers
+from fastml._primitives.arrays.table import SparseTable, Table, column_label
+from fastml._primitives.counting.factorize import count_codes, factorize
+from fastml._primitives.counting.modes import column_modes
+from fastml._primitives.moments.moments import ColumnMoments, column_moments
+from fastml._primitives.selection.order_statistics import order_statistics
+from fastml._primitives.selection.quantiles import interpolate, quantile_ranks
+from fastml._runtime.arrays import as_objects
 from fastml._runtime.types import Array
+from fastml.impute._missing import Gapped, is_big, observed, table_of
 
 Strategy: TypeAlias = str | Callable[[Array], float]
 

@@ -12,7 +12,7 @@ from fastml.metrics._agreement import (
     zero_one_loss,
 )
 from fastml.metrics._areas import average_precision_score, roc_auc_score
-from fastml.metrics._bootstrap import BootstrapResult, bootstrap
+from fastml.metrics._bootstrap.bootstrap import BootstrapResult, bootstrap
 from fastml.metrics._classification_report import classification_report
 from fastml.metrics._confusion_counts import ConfusionCounts
 from fastml.metrics._curves import (
@@ -22,7 +22,8 @@ from fastml.metrics._curves import (
     precision_recall_curve,
     roc_curve,
 )
-from fastml.metrics._paired_tests import DelongResult, McNemarResult, delong_test, mcnemar_test
+from fastml.metrics._inference.tests import DelongResult, McNemarResult, delong_test, mcnemar_test
+from fastml.metrics._losses.losses import brier_score_loss, log_loss
 from fastml.metrics._precision_recall import (
     f1_score,
     fbeta_score,
@@ -31,7 +32,6 @@ from fastml.metrics._precision_recall import (
     recall_score,
     specificity_score,
 )
-from fastml.metrics._probability_losses import brier_score_loss, log_loss
 from fastml.metrics._scorers import get_scorer
 
 __all__ = [

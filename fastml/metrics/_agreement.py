@@ -5,10 +5,10 @@ from typing import Literal
 
 import numpy as np
 
-from fastml._core.confusion import empty_table
-from fastml._core.counting import encode
 from fastml._inputs.parameters import BOOLEAN, NONE, Rule, one_of, real
 from fastml._inputs.targets import IndicatorPair, Targets, read_chosen, read_targets
+from fastml._primitives.counting.confusion import empty_table
+from fastml._primitives.counting.factorize import encode
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn, warn_undefined
 from fastml.metrics._rates import class_cells, row_cells

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from fastml._core import curves
-from fastml._core.counting import count_codes
-from fastml._core.ranking import Ranking, each_ranking
-from fastml._core.rows import Rows
-from fastml._core.slices import SlicedRanking
-from fastml._core.summary import Summary
 from fastml._inputs.binary import Classes, in_safe_range, listed, positive_label, read_vector
 from fastml._inputs.parameters import NONE, one_of, real
 from fastml._inputs.score_matrices import ScoreMatrix, class_columns, read_scored
+from fastml._primitives.counting.factorize import count_codes
+from fastml._primitives.ranking import curves
+from fastml._primitives.ranking.ranking import Ranking, each_ranking
+from fastml._primitives.ranking.scored_rows import Rows
+from fastml._primitives.ranking.slices import SlicedRanking
+from fastml._primitives.ranking.summary import Summary
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn, warn_undefined
 

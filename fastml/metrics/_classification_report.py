@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from fastml._core.counting import encode
 from fastml._inputs.parameters import BOOLEAN, integer
 from fastml._inputs.targets import IndicatorPair, LabelPair, read_chosen, read_targets
+from fastml._primitives.counting.factorize import encode
 from fastml._runtime.types import Data
 from fastml._runtime.warn import warn
 from fastml.metrics._rates import (

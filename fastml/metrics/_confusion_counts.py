@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastml._core.confusion import Confusion, merge_confusions
 from fastml._inputs.columns import read_column
 from fastml._inputs.labels import common_dtype
 from fastml._inputs.targets import LabelPair
+from fastml._primitives.counting.confusion import Confusion, merge_confusions
 from fastml._runtime.stored import Stored
 from fastml._runtime.types import Array, Data
 from fastml.metrics import _agreement, _classification_report, _precision_recall

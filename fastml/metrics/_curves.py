@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastml._core.curves import best_cut, cheapest_in, trace
-from fastml._core.ranking import Ranking
-from fastml._core.rows import Rows
-from fastml._core.summary import Costs
-from fastml._core.thresholds import count_at_thresholds
 from fastml._inputs.binary import positive_label, read_classes, read_thresholds, read_vector, weights_for
 from fastml._inputs.parameters import BOOLEAN, NONE, real
 from fastml._inputs.vectors import shown
+from fastml._primitives.ranking.curves import best_cut, cheapest_in, trace
+from fastml._primitives.ranking.ranking import Ranking
+from fastml._primitives.ranking.scored_rows import Rows
+from fastml._primitives.ranking.summary import Costs
+from fastml._primitives.ranking.thresholds import count_at_thresholds
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn, warn_undefined
 

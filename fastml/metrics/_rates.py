@@ -7,12 +7,12 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from fastml._core.confusion import ClassCounts
-from fastml._core.counting import encode
 from fastml._inputs.labels import common_dtype
 from fastml._inputs.parameters import NONE, Rule, one_of
 from fastml._inputs.targets import IndicatorPair, Targets, read_chosen, read_targets
 from fastml._inputs.vectors import shown
+from fastml._primitives.counting.confusion import ClassCounts
+from fastml._primitives.counting.factorize import encode
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn, warn_undefined
 

@@ -8,14 +8,14 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.random import RandomState
 
-from fastml._core.counting import count_codes
-from fastml._core.folds import fold_splits, plain_folds, stratified_folds
-from fastml._core.gathering import as_positions, take
-from fastml._core.strata import Strata
 from fastml._inputs.rows import common_rows, take_rows
 from fastml._inputs.strata import read_classes, read_groups
 from fastml._inputs.tables import is_sparse
 from fastml._inputs.vectors import read_weights, refuse_zero_weight, shown
+from fastml._primitives.arrays.take import as_positions, take
+from fastml._primitives.counting.factorize import count_codes
+from fastml._primitives.shuffling.folds import fold_splits, plain_folds, stratified_folds
+from fastml._primitives.shuffling.strata import Strata
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn
 from fastml.model_selection._kfold import check_fold_count

@@ -7,14 +7,14 @@ import numpy as np
 from sklearn import model_selection as reference
 from sklearn.utils import check_random_state
 
-from fastml._core.counting import recode
-from fastml._core.folds import rows_by_part
-from fastml._core.gathering import as_positions
-from fastml._core.strata import Strata
 from fastml._inputs.parameters import ARRAY_LIKE, BOOLEAN, NONE, RANDOM_STATE
 from fastml._inputs.rows import common_rows, take_rows
 from fastml._inputs.strata import read_groups, read_strata
 from fastml._inputs.tables import is_sparse
+from fastml._primitives.arrays.take import as_positions
+from fastml._primitives.counting.factorize import recode
+from fastml._primitives.shuffling.folds import rows_by_part
+from fastml._primitives.shuffling.strata import Strata
 from fastml._runtime.types import Data
 from fastml.model_selection._parts import ordered_parts, random_parts, sizes_with_rest, train_test_sizes
 from fastml.model_selection._splitter import NeedsLabels, Splits, Splitter

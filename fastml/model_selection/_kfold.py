@@ -5,12 +5,18 @@ from numpy.random import RandomState
 from sklearn import model_selection as reference
 from sklearn.utils import check_random_state
 
-from fastml._core.folds import empty_folds, fold_splits, group_folds, plain_folds, stratified_folds
-from fastml._core.strata import Strata
 from fastml._inputs.parameters import having, integer
 from fastml._inputs.rows import common_rows
 from fastml._inputs.strata import read_classes, read_groups
 from fastml._inputs.vectors import shown
+from fastml._primitives.shuffling.folds import (
+    empty_folds,
+    fold_splits,
+    group_folds,
+    plain_folds,
+    stratified_folds,
+)
+from fastml._primitives.shuffling.strata import Strata
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn
 from fastml.model_selection._splitter import NeedsLabels, Splits, Splitter

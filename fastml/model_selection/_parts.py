@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.random import RandomState
 
-from fastml._core.folds import GroupedClasses, rows_by_part
-from fastml._core.shuffling import permutation, row_numbers
-from fastml._core.strata import Strata, stratified_parts
 from fastml._inputs.parameters import NONE, integer, real
 from fastml._inputs.vectors import shown
+from fastml._primitives.shuffling.folds import GroupedClasses, rows_by_part
+from fastml._primitives.shuffling.shuffle import permutation, row_numbers
+from fastml._primitives.shuffling.strata import Strata, stratified_parts
 from fastml._runtime.types import Array
 
 SIZE = real(0, 1, "neither") | integer(1)

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from fastml._inputs.vectors import shown
+from fastml._runtime.report import Report, Section, amount, share, span
 from fastml._runtime.types import Array
 from fastml.evaluation import Evaluation
-from fastml.evaluation._tables import Report, Section, amount, share, span
 
 _COLUMNS = "<><"
 _LONGEST_VALUE = 70

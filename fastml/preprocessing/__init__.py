@@ -2,19 +2,19 @@
 
 from fastml._runtime.lazy import mirror_sklearn
 from fastml._runtime.stored import publish
-from fastml.preprocessing._binary import BinaryEncoder
-from fastml.preprocessing._conjunction import ConjunctionFeatures
-from fastml.preprocessing._fixed_bins import FixedBinsDiscretizer
-from fastml.preprocessing._kbins import KBinsDiscretizer
-from fastml.preprocessing._label import LabelEncoder
-from fastml.preprocessing._onehot import OneHotEncoder
-from fastml.preprocessing._ordinal import OrdinalEncoder
-from fastml.preprocessing._polynomial import PolynomialFeatures
-from fastml.preprocessing._robust import RobustScaler
-from fastml.preprocessing._scalers import MaxAbsScaler, MinMaxScaler, StandardScaler
-from fastml.preprocessing._signed_log import SignedLogTransformer
-from fastml.preprocessing._supervised_bins import BottomUpDiscretizer, MDLPDiscretizer
-from fastml.preprocessing._tree_paths import TreePathFeatures
+from fastml.preprocessing._binning.fixed import FixedBinsDiscretizer
+from fastml.preprocessing._binning.kbins import KBinsDiscretizer
+from fastml.preprocessing._binning.supervised import BottomUpDiscretizer, MDLPDiscretizer
+from fastml.preprocessing._encoding.binary import BinaryEncoder
+from fastml.preprocessing._encoding.label import LabelEncoder
+from fastml.preprocessing._encoding.onehot import OneHotEncoder
+from fastml.preprocessing._encoding.ordinal import OrdinalEncoder
+from fastml.preprocessing._expansion.conjunction import ConjunctionFeatures
+from fastml.preprocessing._expansion.polynomial import PolynomialFeatures
+from fastml.preprocessing._expansion.tree_paths import TreePathFeatures
+from fastml.preprocessing._scaling.robust import RobustScaler
+from fastml.preprocessing._scaling.scalers import MaxAbsScaler, MinMaxScaler, StandardScaler
+from fastml.preprocessing._scaling.signed_log import SignedLogTransformer
 
 __all__ = [
     "BinaryEncoder",

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from fastml._core.shuffling import row_numbers
-from fastml._core.strata import draw_from_classes
 from fastml._inputs.parameters import BOOLEAN, RANDOM_STATE
+from fastml._primitives.shuffling.shuffle import row_numbers
+from fastml._primitives.shuffling.strata import draw_from_classes
 from fastml._runtime.types import Array, Data
 from fastml.sampling._sampler import Sampler
 from fastml.sampling._strategy import BY_SIZE, by_label, by_name, read_several_classes, wanted_counts

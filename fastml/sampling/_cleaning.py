@@ -8,18 +8,18 @@ from scipy.stats import mode
 from sklearn.base import clone
 from sklearn.neighbors import NearestNeighbors
 
-from fastml._core.counting import count_codes
-from fastml._core.fences import quartile_fences, rows_outside, z_score_fences
-from fastml._core.strata import Strata
-from fastml._core.tables import SparseTable, Table
 from fastml._inputs.columns import read_column
 from fastml._inputs.parameters import BOOLEAN, NONE, having, instance, integer, one_of, real
 from fastml._inputs.rows import take_rows
 from fastml._inputs.tables import Source
 from fastml._inputs.vectors import shown
-from fastml._runtime.pool import run, spans, thread_count, threads
+from fastml._primitives.arrays.table import SparseTable, Table
+from fastml._primitives.counting.factorize import count_codes
+from fastml._primitives.shuffling.strata import Strata
+from fastml._runtime.pool import row_chunks, run, thread_count, threads
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn
+from fastml.sampling._outlier_bounds import quartile_fences, rows_outside, z_score_fences
 from fastml.sampling._sampler import Sampler, read_target
 from fastml.sampling._strategy import by_name, codes_of, named_classes, read_several_classes
 
@@ -109,7 +109,7 @@ class EditedNearestNeighbours(Sampler):
         # A tree is searched on one thread, whereas brute force brings its own.
         on_tree = type(search) is NearestNeighbors and search.algorithm == "kd_tree"
         with threads(thread_count() if on_tree and self.n_jobs is None else 1):
-            run(judge, spans(len(judged), values=_QUERY_ROWS))
+            run(judge, row_chunks(len(judged), values=_QUERY_ROWS))
         _spare_whole_classes(keep, classes, type(self).__name__)
         by_class, _ = classes.sorted_rows()
         return by_class[keep[by_class]], {}

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.random import RandomState
 from sklearn.utils import check_random_state
 
-from fastml._core.shuffling import permutation, row_dtype
-from fastml._core.strata import apportion, ascending, draw_from_classes, draws_below
 from fastml._inputs.parameters import BOOLEAN, RANDOM_STATE, integer, one_of, real
 from fastml._inputs.vectors import shown
+from fastml._primitives.shuffling.shuffle import permutation, row_dtype
+from fastml._primitives.shuffling.strata import apportion, ascending, draw_from_classes, draws_below
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn
 from fastml.sampling._sampler import Sampler, read_target, refuse_oversize_sample, scaled

@@ -8,13 +8,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin
 
-from fastml._core.gathering import as_positions
-from fastml._core.strata import Strata
 from fastml._inputs.columns import as_array, library_of
 from fastml._inputs.parameters import Rule, check_parameters
 from fastml._inputs.rows import common_rows, take_rows
 from fastml._inputs.strata import read_classes
 from fastml._inputs.tables import is_sparse
+from fastml._primitives.arrays.take import as_positions
+from fastml._primitives.shuffling.strata import Strata
 from fastml._runtime.limits import refuse_oversize
 from fastml._runtime.stored import Stored
 from fastml._runtime.types import Array, Data

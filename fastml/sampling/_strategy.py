@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fastml._core.strata import Strata
 from fastml._inputs.parameters import CALLABLE, Rule, instance, one_of, real
 from fastml._inputs.vectors import shown
+from fastml._primitives.shuffling.strata import Strata
 from fastml._runtime.types import Array
 from fastml.sampling._sampler import read_target, refuse_oversize_sample, scaled
 

@@ -5,11 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastml._core.moments import ColumnMoments, column_moments
 from fastml._inputs.parameters import real
 from fastml._inputs.tables import Source, check_names
 from fastml._inputs.vectors import read_weights
-from fastml._kernels.moments import N_FIELDS
+from fastml._primitives.moments.moments import ColumnMoments, column_moments
+from fastml._primitives.moments.moments_kernels import N_FIELDS
 from fastml._runtime.stored import Stored
 from fastml._runtime.types import Array, Data
 

@@ -4,12 +4,12 @@ from typing import Any, cast
 
 import numpy as np
 
-from fastml._core.quantiles import METHODS, UNMIXED_METHODS, column_quantiles
-from fastml._core.tables import EXACT_IN_FLOAT64
 from fastml._inputs.columns import as_array
 from fastml._inputs.parameters import one_of
 from fastml._inputs.tables import Source
 from fastml._inputs.vectors import read_weights, refuse_zero_weight, shown
+from fastml._primitives.arrays.table import EXACT_IN_FLOAT64
+from fastml._primitives.selection.quantiles import METHODS, UNMIXED_METHODS, column_quantiles
 from fastml._runtime.limits import refuse_oversize
 from fastml._runtime.types import Array, Data
 

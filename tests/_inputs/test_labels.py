@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fastml._core.counting import MISSING, UNKNOWN
 from fastml._inputs.columns import read_column
 from fastml._inputs.labels import encode_column, factorize_column, read_labels
+from fastml._primitives.counting.factorize import MISSING, UNKNOWN
 
 SIZES = pd.Categorical(["small", None, "large"], ["small", "medium", "large"], ordered=True)
 

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 import fastml
 from fastml._runtime import pool
 from fastml._runtime.jit import kernel
-from fastml._runtime.pool import run, spans, thread_count
+from fastml._runtime.pool import row_chunks, run, thread_count
 
 PATIENCE = 120  # seconds after which waiting counts as a hang
 
@@ -54,7 +54,7 @@ def succeeds_in_forked_child(job):
 
 @given(st.integers(0, 500), st.integers(0, 40), st.integers(1, 200))
 def test_spans_cover_the_rows_once_and_in_order(n_rows, width, values):
-    pieces = [range(n_rows)[rows] for rows in spans(n_rows, width, values)]
+    pieces = [range(n_rows)[rows] for rows in row_chunks(n_rows, width, values)]
     assert [row for piece in pieces for row in piece] == list(range(n_rows))
     assert all(len(piece) == 1 or 0 <= len(piece) * width <= values for piece in pieces)
 

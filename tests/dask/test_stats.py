@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fastml.dask as fd
 from fastml import stats
-from fastml._core.quantiles import METHODS, WEIGHTED_METHODS
+from fastml._primitives.selection.quantiles import METHODS, WEIGHTED_METHODS
 from fastml.dask import _selection
 from tests.dask.spread import array, frame
 

@@ -144,7 +144,7 @@ def test_log_loss_of_mixed_dtypes_does_not_depend_on_merging():
 
 
 def test_tiny_batches_are_joined_as_they_come(monkeypatch):
-    monkeypatch.setattr("fastml.evaluation._evaluator._BUFFER_BATCHES", 8)
+    monkeypatch.setattr("fastml.evaluation._streaming.evaluator._BUFFER_BATCHES", 8)
     y, scores, by = np.arange(50) % 2, np.linspace(0, 1, 50), -np.arange(50) // 9
     evaluator = Evaluator()
     for row in np.arange(50)[:, None]:

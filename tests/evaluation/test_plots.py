@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
 
 from fastml import Evaluator, compare, evaluate
-from fastml._core import outline
+from fastml.evaluation._display import thinning as outline
 
 AWKWARD = ["_hidden", r"$\nonsense{$", "<b>$5 & $6"]
 
@@ -132,7 +132,7 @@ def test_pyplot_knows_the_default_figure():
 
 
 def test_the_error_without_matplotlib_names_the_extra(monkeypatch):
-    monkeypatch.delitem(sys.modules, "fastml.evaluation._plots", raising=False)
+    monkeypatch.delitem(sys.modules, "fastml.evaluation._display.plots", raising=False)
     monkeypatch.setitem(sys.modules, "matplotlib.axes", None)
     with pytest.raises(ImportError, match=r"fastml\[plot\]"):
         evaluate([0, 1], [0, 1]).plot()

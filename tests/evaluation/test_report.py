@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from fastml import compare, evaluate
-from fastml.evaluation._tables import amount, cutoff, share
+from fastml._runtime.report import amount, cutoff, share
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ from sklearn.linear_model import LinearRegression
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from threadpoolctl import threadpool_limits
 
-from fastml._core.gaussian import bounded_blocks
 from fastml.impute import EMImputer, RegressionImputer
+from fastml.impute._linear.gaussian import bounded_blocks
 from tests.impute.data import correlated, punched
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -14,7 +14,7 @@ import numpy as np
 import fastml
 
 def loaded():
-    modules = [module for name, module in sys.modules.items() if name.startswith("fastml._kernels.")]
+    modules = [module for name, module in sys.modules.items() if name.startswith("fastml.")]
     kernels = [value for module in modules for value in vars(module).values() if hasattr(value, "signatures")]
     return {(kernel.__name__, signature) for kernel in kernels for signature in kernel.signatures}
 

@@ -9,8 +9,8 @@ from sklearn.exceptions import UndefinedMetricWarning
 
 import fastml
 from fastml import metrics
-from fastml._core.resampling import resample
 from fastml.metrics import bootstrap
+from fastml.metrics._bootstrap.resampling import resample
 
 RNG = np.random.default_rng(0)
 N = 150

@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import arrays
 from sklearn import metrics as theirs
 
 from fastml import metrics
-from fastml.metrics._probability_losses import row_losses
+from fastml.metrics._losses.losses import row_losses
 
 LOSSES = ["log_loss", "brier_score_loss"]
 

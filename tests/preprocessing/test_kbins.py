@@ -8,7 +8,7 @@ from sklearn import preprocessing as theirs
 from threadpoolctl import threadpool_limits
 
 from benchmarks.tables import KINDS, WAYS, table
-from fastml._core.quantiles import HYNDMAN_FAN_METHODS
+from fastml._primitives.selection.quantiles import HYNDMAN_FAN_METHODS
 from fastml.preprocessing import FixedBinsDiscretizer, KBinsDiscretizer
 from tests.estimator_checks import assert_plain_pickle, check_transformer, dense
 from tests.strategies_for_columns import tables

@@ -15,13 +15,13 @@ from sklearn.linear_model import Perceptron
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
-from fastml._core import conjunctions
 from fastml.preprocessing import (
     ConjunctionFeatures,
     PolynomialFeatures,
     SignedLogTransformer,
     TreePathFeatures,
 )
+from fastml.preprocessing._expansion import apriori as conjunctions
 from tests.estimator_checks import assert_plain_pickle, check_transformer, dense
 
 SHAPES = st.tuples(st.integers(1, 30), st.integers(1, 5))

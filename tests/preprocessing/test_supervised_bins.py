@@ -11,8 +11,8 @@ from scipy import stats
 from scipy.special import entr
 from sklearn.datasets import load_iris
 
-from fastml._core import edges as edge_finding
 from fastml.preprocessing import BottomUpDiscretizer, MDLPDiscretizer
+from fastml.preprocessing._binning import edges as edge_finding
 from tests.estimator_checks import assert_plain_pickle, check_transformer
 from tests.strategies_for_columns import tables
 

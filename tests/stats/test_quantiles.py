@@ -11,8 +11,8 @@ from scipy import sparse
 
 import fastml
 from benchmarks.tables import KINDS, WAYS, table
-from fastml._core import selection
-from fastml._core.quantiles import METHODS, WEIGHTED_METHODS
+from fastml._primitives.selection import order_statistics as selection
+from fastml._primitives.selection.quantiles import METHODS, WEIGHTED_METHODS
 from fastml.stats import quantiles
 from tests.strategies_for_columns import tables
 

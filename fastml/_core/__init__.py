@@ -1,1 +1,0 @@
-"""The primitives: cut into chunks, allocate, run kernels on threads, merge."""

@@ -1,1 +1,0 @@
-"""Compiled functions only: arrays in, arrays out, no Python objects."""

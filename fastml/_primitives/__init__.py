@@ -1,0 +1,1 @@
+"""The five primitives that the features share, and the array tools under them."""

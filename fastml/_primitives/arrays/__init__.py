@@ -1,0 +1,1 @@
+"""Tables, row selection, partitioning and order-preserving keys: what every primitive uses."""

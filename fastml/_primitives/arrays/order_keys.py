@@ -1,0 +1,126 @@
+"""Numbers as integer keys with the same order, and a grid that finds a key's range in O(1)."""
+
+import math
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from fastml._primitives.arrays.order_keys_kernels import fill_cells, locate
+from fastml._primitives.arrays.table import EXACT_IN_FLOAT64
+from fastml._runtime.arrays import frozen
+from fastml._runtime.pool import row_chunks, run
+from fastml._runtime.scratch import scratch
+from fastml._runtime.types import Array
+
+_TILE = 2048
+_CELLS_PER_EDGE = 64
+_MAX_CELLS_PER_SIGN = 1 << 18
+_LARGEST_KEY = np.iinfo(np.int64).max
+
+
+def has_big_integers(values: Array) -> bool:
+    """Whether an array of any dtype and shape holds an integer that float64 might round."""
+    if values.dtype.kind not in "iu" or values.itemsize < 8 or not values.size:
+        return False
+    chunks = row_chunks(len(values), values.size // len(values))
+    return any(run(lambda rows: max(-int(values[rows].min()), values[rows].max()) > EXACT_IN_FLOAT64, chunks))
+
+
+def clip_to_int64(key: int) -> int:
+    """The nearest key that a kernel can take."""
+    return min(max(key, ~_LARGEST_KEY), _LARGEST_KEY)
+
+
+class Keying:
+    """How numbers of one dtype map to keys. Get one from `keying`."""
+
+    def __init__(self, dtype: np.dtype[Any]) -> None:
+        self.source = dtype.newbyteorder("=")
+        self.is_float = dtype.kind == "f"
+        width = min(dtype.itemsize, 8) if self.is_float else 4 if np.can_cast(dtype, "i4") else 8
+        self.bits_dtype = np.dtype(f"i{width}")
+        self.dtype = np.dtype(f"f{width}") if self.is_float else self.bits_dtype
+        self.sign_bit = -(1 << 8 * width - 1)
+        self.fold = self.sign_bit if self.is_float else 0
+        self._offset = self.sign_bit if self.source == np.uint64 else 0
+        # The magnitude of any finite number's key is below this.
+        self.infinity = int(np.array(np.inf, self.dtype).view(self.bits_dtype)) if self.is_float else 1 << 64
+
+    def bits(self, values: Array) -> Array:
+        """The values as the integers that `order_key(bits, self.fold)` takes; a view if possible."""
+        bits = frozen(values, self.dtype).view(self.bits_dtype)
+        return frozen(bits ^ self._offset) if self._offset else bits
+
+    def keys(self, values: Array) -> Array:
+        """The int64 keys of some values."""
+        bits = self.bits(values).astype(np.int64)
+        return np.where(bits < 0, self.fold - bits, bits) if self.is_float else bits
+
+    def values(self, keys: Array) -> Array:
+        """The values that have these keys."""
+        if self.is_float:
+            keys = np.where(keys < 0, self.fold - keys, keys) if keys.min(initial=0) < 0 else keys
+            return keys.astype(self.bits_dtype, copy=False).view(self.dtype).astype(self.source, copy=False)
+        return (keys ^ self._offset).astype(self.source)
+
+    def ceiling(self, threshold: Any) -> int:
+        """The least key of a value that is `>= threshold`. For integers it may lie beyond int64."""
+        threshold = threshold.item() if isinstance(threshold, np.generic) else threshold
+        if not self.is_float:
+            return int(math.ceil(min(max(threshold, -(1 << 65)), 1 << 65)) + self._offset)
+        with np.errstate(over="ignore"):
+            nearest = np.array([threshold]).astype(self.dtype)
+        return int(self.keys(nearest)[0]) + bool(nearest.item() < threshold)  # Python compares exactly
+
+    def reaching(self, values: Array, threshold: Any) -> Array:
+        """`values >= threshold`, with neither side rounded."""
+        return self.keys(values) >= self.ceiling(threshold)
+
+    def ceilings(self, thresholds: Array) -> tuple[Array, Array]:
+        """`ceiling` of each threshold, clipped to int64, and which of them no value can reach."""
+        if thresholds.dtype.kind != "f" and not has_big_integers(thresholds):
+            thresholds = thresholds.astype(np.float64)
+        if self.is_float and thresholds.dtype.kind == "f":
+            with np.errstate(over="ignore"):
+                nearest = thresholds.astype(self.dtype)
+            return self.keys(nearest) + (nearest < thresholds), np.zeros(len(thresholds), bool)
+        if thresholds.dtype.kind == "f" and not self._offset and (abs(thresholds) < np.float64(2**63)).all():
+            return np.ceil(thresholds).astype(np.int64), np.zeros(len(thresholds), bool)
+        exact = np.array([self.ceiling(threshold) for threshold in thresholds.tolist()], object)
+        return exact.clip(~_LARGEST_KEY, _LARGEST_KEY).astype(np.int64), exact > _LARGEST_KEY
+
+
+keying = cache(Keying)
+
+
+class Grid:
+    """The ranges between sorted, distinct int64 `edges`: a key's range is the number of edges <= it.
+
+    With `slack`, edges may move a little (never across zero) if that saves the search. That suits
+    callers who only need ordered ranges of similar size; ranges then vary by up to `slack` times.
+    """
+
+    def __init__(self, edges: Array, slack: int = 0) -> None:
+        self.n_ranges = len(edges) + 1
+        magnitudes = np.where(edges < 0, ~edges, edges)
+        high = int(magnitudes.max(initial=1))
+        self._low = int(magnitudes.min(initial=high, where=magnitudes > 0))
+        half = min(_CELLS_PER_EDGE * self.n_ranges, _MAX_CELLS_PER_SIGN)
+        self._shift = ((high - self._low) // (half - 2)).bit_length()
+
+        cells = np.empty(len(edges), np.uint32)
+        fill_cells(frozen(edges), 0, self._low, self._shift, half, cells)
+        crowds = np.bincount(cells, minlength=2 * half).astype(np.uint32)
+        self._table = crowds.cumsum(dtype=np.uint32)
+        crowd = int(crowds.max())
+        self._steps = crowd.bit_length() if crowd > slack else 0
+        if self._steps:
+            self._table -= crowds
+        self._edges = np.concatenate([edges, np.full(1 << self._steps, _LARGEST_KEY, np.int64)])
+
+    def locate(self, bits: Array, fold: int) -> Array:
+        """The range of each value in a chunk, as uint32."""
+        ids, crowded = scratch(len(bits), np.uint32), np.empty(_TILE, np.uint32)
+        locate(bits, fold, self._low, self._shift, self._table, self._edges, self._steps, crowded, ids)
+        return ids

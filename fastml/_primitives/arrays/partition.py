@@ -1,0 +1,67 @@
+"""A stable partition of rows into buckets: count, prefix sum, scatter."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from fastml._runtime.arrays import frozen
+from fastml._runtime.jit import kernel
+from fastml._runtime.pool import run
+from fastml._runtime.types import Array
+
+# Gives a chunk's entries of an array that may never exist whole.
+Chunked = Callable[[slice], Array]
+
+
+@kernel
+def count_ids(ids: Array, counts: Array) -> None:
+    for i in range(len(ids)):
+        counts[ids[i]] += 1
+
+
+@kernel
+def scatter_values(values: Array, ids: Array, cursors: Array, out: Array) -> None:
+    """Write each value at its id's cursor, and advance that. No write leaves `out`, whatever the ids."""
+    last = np.uint64(len(out) - 1)
+    for i in range(len(values)):
+        place = cursors[ids[i]]
+        cursors[ids[i]] = place + 1
+        out[min(np.uint64(place), last)] = values[i]
+
+
+def partition(
+    chunks: Sequence[slice], bucket_ids: Chunked, n_buckets: int, payloads: Sequence[Chunked]
+) -> tuple[Array, list[Array]]:
+    """The bounds of the buckets, and each payload in order of bucket and then of row.
+
+    `bucket_ids` gives a fresh array of unsigned integers below `n_buckets`. It is asked twice for each
+    of several chunks, since keeping the ids would take about as much memory as a payload.
+    """
+    counts = np.zeros((len(chunks), n_buckets), np.int64)
+    kept = bucket_ids(chunks[0]) if len(chunks) == 1 else None
+
+    def ids_of(i: int) -> Array:
+        return bucket_ids(chunks[i]) if kept is None else kept
+
+    run(lambda i: count_ids(ids_of(i), counts[i]), range(len(chunks)))
+    bounds = np.append(0, counts.sum(axis=0).cumsum())
+    ends = counts.cumsum(axis=0) + bounds[:-1]
+    outputs = [np.empty(bounds[-1], payload(slice(0, 0)).dtype) for payload in payloads]
+
+    def scatter(i: int) -> None:
+        ids = ids_of(i)
+        for payload, out in zip(payloads, outputs):
+            cursors, bits = ends[i] - counts[i], f"u{out.itemsize}"
+            scatter_values(frozen(payload(chunks[i])).view(bits), ids, cursors, out.view(bits))
+            if not np.array_equal(cursors, ends[i]):
+                raise changed_input_error()
+
+    run(scatter, range(len(chunks)))
+    return bounds, outputs
+
+
+def changed_input_error() -> ValueError:
+    """The error for a second pass that doesn't meet the values of the first."""
+    return ValueError(
+        "The data changed while it was being read. Pass a copy of a buffer that is still in use."
+    )

@@ -1,0 +1,1 @@
+"""Counting: values become codes, and codes become tables."""

@@ -1,0 +1,247 @@
+"""True against predicted labels, summed up so that no figure needs the rows again.
+
+Each chunk finds its own labels and counts them while it is in cache; summaries merge by label.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fastml._primitives.counting import confusion_kernels as kernels
+from fastml._primitives.counting.confusion_kernels import TN
+from fastml._primitives.counting.factorize import encode, factorize, tabulate, wrapped
+from fastml._primitives.counting.factorize_kernels import tally_pairs
+from fastml._runtime.arrays import frozen
+from fastml._runtime.limits import refuse_oversize
+from fastml._runtime.pool import row_chunks, run, scaled_size
+from fastml._runtime.types import Array, Data
+
+MAX_CLASSES = 1 << 15
+
+_CHUNK_TABLE_CELLS = 1 << 17  # a larger table costs more to clear and merge than its chunk to count
+_CHUNKS_AT_ONCE = 32
+_SHARED_TABLE_ROWS = 1 << 21
+
+# Some rows' true and predicted labels: frozen, of one dtype, none of them NaN.
+ReadPair = Callable[[slice], tuple[Array, Array]]
+
+
+@dataclass(slots=True)
+class ClassCounts:
+    """For each of the labels against the rest, a row of `cells`: TN, FP, FN, TP."""
+
+    labels: Array
+    cells: Array
+
+
+@dataclass(slots=True)
+class Confusion:
+    """Sorted labels and their confusion matrix, with the truth down the side."""
+
+    labels: Array
+    table: Array
+
+    def per_class(self) -> ClassCounts:
+        cells = np.zeros((len(self.labels), 4), self.table.dtype)
+        kernels.split_table(frozen(self.table), cells)
+        return ClassCounts(self.labels, cells)
+
+    def absorb(self, other: "Confusion") -> bool:
+        """Add another's counts in place, unless that takes a new label or dtype. Returns whether it did."""
+        labels, (_, place) = _united([self.labels, other.labels])
+        fits = len(labels) == len(self.labels) and np.can_cast(other.table.dtype, self.table.dtype)
+        if fits:
+            _add_at(self.table, place, other.table)
+        return fits
+
+
+Summary = TypeVar("Summary", ClassCounts, Confusion)
+
+
+class ManyClassesError(Exception):
+    """A chunk has too many classes for a table of its own."""
+
+
+def empty_table(n_classes: int, dtype: Any) -> Array:
+    """A zeroed confusion matrix, if it is within the limits."""
+    if n_classes > MAX_CLASSES:
+        raise ValueError(
+            f"A confusion matrix is limited to {MAX_CLASSES:,} classes, but there are {n_classes:,}. "
+            "Choose some with `labels`, or use the per-class metrics, which have no limit."
+        )
+    if n_classes**2 > _CHUNK_TABLE_CELLS:  # its user needs room for a copy
+        refuse_oversize(16 * n_classes**2, f"A confusion matrix of {n_classes:,} classes")
+    return np.zeros((n_classes, n_classes), dtype)
+
+
+def count_classes(read: ReadPair, n_rows: int, weights: Array | None) -> ClassCounts:
+    """The counts of each class, in memory that grows with the classes alone."""
+
+    def count(rows: slice) -> ClassCounts:
+        (truth, guess), part = read(rows), None if weights is None else frozen(weights[rows])
+        if two := _two_classes(truth, guess, part):
+            return two.per_class()
+        labels, coded = _coded(truth, guess, max(256, len(truth) // 16))
+        seen, cells = np.zeros(len(labels), bool), np.zeros((len(labels), 4), _count_dtype(weights))
+        kernels.tally_cells(*coded, part, seen, cells)
+        return _completed(labels[seen], cells[seen])
+
+    return _fold(count, _merge_classes, n_rows)
+
+
+def count_confusion(read: ReadPair, n_rows: int, weights: Array | None) -> Confusion:
+    """The confusion matrix. Raises `ManyClassesError` when `count_among` is the way to get it."""
+    most = max(int(scaled_size(_CHUNK_TABLE_CELLS) ** 0.5), 3)
+
+    def count(rows: slice) -> Confusion:
+        (truth, guess), part = read(rows), None if weights is None else frozen(weights[rows])
+        if two := _two_classes(truth, guess, part):
+            return two
+        labels, coded = _coded(truth, guess, most)
+        if len(labels) > most:
+            raise ManyClassesError
+        seen, table = np.zeros(len(labels), bool), empty_table(len(labels), _count_dtype(weights))
+        kernels.tally_table(*coded, part, seen, table)
+        return Confusion(labels, table) if seen.all() else Confusion(labels[seen], table[np.ix_(seen, seen)])
+
+    def merge(parts: Sequence[Confusion]) -> Confusion:
+        if len(np.unique(np.concatenate([part.labels for part in parts]))) > most:
+            raise ManyClassesError
+        return merge_confusions(parts)
+
+    return _fold(count, merge, n_rows)
+
+
+def count_among(read: ReadPair, n_rows: int, weights: Array | None, labels: Array) -> Confusion:
+    """The confusion matrix of the rows whose two labels are both among these, in one shared table."""
+    table = empty_table(len(labels), _count_dtype(weights))
+    for rows in row_chunks(n_rows, values=_SHARED_TABLE_ROWS):
+        truth, guess = (encode(values, labels) for values in read(rows))
+        part = None if weights is None else weights[rows]
+        if min(truth.min(), guess.min()) < 0:
+            kept = (truth >= 0) & (guess >= 0)
+            truth, guess, part = truth[kept], guess[kept], None if part is None else part[kept]
+        tally_pairs(frozen(truth), frozen(guess), None if part is None else frozen(part), table)
+    return Confusion(labels, table)
+
+
+def merge_confusions(parts: Sequence[Confusion]) -> Confusion:
+    """One new summary of all the parts' rows. Their labels share a dtype."""
+    labels, places = _united([part.labels for part in parts])
+    table = empty_table(len(labels), np.result_type(*(part.table for part in parts)))
+    for part, place in zip(parts, places):
+        _add_at(table, place, part.table)
+    return Confusion(labels, table)
+
+
+def count_indicators(
+    read: ReadPair, shape: tuple[int, int], weights: Array | None, *, by_row: bool = False
+) -> Array:
+    """The cells of each column of two boolean matrices, or the unweighted cells of each row."""
+    n_rows, n_columns = shape
+    if by_row:
+        cells = np.empty((n_rows, 4), np.int64)
+        run(
+            lambda rows: kernels.tally_indicator_rows(*read(rows), cells[rows]), row_chunks(n_rows, n_columns)
+        )
+        return cells
+
+    def fill(rows: slice, chunk_weights: Array | None, cells: Array) -> None:
+        kernels.tally_indicator_columns(*read(rows), chunk_weights, cells)
+
+    return tabulate(fill, n_rows, (n_columns, 4), weights, width=n_columns)
+
+
+def count_sparse_indicators(
+    truth: Data, guess: Data, weights: Array | None, *, by_row: bool = False
+) -> Array:
+    """The same for two canonical CSR matrices that store no zero."""
+    n_rows, n_columns = truth.shape
+    width = 4 * (truth.nnz + guess.nnz) // n_rows + 1
+
+    def fill(rows: slice, chunk_weights: Array | None, cells: Array) -> None:
+        ends = slice(rows.start, rows.stop + 1)
+        true_pattern, guess_pattern = ((frozen(m.indptr[ends]), frozen(m.indices)) for m in (truth, guess))
+        kernels.tally_sparse_indicators(*true_pattern, *guess_pattern, chunk_weights, by_row, cells)
+
+    if by_row:
+        cells = np.zeros((n_rows, 4), np.int64)
+        run(lambda rows: fill(rows, None, cells[rows]), row_chunks(n_rows, width))
+        total = n_columns
+    else:
+        cells = tabulate(fill, n_rows, (n_columns, 4), weights, width=width)
+        total = n_rows if weights is None else weights.sum()
+    left = total - cells @ np.ones(4, cells.dtype)
+    # What rounding leaves of a weight that the other three cells use up is no true negative.
+    cells[:, TN] = left if cells.dtype.kind == "i" else np.where(abs(left) < 1e-12 * abs(total), 0, left)
+    return cells
+
+
+def _add_at(table: Array, place: Any, part: Array) -> None:
+    if isinstance(place, slice):
+        table += part
+    else:
+        table[np.ix_(place, place)] += part
+
+
+def _count_dtype(weights: Array | None) -> Any:
+    return np.int64 if weights is None else weights.dtype
+
+
+def _two_classes(truth: Array, guess: Array, weights: Array | None) -> Confusion | None:
+    if truth.dtype.kind not in "biuf":
+        return None
+    labels, table = np.empty(2, truth.dtype), np.empty((2, 2), _count_dtype(weights))
+    found = kernels.count_two_classes(truth, guess, weights, labels, table)
+    if found == 2:
+        return Confusion(labels, table)
+    return Confusion(labels[:1], table[:1, :1]) if found else None
+
+
+def _coded(truth: Array, guess: Array, widest: int) -> tuple[Array, tuple[Array, Array, np.uint64]]:
+    """Sorted labels, some maybe unused, and both sides as positions in them plus an offset."""
+    if truth.dtype.kind in "biu":
+        lowest, highest = map(int, kernels.joint_range(truth, guess))
+        if highest - lowest < widest:
+            labels = np.arange(lowest, highest + 1, dtype=np.uint64 if lowest >= 0 else np.int64)
+            return labels.astype(truth.dtype), (truth, guess, wrapped(lowest))
+    labels, codes = factorize(np.concatenate([truth, guess]))
+    return labels, (frozen(codes[: len(truth)]), frozen(codes[len(truth) :]), wrapped(0))
+
+
+def _completed(labels: Array, cells: Array) -> ClassCounts:
+    kernels.fill_true_negatives(cells)
+    return ClassCounts(labels, cells)
+
+
+def _fold(
+    count: Callable[[slice], Summary], merge: Callable[[Sequence[Summary]], Summary], n_rows: int
+) -> Summary:
+    """Count the chunks on threads and merge them in order, a bounded number at a time."""
+    chunks = row_chunks(n_rows)
+    if len(chunks) == 1:
+        return count(chunks[0])
+    merged: list[Summary] = []
+    for start in range(0, len(chunks), _CHUNKS_AT_ONCE):
+        merged = [merge(merged + run(count, chunks[start : start + _CHUNKS_AT_ONCE]))]
+    return merged[0]
+
+
+def _merge_classes(parts: Sequence[ClassCounts]) -> ClassCounts:
+    labels, places = _united([part.labels for part in parts])
+    cells = np.zeros((len(labels), 4), parts[0].cells.dtype)
+    for part, place in zip(parts, places):
+        cells[place] += part.cells
+    return _completed(labels, cells)
+
+
+def _united(each: Sequence[Array]) -> tuple[Array, list[Any]]:
+    """The union of sorted label sets, and an index that places each set in it."""
+    joined = np.concatenate(each)
+    if len(set(map(len, each))) == 1 and (joined.reshape(len(each), -1) == each[0]).all():
+        return each[0], [slice(None)] * len(each)
+    labels, codes = factorize(joined)
+    places = np.split(codes, np.cumsum([len(own) for own in each[:-1]]))
+    return labels, [slice(None) if len(place) == len(labels) else place for place in places]

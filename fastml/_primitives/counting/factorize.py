@@ -1,0 +1,256 @@
+"""Counting: values become codes, and codes become tables.
+
+A code is a position in an array of distinct levels, held in the narrowest signed integer that fits.
+"""
+
+from collections.abc import Callable, Sequence
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from fastml._primitives.counting import factorize_kernels as kernels
+from fastml._runtime.arrays import as_objects, frozen
+from fastml._runtime.pool import CHUNK_VALUES, imap_bounded, row_chunks, run, scaled_size
+from fastml._runtime.types import Array
+
+MISSING = -1
+UNKNOWN = -2
+
+_DIRECT_SPAN = 1 << 16  # a direct table this long is always cheap enough
+_HASH_CHUNK = 1 << 17
+_LONGEST_CHUNK = 1 << 24
+
+
+def code_dtype(n_levels: int) -> type[np.signedinteger[Any]]:
+    """The narrowest signed integer that holds `n_levels`."""
+    if n_levels < 2**15:
+        return np.int8 if n_levels < 2**7 else np.int16
+    return np.int32 if n_levels < 2**31 else np.int64
+
+
+def factorize(values: Array, mask: Array | None = None) -> tuple[Array, Array]:
+    """The sorted distinct values, and a fresh array of each row's code. NaN or masked is `MISSING`."""
+    if not len(values) or (mask is not None and mask.all()):
+        return np.empty(0, values.dtype.newbyteorder("=")), np.full(len(values), MISSING, np.int8)
+    if mask is not None:
+        stand_in = mask.argmin()
+        levels, codes = factorize(np.where(mask, values[stand_in : stand_in + 1], values))
+        np.putmask(codes, mask, MISSING)
+        return levels, codes
+    if values.dtype.kind in "biu":
+        lowest, highest = integer_range(values)
+        if highest - lowest < scaled_size(max(_DIRECT_SPAN, len(values))):
+            return _factorize_directly(values, lowest, highest - lowest + 1)
+    if _has_fixed_keys(values.dtype):
+        return _factorize_by_hash(values)
+    objects = values.tolist()
+    levels = np.array(sorted({value for value in objects if value == value}), values.dtype)
+    return levels, _match_objects(objects, levels, MISSING)
+
+
+def encode(values: Array, levels: Array, mask: Array | None = None) -> Array:
+    """Each value's position among distinct `levels`, in any order; else `MISSING` or `UNKNOWN`.
+
+    Values and levels of different dtypes match when they are exactly equal.
+    """
+    kinds = {values.dtype.kind, levels.dtype.kind}
+    if not _has_fixed_keys(values.dtype):
+        codes = _match_objects(values.tolist(), levels, UNKNOWN)
+    elif len(kinds) == 1 or kinds <= set("biuf"):
+        codes = np.empty(len(values), code_dtype(len(levels)))
+        write = _coder(levels, values.dtype.newbyteorder("="))
+        run(lambda rows: write(values[rows], codes[rows]), row_chunks(len(values)))
+    else:
+        own_levels, own_codes = factorize(values)
+        codes = recode(own_codes, _match_objects(as_objects(own_levels).tolist(), levels, UNKNOWN))
+    if mask is not None:
+        np.putmask(codes, mask, MISSING)
+    return codes
+
+
+def recode(codes: Array, table: Array, missing: Any = MISSING) -> Array:
+    """A fresh `table[codes]` for a numeric table, with `missing` for each code out of range."""
+    padded = np.empty(len(table) + 1, table.dtype)
+    padded[:-1], padded[-1] = table, missing
+    out = np.empty(len(codes), table.dtype)
+    padded = frozen(padded)
+    run(
+        lambda rows: kernels.look_up(frozen(codes[rows]), wrapped(0), padded, out[rows]),
+        row_chunks(len(codes)),
+    )
+    return out
+
+
+def count_codes(codes: Array, n_levels: int, weights: Array | None = None) -> Array:
+    """The rows (int64) or weight (float64) of each code. Negative codes are left out."""
+
+    def fill(rows: slice, chunk_weights: Array | None, counts: Array) -> None:
+        kernels.tally(frozen(codes[rows]), chunk_weights, counts)
+
+    return tabulate(fill, len(codes), (n_levels + 1,), weights)[:-1]
+
+
+def count_pairs(first: Array, second: Array, shape: tuple[int, int], weights: Array | None = None) -> Array:
+    """The rows or weight of each pair of codes. A row with a negative code is left out."""
+
+    def fill(rows: slice, chunk_weights: Array | None, table: Array) -> None:
+        kernels.tally_pairs(frozen(first[rows]), frozen(second[rows]), chunk_weights, table)
+
+    return tabulate(fill, len(first), (shape[0] + 1, shape[1] + 1), weights)[:-1, :-1]
+
+
+def tabulate(
+    fill: Callable[[slice, Array | None, Array], object],
+    n_rows: int,
+    shape: Sequence[int],
+    weights: Array | None,
+    width: int = 1,
+) -> Array:
+    """The sum of the zeroed tables that `fill(rows, their weights, table)` fills, one for each chunk."""
+    dtype = np.int64 if weights is None else np.float64
+
+    def count(rows: slice) -> Array:
+        table = np.zeros(shape, dtype)
+        fill(rows, None if weights is None else frozen(weights[rows], np.float64), table)
+        return table
+
+    chunks = row_chunks(n_rows, width, min(max(CHUNK_VALUES, 4 * prod(shape)), _LONGEST_CHUNK))
+    if len(chunks) < 2:
+        return count(slice(0, n_rows))
+    total = np.zeros(shape, dtype)
+    for table in imap_bounded(count, chunks, total.nbytes):
+        total += table
+    return total
+
+
+def integer_range(values: Array) -> tuple[int, int]:
+    """The least and greatest of some integers."""
+    ends = run(lambda rows: (int(values[rows].min()), int(values[rows].max())), row_chunks(len(values)))
+    return min(lowest for lowest, _ in ends), max(highest for _, highest in ends)
+
+
+def wrapped(integer: int) -> np.uint64:
+    """An integer modulo 2^64, in which kernels subtract signed and unsigned values alike."""
+    return np.uint64(integer % 2**64)
+
+
+def cast_exactly(values: Array, dtype: np.dtype[Any]) -> tuple[Array, Array]:
+    """`values` in another dtype of their family, and which of them came through unchanged."""
+    with np.errstate(all="ignore"):
+        cast = values.astype(dtype)
+        exact = (cast == values) & (cast.astype(values.dtype) == values)
+    for floats, integers in ((cast, values), (values, cast)):
+        if floats.dtype.kind == "f" and integers.dtype.kind in "iu":  # some CPUs saturate on overflow
+            exact &= floats < np.float64(np.iinfo(integers.dtype).max + 1)
+    return cast, exact
+
+
+def _factorize_directly(values: Array, lowest: int, span: int) -> tuple[Array, Array]:
+    seen, offsets = np.zeros(span, bool), np.empty(len(values), code_dtype(span))
+    seen[0] = seen[-1] = True
+    base = wrapped(lowest)
+
+    def mark(rows: slice) -> None:
+        if span <= 2:  # nothing is left to see, and a comparison vectorises
+            np.not_equal(values[rows], values.dtype.type(lowest), out=offsets[rows].view(bool))
+        else:
+            kernels.mark_offsets(frozen(values[rows]), base, seen, offsets[rows])
+
+    run(mark, row_chunks(len(values)))
+    used = seen.nonzero()[0]
+    levels = (used.astype(np.uint64) + base).astype(values.dtype.newbyteorder("="))
+    if len(used) == span:
+        return levels, offsets
+    code_of = np.empty(span, code_dtype(len(used)))
+    code_of[used] = np.arange(len(used))
+    return levels, recode(offsets, code_of)
+
+
+def _factorize_by_hash(values: Array) -> tuple[Array, Array]:
+    """Each chunk numbers its own values; only the distinct ones are sorted and looked up again."""
+    dtype = values.dtype.newbyteorder("=")
+
+    def number(rows: slice) -> tuple[Array, Array]:
+        keys = _keys(values[rows])
+        found, codes = np.empty(keys.shape, keys.dtype), np.empty(len(keys), np.int32)
+        count = kernels.number_keys(keys, _empty_slots(len(keys)), found, codes)
+        own_levels = found[:count].view(_key_dtype(dtype)).reshape(-1).astype(dtype)
+        return own_levels, codes.astype(code_dtype(count), copy=False)
+
+    chunks = row_chunks(len(values), values=_HASH_CHUNK)
+    numbered = run(number, chunks)
+    levels = np.concatenate([own_levels for own_levels, _ in numbered])
+    levels.sort()
+    first = levels == levels
+    first[1:] &= levels[1:] != levels[:-1]
+    levels = levels[first]
+    codes = np.empty(len(values), code_dtype(len(levels)))
+    write = _coder(levels, dtype)
+
+    def renumber(index: int) -> None:
+        own_levels, own_codes = numbered[index]
+        table = np.empty(len(own_levels), codes.dtype)
+        write(own_levels, table)
+        kernels.look_up(frozen(own_codes), wrapped(0), frozen(table), codes[chunks[index]])
+
+    run(renumber, range(len(chunks)))
+    return levels, codes
+
+
+def _coder(levels: Array, dtype: np.dtype[Any]) -> Callable[[Array, Array], None]:
+    """A function that writes the codes of a chunk of values of `dtype` into its second argument."""
+    answers = np.arange(-1, len(levels), dtype=code_dtype(len(levels)))
+    answers[0] = UNKNOWN
+    if levels.dtype != dtype:
+        levels, exact = cast_exactly(levels, dtype)
+        levels, answers = levels[exact], answers[np.append(True, exact)]
+    if dtype.kind in "biu" and len(levels):
+        lowest, highest = integer_range(levels)
+        if highest - lowest < scaled_size(max(_DIRECT_SPAN, 8 * len(levels))):
+            table, base = np.full(highest - lowest + 2, UNKNOWN, answers.dtype), wrapped(lowest)
+            table[levels.astype(np.uint64) - base] = answers[1:]
+            return lambda chunk, out: kernels.look_up(frozen(chunk), base, frozen(table), out)
+
+    stored, slots = _keys(levels), _empty_slots(len(levels))
+    for part in row_chunks(len(levels)):
+        kernels.store_keys(stored, part.start, part.stop, slots)
+
+    def write(chunk: Array, out: Array) -> None:
+        kernels.find_keys(_keys(chunk), stored, slots, answers, out)
+        if dtype.kind in "fmM":
+            np.putmask(out, np.isnan(chunk), MISSING)
+
+    return write
+
+
+def _empty_slots(n_keys: int) -> Array:
+    """A small table is kept very sparse, since each collision is a mispredicted branch."""
+    wanted = max(2 * n_keys, min(64 * n_keys, 1 << 14))
+    return np.zeros(1 << max(wanted - 1, 1).bit_length(), np.uint32)
+
+
+def _has_fixed_keys(dtype: np.dtype[Any]) -> bool:
+    """Whether equal values have equal bytes. A long double has padding."""
+    return dtype.itemsize > 0 if dtype.kind in "SU" else dtype.kind in "biufmM" and dtype.itemsize <= 8
+
+
+def _key_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    return np.dtype(f"{dtype.kind.replace('b', 'u')}8") if dtype.kind in "biuf" else dtype.newbyteorder("=")
+
+
+def _keys(values: Array) -> Array:
+    """The values' bytes: one word for a number, a row of words for a string."""
+    dtype = _key_dtype(values.dtype)
+    if dtype.kind == "f":
+        values = np.add(values, 0.0, dtype=dtype)  # turns -0.0 into 0.0
+    if dtype.kind not in "SU":
+        return frozen(values, dtype).view(np.uint64)
+    word = next(size for size in (8, 4, 1) if dtype.itemsize % size == 0)
+    return frozen(frozen(values, dtype).view(f"u{word}").reshape(len(values), dtype.itemsize // word))
+
+
+def _match_objects(objects: list[Any], levels: Array, default: int) -> Array:
+    code_of = dict(zip(as_objects(levels).tolist(), range(len(levels))))
+    codes = map(code_of.get, objects, [default] * len(objects))
+    return np.fromiter(codes, code_dtype(len(levels)), len(objects))

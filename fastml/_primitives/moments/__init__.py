@@ -1,0 +1,1 @@
+"""Moments: count, mean, variance and extremes in one pass, as sums that merge."""

@@ -1,0 +1,1 @@
+"""Selection: order statistics without a full sort."""

@@ -1,0 +1,33 @@
+"""Ordered cells for several columns at once, found without a search or a table."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastml._primitives.selection.buckets_kernels import fit_grids
+from fastml._runtime.arrays import frozen
+from fastml._runtime.pool import scaled_size
+from fastml._runtime.types import Array
+
+# Values whose cells are worked out in one vectorised loop; their grids stay in the first-level cache.
+_LANES = 1 << 9
+
+
+class Cells(NamedTuple):
+    """The arguments that kernels pass on to `fill_cells`. Column j's cells start at `j * n_cells`."""
+
+    centres: Array
+    shapes: Array
+    n_cells: int
+
+    @classmethod
+    def around(cls, marks: Array, starts: Array, n_cells: int) -> "Cells":
+        """Cells that spread out column j's sorted, finite `marks[starts[j]:starts[j + 1]]`.
+
+        There may be up to 2^24 cells in all, since they are numbered in float32.
+        """
+        n_columns = len(starts) - 1
+        centres, shapes = np.empty(n_columns), np.empty((4, n_columns), np.float32)
+        fit_grids(frozen(marks, np.float64), frozen(starts, np.int64), n_cells, centres, shapes)
+        repeats = 8 * max(scaled_size(_LANES) // (8 * n_columns), 1)  # whole vectors
+        return cls(np.tile(centres, repeats), np.tile(shapes, repeats), n_cells)

@@ -1,0 +1,93 @@
+"""Grids that give each value of a table a cell, in order within its column, by arithmetic alone.
+
+A column's grid is even within `unit` of its centre and logarithmic beyond, so neither an offset nor
+a heavy tail crowds it. A crowded cell costs time and never changes an answer. `shapes` holds the
+float32 rows below; like `centres` it has one entry a lane, which is a column, repeated for short rows.
+"""
+
+import numpy as np
+
+from fastml._primitives.arrays.table_kernels import has_nonfinite
+from fastml._runtime.jit import kernel
+from fastml._runtime.types import Array
+
+UNIT, SLOPE, INTERCEPT, FIRST_CELL = range(4)
+_UNITS_TRIED = 4
+
+
+@kernel(inline=True)
+def _warp(distance: np.float32, unit: np.float32) -> np.float32:
+    """A signed logarithm of the distance from the centre, read off the bits of a float."""
+    steps = np.float32(abs(distance) + unit).view(np.int32) - np.float32(unit).view(np.int32)
+    return np.float32(np.copysign(np.float32(np.int32(steps)), distance))
+
+
+@kernel(inline=True)
+def _cell(distance: np.float32, shape: tuple[np.float32, ...], n_cells: np.float32) -> np.uint32:
+    """The last of a column's cells is for NaN."""
+    place = _warp(distance, shape[UNIT]) * shape[SLOPE] + shape[INTERCEPT]
+    place = place if place > np.float32(0) else np.float32(0)
+    place = place if place < n_cells - np.float32(2) else n_cells - np.float32(2)
+    place = place if distance == distance else n_cells - np.float32(1)
+    return np.uint32(np.int32(place + shape[FIRST_CELL]))
+
+
+@kernel
+def fill_cells(values: Array, centres: Array, shapes: Array, n_cells: int, column: int, cells: Array) -> bool:
+    """The cells of values from one column or, if that is -1, from whole rows. True at an infinity.
+
+    The distances pass through `cells`, so that the long loop has no float64 to halve its vectors.
+    """
+    units, slopes, intercepts, firsts = shapes[UNIT], shapes[SLOPE], shapes[INTERCEPT], shapes[FIRST_CELL]
+    size, infinity = np.float32(n_cells), np.float32(np.inf)
+    far = False
+    if column < 0:
+        for i in range(len(values)):
+            cells[i] = np.float32(values[i] - centres[i]).view(np.uint32)
+        for i in range(len(values)):
+            distance = np.uint32(cells[i]).view(np.float32)
+            cells[i] = _cell(distance, (units[i], slopes[i], intercepts[i], firsts[i]), size)
+            far |= abs(distance) == infinity
+    else:
+        centre, shape = centres[column], (units[column], slopes[column], intercepts[column], firsts[column])
+        for i in range(len(values)):
+            cells[i] = np.float32(values[i] - centre).view(np.uint32)
+        for i in range(len(values)):
+            distance = np.uint32(cells[i]).view(np.float32)
+            cells[i] = _cell(distance, shape, size)
+            far |= abs(distance) == infinity
+    return far and has_nonfinite(values, True)
+
+
+@kernel
+def _crowding(marks: Array, centre: float, unit: np.float32, slope: float) -> float:
+    """Low when each gap between distinct marks spans many cells."""
+    crowding, before = 0.0, _warp(np.float32(marks[0] - centre), unit)
+    for i in range(1, len(marks)):
+        place = _warp(np.float32(marks[i] - centre), unit)
+        crowding += (marks[i] > marks[i - 1]) / (0.25 + (place - before) * slope)
+        before = place
+    return crowding
+
+
+@kernel
+def fit_grids(marks: Array, starts: Array, n_cells: int, centres: Array, shapes: Array) -> None:
+    """Choose, of a few shapes, the one that best spreads each column's sorted, finite marks."""
+    for column in range(len(starts) - 1):
+        own = marks[starts[column] : starts[column + 1]]
+        best, least = (0.0, 1.0, 0.0, 0.0), np.inf
+        for choice in range(4 if len(own) else 0):
+            centre = own[(len(own) - 1) * choice // 2] if choice < 3 else 0.0
+            near = far = min(max(centre - own[0], own[-1] - centre, 1e-30), 1e30)
+            for mark in own:
+                near = min(near, max(abs(mark - centre), 1e-30)) if mark != centre else near
+            for step in range(_UNITS_TRIED):
+                unit = np.float32(near * (far / near) ** (step / (_UNITS_TRIED - 1)))
+                low = _warp(np.float32(own[0] - centre), unit)
+                high = _warp(np.float32(own[-1] - centre), unit)
+                slope = (n_cells - 4) / max(float(high - low), 1.0)
+                crowding = _crowding(own, centre, unit, slope)
+                if crowding < least:
+                    best, least = (centre, float(unit), slope, 1.5 - float(low) * slope), crowding
+        centres[column], shapes[UNIT, column], shapes[SLOPE, column], shapes[INTERCEPT, column] = best
+        shapes[FIRST_CELL, column] = column * n_cells

@@ -1,0 +1,1 @@
+"""Shuffling: NumPy's own permutations, strata and folds."""

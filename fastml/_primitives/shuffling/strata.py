@@ -1,0 +1,133 @@
+"""Drawing rows class by class, in time that does not grow with the number of classes."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.random import RandomState
+
+from fastml._primitives.arrays.partition import count_ids, scatter_values
+from fastml._primitives.arrays.take import bounds_of, join_runs
+from fastml._primitives.counting.factorize import count_codes
+from fastml._primitives.shuffling.shuffle import row_dtype, shuffle_runs
+from fastml._primitives.shuffling.strata_kernels import hand_out, note_new_classes, sort_rows
+from fastml._runtime.arrays import frozen
+from fastml._runtime.pool import CHUNK_VALUES, row_chunks, run, scaled_size
+from fastml._runtime.types import Array
+
+_AT_ONCE = 1 << 25  # NumPy draws or sorts this many row numbers in a fraction of a second
+_RANGE_BITS = 8
+
+
+class Strata:
+    """Rows divided into classes or groups: sorted `levels`, each row's code and each level's count."""
+
+    def __init__(self, levels: Array, codes: Array) -> None:
+        self.levels, self.codes = levels, frozen(codes)
+        # Long enough that the chunks' tables together take no more than a byte a row.
+        self._chunks = row_chunks(len(codes), values=max(CHUNK_VALUES, 8 * len(levels)))
+        self._tables = np.array(run(lambda rows: count_codes(codes[rows], len(levels)), self._chunks))
+        self.counts: Array = self._tables.sum(axis=0)
+
+    def __len__(self) -> int:
+        return len(self.levels)
+
+    def sorted_rows(self) -> tuple[Array, Array]:
+        """A fresh array of the row numbers, sorted stably by class, and where each class starts in it."""
+        out, starts = np.empty(len(self.codes), row_dtype(len(self.codes))), bounds_of(self.counts)[:-1]
+        self._walk(starts, lambda rows, cursors: sort_rows(self.codes[rows], cursors, rows.start, out))
+        return out, starts
+
+    def in_row_order(self, values: Array, starts: Array) -> Array:
+        """For each row, the next of its class's values, which begin at `values[starts[code]]`."""
+        out = np.empty_like(values)
+        self._walk(starts, lambda rows, cursors: hand_out(self.codes[rows], cursors, values, out[rows]))
+        return out
+
+    def by_first_appearance(self) -> Array:
+        """The codes in the order in which they first occur."""
+        seen, order, count = np.zeros(len(self), bool), np.empty(len(self), np.intp), 0
+        for rows in self._chunks:
+            count = note_new_classes(self.codes[rows], seen, order, count)
+            if count == len(self):
+                break
+        return order
+
+    def _walk(self, starts: Array, task: Callable[[slice, Array], None]) -> None:
+        cursors = self._tables.cumsum(axis=0) - self._tables + starts
+        # A copy, so that threads never write to the same cache line.
+        run(lambda index: task(self._chunks[index], cursors[index].copy()), range(len(self._chunks)))
+
+
+def apportion(counts: Array, total: int, rng: RandomState) -> Array:
+    """Split `total` in proportion to `counts` by largest remainder, breaking ties at random.
+
+    The arithmetic and the draws are scikit-learn's: each set of equal remainders that is reached
+    gets shuffled, even if all of it is taken.
+    """
+    exact = counts / counts.sum() * total
+    quotas: Array = exact.astype(np.int64)
+    if (short := total - int(quotas.sum())) > 0:
+        lack = quotas - exact
+        order = lack.argsort(kind="stable")
+        lack = lack[order]
+        ties = np.concatenate(([True], lack[1:] != lack[:-1], [True])).nonzero()[0]
+        ties = ties[: ties.searchsorted(short) + 1]
+        shuffle_runs(order, ties[:-1], ties[1:] - ties[:-1], rng)
+        quotas[order[:short]] += 1
+    return quotas
+
+
+def stratified_parts(strata: Strata, sizes: Sequence[int], rng: RandomState) -> list[Array]:
+    """Disjoint random sets of these sizes, each with the classes in proportion and in random order."""
+    rows, starts = strata.sorted_rows()
+    left, quotas, firsts = strata.counts, [], []
+    for size in sizes:
+        firsts.append(starts + (strata.counts - left))
+        quotas.append(apportion(left, size, rng))
+        left = left - quotas[-1]
+    shuffle_runs(rows, starts, strata.counts, rng)
+    bounds = bounds_of(np.concatenate(quotas))
+    picked, cuts = join_runs(rows, np.concatenate(firsts), bounds), bounds[:: len(strata)]
+    shuffle_runs(picked, cuts[:-1], np.array(sizes), rng)
+    return [picked[start : start + size] for start, size in zip(cuts, sizes)]
+
+
+def draw_from_classes(
+    strata: Strata, quotas: Array, drawn: Array, rng: RandomState, *, replacement: bool
+) -> Array:
+    """`quotas[c]` rows of each class in turn: random ones where `drawn[c]`, else its first."""
+    rows, starts = strata.sorted_rows()
+    if not replacement:
+        shuffle_runs(rows, starts[drawn], strata.counts[drawn], rng)
+        return join_runs(rows, starts, bounds_of(quotas))
+    pieces = [rows[:0]]
+    for start, count, quota, at_random in zip(starts, strata.counts, quotas, drawn):
+        own = rows[start : start + count]
+        pieces += map(own.take, draws_below(count, quota, rng)) if at_random else [own[:quota]]
+    return np.concatenate(pieces)
+
+
+def draws_below(stop: int, count: int, rng: RandomState, dtype: type[Any] = np.intp) -> Iterator[Array]:
+    """`rng.randint(0, stop, count)`, in pieces between which Ctrl-C gets through."""
+    return (
+        rng.randint(0, stop, span.stop - span.start, dtype) for span in row_chunks(count, values=_AT_ONCE)
+    )
+
+
+def ascending(rows: Array, n_rows: int) -> Array:
+    """`np.sort(rows)`, for numbers below `n_rows`. Very many are dealt into ranges and sorted on threads."""
+    if len(rows) <= scaled_size(_AT_ONCE):
+        return np.sort(rows)
+    shift, chunks = max(n_rows.bit_length() - _RANGE_BITS, 0), row_chunks(len(rows))
+    counts, dealt = np.zeros((len(chunks), 1 << _RANGE_BITS), np.int64), np.empty_like(rows)
+
+    def ranges(i: int) -> Array:
+        return (rows[chunks[i]] >> shift).astype(np.uint32, copy=False)
+
+    run(lambda i: count_ids(ranges(i), counts[i]), range(len(chunks)))
+    bounds = bounds_of(counts.sum(axis=0))
+    cursors = counts.cumsum(axis=0) - counts + bounds[:-1]
+    run(lambda i: scatter_values(frozen(rows[chunks[i]]), ranges(i), cursors[i], dealt), range(len(chunks)))
+    run(np.ndarray.sort, np.split(dealt, bounds[1:-1]))
+    return dealt

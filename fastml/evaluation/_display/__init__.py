@@ -1,0 +1,1 @@
+"""Evaluations and comparisons as text, plots and pages."""

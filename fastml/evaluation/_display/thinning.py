@@ -1,0 +1,67 @@
+"""The few points of a ranking from which its curves can be drawn, however many rows it has."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastml._primitives.ranking.ranking import Ranking, Steps
+from fastml._runtime.types import Array
+
+# Between two points that aren't neighbours, no count grows by more than this share: less than a pixel.
+RESOLUTION = 1 / 1000
+_LEAST_SHARE = 1e-10
+
+
+class Outline(NamedTuple):
+    """The weight of the negatives and positives that reach each score, from infinity down."""
+
+    scores: Array
+    fps: Array
+    tps: Array
+
+
+def outline(ranking: Ranking, thresholds: list[float]) -> Outline:
+    """The points on either side of each threshold, and of each rung of a ladder of counts and scores.
+
+    The rungs are in geometric progression, because precision and cost turn on the ratios of small
+    counts: the first false positives, the first positives found and the last ones missed.
+    """
+    shares = np.exp(np.arange(np.log(_LEAST_SHARE), 0, RESOLUTION))
+    fp_rungs = ranking.negatives * shares
+    tp_rungs = ranking.positives * np.union1d(shares, 1 - shares)
+    key_rungs = np.unique(ranking.keying.ceilings(np.append(shares, thresholds))[0])
+
+    def pick(steps: Steps) -> Array:
+        last = len(steps.keys)
+        before = np.concatenate(
+            [
+                _crossings(steps.fps, fp_rungs) - 1,
+                _crossings(steps.tps, tp_rungs) - 1,
+                last - _crossings(steps.keys[::-1], key_rungs),
+            ]
+        )
+        entries = np.unique(np.concatenate([[1, last], before, before + 1]).clip(1, last))
+        return np.vstack([ranking.keying.values(steps.keys[entries - 1]), steps.sums[:2, entries]])
+
+    nobody = np.array([[np.inf], [0], [0]])
+    return Outline(*np.hstack([nobody, *ranking.walk(pick)]))
+
+
+def calibration_points(points: Outline, n_bins: int) -> tuple[Array, Array]:
+    """The mean probability and the observed rate in bins that share out both rows and expected positives.
+
+    Bins of equal width or of equal depth would put nearly all of a rare class into one.
+    """
+    weights = np.diff(points.fps + points.tps)
+    expected = weights * points.scores[1:]
+    size = weights / weights.sum() + expected / (expected.sum() or 1)
+    bins = ((size.cumsum() - size / 2) * n_bins / size.sum()).astype(np.intp).clip(0, n_bins - 1)
+    weight, predicted, observed = (np.bincount(bins, own) for own in (weights, expected, np.diff(points.tps)))
+    used = weight > 0
+    return predicted[used] / weight[used], observed[used] / weight[used]
+
+
+def _crossings(ascending: Array, rungs: Array) -> Array:
+    """For each rung that the values pass, the first of them that reaches it."""
+    start, stop = rungs.searchsorted(ascending[[0, -1]], "right")
+    return ascending.searchsorted(rungs[start:stop])

@@ -1,0 +1,1 @@
+"""Evaluation of rows that arrive in batches."""

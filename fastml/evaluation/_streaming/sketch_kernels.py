@@ -1,0 +1,98 @@
+"""Collecting rows into bins of scores by hashing."""
+
+import numpy as np
+
+from fastml._primitives.arrays.order_keys_kernels import order_key
+from fastml._runtime.jit import kernel
+from fastml._runtime.types import Array
+
+# A bin is one cache line: these four integers, then each class's weight, then each one's squares.
+CELL, TAG, LOW, HIGH, WEIGHT, SQUARES, BIN_WIDTH = 0, 1, 2, 3, 4, 6, 8
+
+_BINADE = 1 << 52
+_ONE = 1023 * _BINADE
+_HALF = _ONE - _BINADE
+_TAPER_BELOW = _ONE - 4 * _BINADE
+_MAGNITUDE = (1 << 63) - 1
+
+
+@kernel(inline=True)
+def _tapered(magnitude: int) -> int:
+    """Small magnitudes span many binades and hold few rows, so they get half as many bins a binade."""
+    return max(magnitude, (magnitude >> 1) + _TAPER_BELOW // 2) - _TAPER_BELOW // 2
+
+
+@kernel
+def fill_positions(scores: Array, positions: Array) -> None:
+    """Order-preserving integers whose leading bits make good bins, whatever the range of the scores.
+
+    They are the floats' own bits, except that (0.5, 1) mirrors (0, 0.5), which keeps confident
+    probabilities apart.
+    """
+    mirror = 2 * _tapered(_HALF)
+    beyond = mirror - _tapered(_ONE - 54 * _BINADE) - _tapered(_ONE)
+    for i in range(len(scores)):
+        score = scores[i]
+        mirrored = (score > 0.5) & (score < 1)
+        own = _tapered(int(np.float64(1 - score if mirrored else score).view(np.int64)) & _MAGNITUDE)
+        own = own + beyond if score >= 1 else own
+        positions[i] = mirror - own if mirrored else ~own if score < 0 else own
+
+
+@kernel
+def collect(
+    rows: tuple[Array, Array, Array],
+    fold: int,
+    cut: int,
+    weights: Array | None,
+    squares: Array | None,
+    slices: Array | None,
+    shifts: Array,
+    table: tuple[Array, Array, Array],
+    count: int,
+) -> int:
+    """Add rows (positions, bits, classes) to `count` bins; returns their new number, or -1 if they are full.
+
+    A bin has one slice, one side of `cut`, and one position after its slice's shift. `table` is the
+    hash slots, a power of two and more than the bins; the bins; and the float view of those.
+    """
+    (positions, bits, positives), (slots, bins, sums) = rows, table
+    size, places = np.uint64(len(slots)), np.empty(len(bits), np.uint32)
+    # In several short loops, whose cache misses overlap.
+    cells, tags, firsts = np.empty(len(bits), np.int64), np.empty(len(bits), np.int64), np.empty_like(places)
+    for i in range(len(bits)):
+        number = 0 if slices is None else np.int64(slices[i])
+        cells[i] = positions[i] >> shifts[np.uint64(number)]
+        tags[i] = 2 * number + (order_key(bits[i], fold) >= cut)
+        mixed = np.uint64(cells[i] + tags[i] * 0x632BE59BD9B4E019) * np.uint64(0x9E3779B97F4A7C15)
+        firsts[i] = (mixed >> np.uint64(32)) * size >> np.uint64(32)  # the top bits, which mix best
+    for i in range(len(bits)):
+        places[i] = slots[firsts[i]]
+    for i in range(len(bits)):
+        cell, tag, slot, at = cells[i], tags[i], np.uint64(firsts[i]), np.uint64(places[i] - 1)
+        if places[i] and bins[at, CELL] == cell and bins[at, TAG] == tag:
+            places[i] = at
+            continue
+        key = order_key(bits[i], fold)
+        while slots[slot]:
+            at = np.uint64(slots[slot] - 1)
+            if bins[at, CELL] == cell and bins[at, TAG] == tag:
+                break
+            slot = (slot + np.uint64(1)) & (size - np.uint64(1))
+        else:
+            if count == len(bins):
+                return -1
+            at = np.uint64(count)
+            count += 1
+            slots[slot] = count
+            bins[at, CELL], bins[at, TAG], bins[at, LOW], bins[at, HIGH] = cell, tag, key, key
+            for column in range(WEIGHT, BIN_WIDTH):
+                sums[at, column] = 0
+        places[i] = at
+    for i in range(len(bits)):
+        place, key, own = places[i], order_key(bits[i], fold), np.uint64(positives[i])
+        weight = 1.0 if weights is None else weights[i]
+        bins[place, LOW], bins[place, HIGH] = min(bins[place, LOW], key), max(bins[place, HIGH], key)
+        sums[place, np.uint64(WEIGHT) + own] += weight
+        sums[place, np.uint64(SQUARES) + own] += weight * weight if squares is None else squares[i]
+    return count

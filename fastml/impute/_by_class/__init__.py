@@ -1,0 +1,1 @@
+"""Imputation within each row's class."""

@@ -1,0 +1,1 @@
+"""Imputation from the k nearest neighbours."""

@@ -1,0 +1,1 @@
+"""Imputation from linear models of the other features."""

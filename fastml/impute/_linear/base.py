@@ -1,0 +1,120 @@
+"""The base of the imputers that fill a gap with its conditional mean under a Gaussian."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from fastml._inputs.tables import Source
+from fastml._primitives.arrays.table import Table
+from fastml._primitives.counting.factorize import count_codes
+from fastml._primitives.moments.moments import ColumnMoments, column_moments
+from fastml._runtime.pool import run
+from fastml._runtime.types import Array, Data
+from fastml.impute._linear.gaussian import Gaussian, bounded_blocks
+from fastml.impute._model import ModelImputer
+from fastml.impute._statistics import refusing_overflow
+
+MAX_TERMS = 2_000
+MAX_LEVELS = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """A model's variables: the numeric columns, then a 0/1 indicator for each common level."""
+
+    numeric: Array
+    indicators: dict[int, tuple[Array, slice]]  # by column: the levels' codes, and their place in the terms
+    width: int
+
+    @classmethod
+    def of(cls, numeric: Array, common: dict[int, Array]) -> "Terms":
+        bounds = list(accumulate(map(len, common.values()), initial=len(numeric)))
+        places = (slice(*ends) for ends in pairwise(bounds))
+        return cls(numeric, dict(zip(common, zip(common.values(), places))), bounds[-1])
+
+    def expand(self, block: Array) -> Array:
+        """The terms of some rows, in float64. All of a gap's indicators are NaN."""
+        if len(self.numeric) == block.shape[1]:
+            return block.astype(np.float64, copy=False)
+        terms = np.empty((len(block), self.width))
+        terms[:, : len(self.numeric)] = block[:, self.numeric]
+        for j, (codes, place) in self.indicators.items():
+            terms[:, place] = block[:, j, None] == codes
+            terms[np.isnan(block[:, j]), place] = np.nan
+        return terms
+
+    def read(self, table: Table, rows: slice) -> Array:
+        return self.expand(table.by_row(rows))
+
+    def others(self, column: int) -> Array:
+        """Which terms come from the other columns."""
+        others = np.ones(self.width, bool)
+        own = self.indicators[column][1] if column in self.indicators else self.numeric.searchsorted(column)
+        others[own] = False
+        return others
+
+
+class LinearImputer(ModelImputer):
+    """Holds a Gaussian over the `Terms` of a table."""
+
+    def _learn_terms(self, source: Source, categorical_features: Data) -> tuple[Table, ColumnMoments]:
+        """Choose the terms, and return the table's floats and their moments."""
+        table = self._learn_table(source, categorical_features)
+        moments = refusing_overflow(column_moments(table), table.names)
+        self._note_gaps(moments.missing, moments.count == 0)
+        self.common_levels_ = {
+            j: _common(count_codes(table.vectors[j][0], len(levels))) for j, levels in self.levels_.items()
+        }
+        if (width := self._terms().width) > MAX_TERMS:
+            raise ValueError(
+                f"X has {width:,} numeric columns and category indicators, over {type(self).__name__}'s "
+                f"limit of {MAX_TERMS:,}. Select columns first, or use SimpleImputer or KNNImputer."
+            )
+        return table, moments
+
+    def _terms(self) -> Terms:
+        numeric = np.ones(self.n_features_in_, bool)
+        numeric[self.empty_features_] = numeric[list(self.levels_)] = False
+        return Terms.of(numeric.nonzero()[0], self.common_levels_)
+
+    def _keep(self, gaussian: Gaussian) -> None:
+        self.mean_, self.scale_, self.correlation_, self.precision_ = gaussian
+
+    @property
+    def covariance_(self) -> Array:
+        """The covariance of the model's terms."""
+        covariance: Array = self.correlation_ * self.scale_ * self.scale_[:, None]
+        return covariance
+
+    def _gaussian(self) -> Gaussian:
+        return Gaussian(self.mean_, self.scale_, self.correlation_, self.precision_)
+
+    def _fill(self, table: Table, out: Array) -> None:
+        terms, gaussian = self._terms(), self._gaussian()
+
+        @cache
+        def discriminant(j: int) -> Callable[[Array], Array]:
+            return gaussian.discriminant(terms.indicators[j][1])
+
+        def fill(block: Array) -> Array:
+            expected = gaussian.completed(terms.expand(block))
+            if len(terms.numeric) == block.shape[1]:
+                return expected
+            filled = np.where(np.isnan(block), 0, block)
+            filled[:, terms.numeric] = expected[:, : len(terms.numeric)]
+            for j, (codes, place) in terms.indicators.items():
+                if (gaps := np.isnan(block[:, j])).any():
+                    filled[gaps, j] = codes[discriminant(j)(expected[gaps, place])]
+            return filled
+
+        blocks = bounded_blocks(partial(terms.read, table), table.shape[0], terms.width)
+        run(lambda rows: np.copyto(out[rows], fill(table.by_row(rows))), blocks)
+
+
+def _common(counts: Array) -> Array:
+    """The most frequent codes. A level seen once would only let the model memorise its row."""
+    order = (-counts).argsort(kind="stable")[:MAX_LEVELS]
+    return np.sort(order[: max(np.count_nonzero(counts > 1), 1)])

@@ -1,0 +1,255 @@
+"""A table whose gaps are to be filled, and whose other values must come through unchanged."""
+
+from dataclasses import replace
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from fastml._inputs.columns import Column, is_missing, read_column
+from fastml._inputs.tables import Source
+from fastml._primitives.arrays.order_keys import has_big_integers
+from fastml._primitives.arrays.table import EXACT_IN_FLOAT64, SparseTable, Table, float_dtype
+from fastml._primitives.counting.factorize import cast_exactly, recode
+from fastml._runtime.arrays import as_objects
+from fastml._runtime.pool import row_chunks, run
+from fastml._runtime.types import Array, Data
+from fastml.impute._fill_kernels import blank
+
+_OBJECT = np.dtype(object)
+_NUMBERS_AND_NONE = {float, int, np.float64, np.int64, type(None)}
+
+
+class Gapped:
+    """A `Source` in which `marker` also spells a gap.
+
+    `table` is None unless every column is numeric and float64 holds every value exactly.
+    """
+
+    def __init__(self, source: Source, marker: Any) -> None:
+        self.source = source
+        self.marker = None if is_missing(marker) else marker
+        self._matrix = None if source.sparse else _matrix_of(source)
+
+    @cached_property
+    def table(self) -> Table | None:
+        matrix = self._matrix
+        if matrix is not None and not has_big_integers(matrix):
+            table = Table.of(matrix, self.source.names)
+            if not isinstance(self.marker, Real):
+                return table
+            marker = table.dtype.type(self.marker)
+            blanked = table.map(
+                lambda tile, out, _: blank(tile.ravel(), marker, out.reshape(-1)), table.empty()
+            )
+            return Table.of(blanked, table.names)
+        if any(is_text(column) or is_big(column) for column in self.columns):
+            return None
+        columns = [column.decoded() for column in self.columns]
+        dtype = float_dtype(np.result_type(*{column.values.dtype for column in columns}))
+        return table_of(columns, dtype, self.source.names)
+
+    @cached_property
+    def sparse(self) -> SparseTable:
+        """A sparse input, with NaN for the marker."""
+        table = self.source.numbers()
+        assert isinstance(table, SparseTable)
+        if self.marker == 0:
+            raise ValueError("With missing_values=0, a sparse X is nearly all gaps. Provide a dense array.")
+        if has_big_integers(table.matrix.data):
+            raise ValueError("X is sparse and has integers above 2**53. Provide a dense array, to keep them.")
+        if not isinstance(self.marker, Real):
+            return table
+        matrix = table.matrix.astype(table.dtype)
+        matrix.data[matrix.data == self.marker] = np.nan
+        return replace(table, matrix=matrix)
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        columns = self.source.columns()
+        return columns if self.marker is None else [_blanked(column, self.marker) for column in columns]
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The dtype in which scikit-learn would hold the input."""
+        source = self.source
+        if not source.library:
+            return _OBJECT if source.data.dtype.kind not in "biuf" else source.data.dtype.newbyteorder("=")
+        if self._matrix is not None:
+            return self._matrix.dtype
+        # Whatever they hold, pandas' object and string columns make an array of objects.
+        declared = set(source.data.dtypes) if source.library == "pandas" else ()
+        if any(t.kind == "O" and t.name != "category" for t in declared) or any(
+            map(is_text, source.columns())
+        ):
+            return _OBJECT
+        columns = [column.decoded() for column in source.columns()]
+        return np.result_type(*{c.values.dtype if c.mask is None else np.float64 for c in columns})
+
+    def categorical(self) -> list[int]:
+        """The columns whose type says that they hold categories: anything but plain numbers."""
+        if self._matrix is not None:
+            return list(range(self._matrix.shape[1])) if self._matrix.dtype == bool else []
+        is_coded = (c.categories is not None or c.values.dtype.kind not in "iuf" for c in self.columns)
+        return [j for j, coded in enumerate(is_coded) if coded]
+
+    def writable(self) -> Array | None:
+        """The user's own array, if `table`'s values can be written over it."""
+        return Table.of(self._matrix).writable() if self._matrix is self.source.data else None
+
+    def mask(self, picked: Array) -> Array:
+        """Where the gaps are in the `picked` columns."""
+        table, n_rows = self.table, self.source.shape[0]
+        if table is None or table.matrix is None:
+            mask = np.zeros((n_rows, len(picked)), bool, "F")
+            for place, j in enumerate(picked):
+                if (missing := self.columns[j].missing()) is not None:
+                    mask[:, place] = missing
+            return mask
+        matrix, mask = table.matrix, np.empty((n_rows, len(picked)), bool, "C" if table.row_major else "F")
+        run(lambda rows: np.copyto(mask[rows], np.isnan(matrix[rows])[:, picked]), row_chunks(*table.shape))
+        return mask
+
+    def check_finite(self) -> None:
+        """Raise at an infinity in any numeric column."""
+        for column in self.columns:
+            if column.values.dtype.kind == "f" and (infinite := np.isinf(column.values)).any():
+                raise ValueError(f"{column.name} contains infinity at row {infinite.argmax()}.")
+
+
+def table_of(columns: list[Column], dtype: np.dtype[Any], names: list[str] | None) -> Table:
+    """Numeric columns, side by side."""
+    vectors = [(column.values, column.mask) for column in columns]
+    return Table((len(columns[0]), len(columns)), dtype, names, False, None, vectors)
+
+
+def is_text(column: Column) -> bool:
+    """Whether a column holds something other than numbers, such as strings or dates."""
+    values = column.values if column.categories is None else column.categories
+    return values.dtype.kind not in "biuf" and len(values) > 0
+
+
+def is_big(column: Column) -> bool:
+    """Whether a column has an observed integer that float64 might round."""
+    if column.categories is not None:
+        return has_big_integers(column.categories)
+    return has_big_integers(column.values) and has_big_integers(observed(column))
+
+
+def observed(column: Column) -> Array:
+    """A column's values or codes, without its gaps."""
+    missing = column.missing()
+    return column.values if missing is None else column.values[~missing]
+
+
+def filled_column(column: Column, fills: Array) -> Array:
+    """The column with one value, or one for each gap, put in; in a dtype that changes none of them."""
+    missing = column.missing()
+    if column.categories is not None and is_text(column):
+        column = replace(column, categories=as_objects(column.categories))
+    values = column.decoded().values
+    if missing is None:
+        return values
+    if values.dtype.kind == fills.dtype.kind and values.dtype.kind in "mM":
+        values = values.astype(np.result_type(values, fills))
+    elif values.dtype.kind not in "biuf" or fills.dtype.kind not in "biuf":
+        values, fills = as_objects(values), as_objects(fills)
+    elif (values.dtype.kind == fills.dtype.kind == "f") or cast_exactly(fills, values.dtype)[1].all():
+        values = values.copy()
+    else:
+        values = values.astype(object if is_big(column) or has_big_integers(fills) else np.float64)
+    values[missing] = fills
+    return values
+
+
+def shared_dtype(vectors: list[Array], preferred: np.dtype[Any]) -> np.dtype[Any]:
+    """The `preferred` dtype if it changes no value of these columns, else one that doesn't."""
+    dtypes = {vector.dtype for vector in vectors} or {preferred}
+    if preferred == _OBJECT or any(dtype.kind not in "biuf" for dtype in dtypes):
+        return _OBJECT
+    if any(map(has_big_integers, vectors)):
+        return _OBJECT if (common := np.result_type(*dtypes)).kind == "f" else common
+    return np.result_type(preferred, *dtypes)
+
+
+def side_by_side(vectors: list[Array], n_rows: int, dtype: np.dtype[Any]) -> Array:
+    """Columns as one array."""
+    out = np.empty((n_rows, len(vectors)), dtype, "F")
+    for target, vector in zip(out.T, vectors):
+        target[:] = as_objects(vector) if vector.dtype.kind in "mM" else vector
+    return out
+
+
+def as_frame(vectors: dict[int, Array], source: Source) -> Data:
+    """A frame like `source`, a pandas or Polars one, in which each column has a type of its own.
+
+    A key is the position in `source` of the column that the vector fills, or lies past its end.
+    """
+    originals = dict(enumerate(source.data.dtypes))
+    if source.library == "pandas":
+        import pandas as pd
+
+        columns = {j: _for_pandas(vector, originals.get(j)) for j, vector in vectors.items()}
+        return pd.DataFrame(columns, index=source.data.index)
+    import polars as pl
+
+    return pl.DataFrame({str(j): _for_polars(vector, originals.get(j)) for j, vector in vectors.items()})
+
+
+def _for_pandas(vector: Array, original: Any) -> Data:
+    """The column with what NumPy can't hold: a time zone, or an order that has a place for its fills."""
+    import pandas as pd
+
+    if vector.dtype.kind == "M" and (zone := getattr(getattr(original, "pyarrow_dtype", None), "tz", None)):
+        return pd.DatetimeIndex(vector, tz="UTC").tz_convert(zone).array
+    if getattr(original, "ordered", False) and (codes := original.categories.get_indexer(vector)).min() >= 0:
+        return pd.Categorical.from_codes(codes, dtype=original)
+    return vector
+
+
+def _for_polars(vector: Array, original: Any) -> Data:
+    """The same for Polars."""
+    import polars as pl
+
+    if vector.dtype != object:
+        return pl.Series(vector).cast(original) if vector.dtype.kind in "mM" else pl.Series(vector)
+    values = vector.tolist()
+    series = pl.Series(values, dtype=None if len(set(map(type, values))) == 1 else pl.Object)
+    if isinstance(original, pl.Enum) and series.dtype == pl.String:
+        ordered = series.cast(original, strict=False)
+        return series if ordered.has_nulls() else ordered
+    return series
+
+
+def _matrix_of(source: Source) -> Array | None:
+    """The input as one numeric array, if it is one; or a list of plain numbers and None."""
+    data: Data = source.data
+    if type(data) is not np.ndarray or data.dtype != object:
+        return source.matrix()
+    if not _NUMBERS_AND_NONE.issuperset(map(type, data.flat)):
+        return None
+    try:
+        matrix = data.astype(np.float64)
+    except OverflowError:
+        return None
+    return None if (np.abs(matrix) >= EXACT_IN_FLOAT64).any() else matrix
+
+
+def _blanked(column: Column, marker: Any) -> Column:
+    """The column with a gap wherever it equals `marker`."""
+    if column.categories is None:
+        if is_text(column) == isinstance(marker, Real) or not (hits := column.values == marker).any():
+            return column
+        if column.values.dtype.kind in "fmM":
+            return Column(column.name, np.where(hits, np.array(None, column.values.dtype), column.values))
+        return Column(column.name, column.values, hits if column.mask is None else hits | column.mask)
+    kept = np.array([level != marker for level in column.categories], bool)
+    if kept.all():
+        return column
+    codes = recode(column.values, np.where(kept, kept.cumsum() - 1, -1))
+    column = replace(column, values=codes, categories=column.categories[kept])
+    # Numbers among which "?" marked the gaps were read as text.
+    levels = read_column(column.categories, column.name)
+    was_text = column.categories is not None and column.categories.dtype == object
+    return replace(column, categories=levels.values).decoded() if was_text and not is_text(levels) else column

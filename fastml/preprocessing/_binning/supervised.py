@@ -1,0 +1,151 @@
+"""Bins whose edges follow the class labels."""
+
+from abc import ABC, abstractmethod
+from typing import Self
+
+from fastml._inputs.labels import factorize_column, read_labels
+from fastml._inputs.parameters import NONE, integer, one_of, real
+from fastml._inputs.vectors import check_lengths
+from fastml._primitives.arrays.table import Table
+from fastml._runtime.types import Array, Data
+from fastml.preprocessing._binning.base import OUTPUT_RULES, Discretizer
+from fastml.preprocessing._binning.bins import Bins
+from fastml.preprocessing._binning.edges import merge_neighbours, split_by_entropy
+
+_AUTO_ALPHA = 0.05
+
+
+class _SupervisedDiscretizer(Discretizer, ABC):
+    _requires_y = True
+
+    def fit(self, X: Data, y: Data) -> Self:
+        """Learn the edges from `X` and its class labels `y`."""
+        with self._fitting(X, y) as source:
+            table, labels = source.dense(), read_labels(y, "y")
+            check_lengths(X=range(source.shape[0]), y=labels)
+            levels, classes = factorize_column(labels)
+            bins = self._find_bins(table, classes, len(levels))
+            table.check_resolved(*bins.ends)
+            self._keep(bins)
+        return self
+
+    @abstractmethod
+    def _find_bins(self, table: Table, classes: Array, n_classes: int) -> Bins:
+        """The bins, given each row's class from 0 on."""
+
+
+class MDLPDiscretizer(_SupervisedDiscretizer):
+    """Split each column where class entropy falls most, for as long as a cut pays for its description.
+
+    This is the rule of Fayyad and Irani, "Multi-Interval Discretization of Continuous-Valued
+    Attributes for Classification Learning" (1993), over every possible cut. Cuts lie midway between
+    values, and a column that says nothing about the class keeps one bin. Missing values are skipped
+    in `fit`, and a value beyond the fitted range is in the end bin.
+
+    Parameters
+    ----------
+    encode : {"onehot", "onehot-dense", "ordinal"}, default="onehot"
+        A column for each bin, sparse or dense, or the number of the bin from 0.
+    dtype : {np.float32, np.float64}, optional
+        Of the output. By default float32 for float32 input, and otherwise float64.
+    missing_bin : bool, default=False
+        Give missing values a bin after the last. Otherwise they stay NaN, or all zeros if one-hot.
+
+    Attributes
+    ----------
+    bin_edges_ : ndarray of shape (n_features,)
+        The array of edges of each column, both ends included.
+    n_bins_ : ndarray of shape (n_features,)
+        The number of bins in each column, without the one for missing values.
+
+    Examples
+    --------
+    >>> from fastml.preprocessing import MDLPDiscretizer
+    >>> MDLPDiscretizer().fit([[1], [2], [3], [4]], ["no", "no", "yes", "yes"]).bin_edges_[0]
+    array([1. , 2.5, 4. ])
+    """
+
+    _rules = OUTPUT_RULES
+
+    def __init__(
+        self, *, encode: str = "onehot", dtype: type | None = None, missing_bin: bool = False
+    ) -> None:
+        self.encode = encode
+        self.dtype = dtype
+        self.missing_bin = missing_bin
+
+    def _find_bins(self, table: Table, classes: Array, n_classes: int) -> Bins:
+        return split_by_entropy(table, classes, n_classes)
+
+
+class BottomUpDiscretizer(_SupervisedDiscretizer):
+    """Start with a bin for each value, and keep merging the two neighbours whose classes differ least.
+
+    This is Kerber's "ChiMerge: Discretization of Numeric Attributes" (1992). Merging stops when all
+    neighbours differ significantly and at most `max_bins` are left. Cuts lie midway between values.
+    Missing values are skipped in `fit`, and a value beyond the fitted range is in the end bin.
+
+    Parameters
+    ----------
+    criterion : {"chi2", "entropy"}, default="chi2"
+        Pearson's chi-square, or the information that a merge loses, as a G statistic. Either is
+        tested against chi-square with one degree of freedom fewer than there are classes.
+    alpha : float or "auto", default="auto"
+        The significance level, in (0, 1]; at 1, only `max_bins` stops the merging of neighbours that
+        differ at all. "auto" divides 0.05 by the column's number of possible cuts, because a fixed
+        level lets through more chance cuts the more rows there are. It also keeps only the cuts that
+        both statistics find significant, since chi-square overrates a short run of a rare class.
+    max_bins : int or None, default=32
+        The most bins that a column may keep.
+    encode : {"onehot", "onehot-dense", "ordinal"}, default="onehot"
+        A column for each bin, sparse or dense, or the number of the bin from 0.
+    dtype : {np.float32, np.float64}, optional
+        Of the output. By default float32 for float32 input, and otherwise float64.
+    missing_bin : bool, default=False
+        Give missing values a bin after the last. Otherwise they stay NaN, or all zeros if one-hot.
+
+    Attributes
+    ----------
+    bin_edges_ : ndarray of shape (n_features,)
+        The array of edges of each column, both ends included.
+    n_bins_ : ndarray of shape (n_features,)
+        The number of bins in each column, without the one for missing values.
+
+    Examples
+    --------
+    >>> from fastml.preprocessing import BottomUpDiscretizer
+    >>> X, y = [[age] for age in range(60)], [20 <= age < 40 for age in range(60)]
+    >>> BottomUpDiscretizer().fit(X, y).bin_edges_[0]
+    array([ 0. , 19.5, 39.5, 59. ])
+    """
+
+    _rules = {
+        **OUTPUT_RULES,
+        "criterion": one_of("chi2", "entropy"),
+        "alpha": real(0, 1, "right") | one_of("auto"),
+        "max_bins": integer(1) | NONE,
+    }
+
+    def __init__(
+        self,
+        criterion: str = "chi2",
+        *,
+        alpha: float | str = "auto",
+        max_bins: int | None = 32,
+        encode: str = "onehot",
+        dtype: type | None = None,
+        missing_bin: bool = False,
+    ) -> None:
+        self.criterion = criterion
+        self.alpha = alpha
+        self.max_bins = max_bins
+        self.encode = encode
+        self.dtype = dtype
+        self.missing_bin = missing_bin
+
+    def _find_bins(self, table: Table, classes: Array, n_classes: int) -> Bins:
+        corrected, n_rows = self.alpha == "auto", table.shape[0]
+        alpha = _AUTO_ALPHA if corrected else float(self.alpha)
+        max_bins = int(min(self.max_bins or n_rows, n_rows))
+        by_entropy = self.criterion == "entropy"
+        return merge_neighbours(table, classes, n_classes, by_entropy, alpha, corrected, max_bins)

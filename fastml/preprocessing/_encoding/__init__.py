@@ -1,0 +1,1 @@
+"""Encoders of categories and labels."""

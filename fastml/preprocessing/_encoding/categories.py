@@ -1,0 +1,215 @@
+"""The categories of each column of a table, and the table as numbers that stand for them.
+
+A column's categories are one array. All spellings of a gap are one category, which is NaN and comes
+last, unless the user lists it as None somewhere else.
+"""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+
+from fastml._inputs.columns import Column, as_array, is_missing, library_of, read_column
+from fastml._inputs.labels import encode_column, factorize_column
+from fastml._inputs.tables import Source
+from fastml._inputs.vectors import shown
+from fastml._primitives.arrays.table import EXACT_IN_FLOAT64
+from fastml._primitives.arrays.take import bounds_of
+from fastml._primitives.counting.column_categories import column_levels, key_dtype
+from fastml._primitives.counting.factorize import (
+    MISSING,
+    cast_exactly,
+    code_dtype,
+    count_codes,
+    encode,
+    recode,
+)
+from fastml._runtime.arrays import as_objects
+from fastml._runtime.pool import row_chunks, run
+from fastml._runtime.types import Array, Data
+
+Result = TypeVar("Result")
+
+
+def find_categories(source: Source) -> tuple[list[Array], Array]:
+    """Each column's categories, and the number of rows of each category, column after column."""
+    if (matrix := _keyed_matrix(source)) is not None:
+        values, counts, bounds, n_missing = column_levels(matrix)
+        if (has_gaps := n_missing > 0).any():
+            ends = bounds[1:][has_gaps]
+            values, counts = np.insert(values, ends, np.nan), np.insert(counts, ends, n_missing[has_gaps])
+            bounds = bounds + bounds_of(has_gaps)
+        if np.isinf(values).any():
+            source.dense().check_finite()
+        return [values[start:stop] for start, stop in pairwise(bounds.tolist())], counts
+
+    holds_objects = not source.library and getattr(source.data, "dtype", None) == np.dtype(object)
+
+    def find(column: Column, _: int) -> tuple[Array, Array]:
+        levels, codes = factorize_column(column, declared_order=True)
+        if levels.dtype.kind == "f" and (infinite := np.isinf(levels)).any():
+            raise ValueError(
+                f"{column.name} contains infinity at row {(codes == infinite.argmax()).argmax()}."
+            )
+        levels, counts = as_objects(levels) if holds_objects else levels, count_codes(codes, len(levels))
+        n_gaps = len(codes) - counts.sum()
+        return (with_gap(levels), np.append(counts, n_gaps)) if n_gaps else (levels, counts)
+
+    categories, counts_by_column = zip(*_for_each_column(find, source))
+    return list(categories), np.concatenate(counts_by_column)
+
+
+def as_levels(source: Source, categories: Sequence[Array]) -> tuple[Array, Array]:
+    """The table as a matrix of numbers, and the number that stands for each category in its column."""
+    matrix = _keyed_matrix(source)
+    if matrix is not None and all(
+        _has_keys(dtype) and key_dtype(dtype) == key_dtype(matrix.dtype)
+        for dtype in {own.dtype for own in categories}
+    ):
+        return matrix, np.concatenate(categories)
+
+    matrix = np.empty(source.shape, code_dtype(max(map(len, categories))), "F")
+
+    def number(column: Column, j: int) -> Array:
+        present, codes = split_gap(categories[j])
+        matrix[:, j] = encode_column(column, present)
+        return codes
+
+    return matrix, np.concatenate(_for_each_column(number, source))
+
+
+def read_categories(listed: Data, found: Array, label: str) -> Array:
+    """The categories that a user lists for a column, in the type of those `found` in it."""
+    given = _exact_array(listed, f"The categories of {label}")
+    if given.ndim != 1 or not len(given):
+        raise ValueError(f"{label} needs a list of at least one category, got {listed!r}.")
+    gaps = np.array([is_missing(value) for value in given])
+    for position in np.flatnonzero(gaps[:-1]):
+        if given[position] is not None:
+            raise ValueError(f"{label} lists NaN as category {position}, but NaN must come last.")
+    if gaps.sum() > 1 or len(set(given[~gaps])) < (~gaps).sum():
+        raise ValueError(f"{label} has a category listed twice (None and NaN are the same): {listed!r}.")
+    if gaps[-1] and given.dtype == object and given[-1] is not None:
+        given = with_gap(given[:-1])
+
+    given = _like(given, found.dtype)
+    present, observed = given[~gaps], split_gap(found)[0]
+    if len(present) and len(observed) and _family(observed[0]) not in set(map(_family, present)):
+        raise ValueError(
+            f"{label} holds values such as {shown(observed[0])}, which can never equal its listed "
+            f"categories, such as {shown(present[0])}."
+        )
+    if given.dtype.kind in "biufmM" and (present[1:] <= present[:-1]).any():
+        raise ValueError(f"{label} holds numbers, so its categories must be listed in ascending order.")
+    return given
+
+
+def locate(values: Array, categories: Array) -> Array:
+    """Where each of one set of categories lies in another; negative if it isn't there."""
+    (present, codes), (own_present, own_codes) = split_gap(categories), split_gap(values)
+    # The codes UNKNOWN and MISSING index the last two.
+    positions = np.append(np.flatnonzero(codes != MISSING), [-1, gap_position(categories)])
+    found: Array = positions[np.append(encode(own_present, present), MISSING)[own_codes]]
+    return found
+
+
+def gap_position(categories: Array) -> int:
+    """Where the category for missing values is, or -1."""
+    if len(categories) and is_missing(categories[-1]):
+        return len(categories) - 1
+    if categories.dtype == object and None in (listed := categories.tolist()):
+        return int(listed.index(None))
+    return -1
+
+
+def split_gap(categories: Array) -> tuple[Array, Array]:
+    """The categories that are values, and each category's position among them or else `MISSING`."""
+    codes = np.arange(len(categories))
+    if (gap := gap_position(categories)) < 0:
+        return categories, codes
+    codes[gap:] -= 1
+    codes[gap] = MISSING
+    return categories[codes != MISSING], codes
+
+
+def with_gap(levels: Array) -> Array:
+    """The levels and then NaN. Small integers become floats; booleans and large ids stay what they are."""
+    if levels.dtype.kind in "iu" and (np.abs(floats := levels.astype(np.float64)) < EXACT_IN_FLOAT64).all():
+        levels = floats
+    if levels.dtype.kind not in "fmM":
+        levels = as_objects(levels)
+    gap = "NaT" if levels.dtype.kind in "mM" else np.nan
+    return np.concatenate([levels, np.array([gap], levels.dtype)])
+
+
+def joined(categories: Sequence[Array]) -> Array:
+    """All columns' categories in one array, of a type that holds each exactly."""
+    dtypes = {own.dtype for own in categories}
+    kinds = {dtype.kind for dtype in dtypes}
+    # A finer unit of time has a shorter range.
+    if len(dtypes) == 1 or (len(kinds) == 1 and kinds.isdisjoint("mM")):
+        return np.concatenate(categories)
+    if kinds <= set("biuf"):
+        values = np.concatenate(categories)
+        if all(cast_exactly(own, values.dtype)[1].all() for own in categories if own.dtype.kind in "iu"):
+            return values
+    return np.concatenate([as_objects(own) for own in categories])
+
+
+def take_categories(categories: Array, positions: Array) -> Array:
+    """`categories[positions]` for a contiguous array of positions, on threads if they are numbers."""
+    if not _has_keys(categories.dtype):
+        return categories.take(positions)
+    order: Literal["C", "F"] = "C" if positions.flags.c_contiguous else "F"
+    bits = recode(positions.ravel(order), categories.view(f"u{categories.itemsize}"), 0)
+    return bits.view(categories.dtype).reshape(positions.shape, order=order)
+
+
+def value_at(column: Column, row: int) -> Any:
+    """One value of a column, for a message."""
+    gaps = column.missing()
+    if gaps is not None and gaps[row]:
+        return np.nan
+    return column.values[row] if column.categories is None else column.categories[column.values[row]]
+
+
+def _has_keys(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind in "biuf" and dtype.itemsize <= 8
+
+
+def _keyed_matrix(source: Source) -> Array | None:
+    matrix = source.matrix()
+    return matrix if matrix is not None and _has_keys(matrix.dtype) else None
+
+
+def _for_each_column(task: Callable[[Column, int], Result], source: Source) -> list[Result]:
+    columns, (n_rows, n_columns) = source.columns(), source.shape
+    bands = run(
+        lambda band: [task(columns[j], j) for j in range(n_columns)[band]], row_chunks(n_columns, n_rows)
+    )
+    return [result for band in bands for result in band]
+
+
+def _exact_array(listed: Data, name: str) -> Array:
+    """A frame library would give nullable integers as floats, which could round them."""
+    if library_of(listed) and (column := read_column(listed, name).decoded()).mask is not None:
+        return np.where(column.mask, np.nan, column.values.astype(object))
+    return as_array(listed, name)
+
+
+def _like(given: Array, dtype: np.dtype[Any]) -> Array:
+    """Listed categories in a column's own type, unless that would make them other values."""
+    if dtype.kind in "mM":
+        return given.astype(dtype if given.dtype.kind not in "mM" else np.result_type(given, dtype))
+    if dtype.kind == "S" and all(isinstance(value, str | bytes) for value in given):
+        return given.astype("S")
+    if dtype.kind not in "biuf" or given.dtype.kind not in "biuf":
+        return as_objects(given).copy()
+    cast, exact = cast_exactly(given, dtype)
+    # 0.1 in a list means the float32 nearest to it, if that is what the column holds.
+    return cast if exact.all() or given.dtype.kind == dtype.kind == "f" else given.copy()
+
+
+def _family(value: Any) -> tuple[bool, bool]:
+    return isinstance(value, str), isinstance(value, bytes)

@@ -1,0 +1,136 @@
+"""Categories as their ranks."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from fastml._inputs.parameters import NONE, one_of
+from fastml._runtime.types import Array, Data
+from fastml.preprocessing._encoding.base import (
+    CATEGORY_RULES,
+    MARKER,
+    Encoder,
+    Ranks,
+    check_fits,
+    check_unknown_value,
+    output_dtype,
+)
+
+
+class OrdinalEncoder(Encoder):
+    """Replace each category by its rank in its column, from 0.
+
+    Parameters
+    ----------
+    categories : "auto" or list of array-like, default="auto"
+        Each column's categories. "auto" takes those in the data, sorted, or in declared order for an
+        ordered categorical. Listed numbers must ascend.
+    dtype : dtype, default=np.float64
+        The output's type. It must hold every code exactly.
+    handle_unknown : {"error", "use_encoded_value"}, default="error"
+        Whether a value that `fit` did not see is an error or becomes `unknown_value`.
+    unknown_value : int or NaN, optional
+        The code of unseen values. It must differ from every category's.
+    encoded_missing_value : int or NaN, default=NaN
+        The code of missing values, in columns where `fit` saw some. It must differ from every category's.
+    min_frequency : int or float, optional
+        Categories with fewer rows than this count, or this fraction of the rows, are infrequent.
+        A feature's infrequent categories are encoded as one, after the others.
+    max_categories : int, optional
+        The most categories that a feature keeps, the infrequent one included.
+
+    Attributes
+    ----------
+    categories_ : list of ndarray
+        Each feature's categories, infrequent ones included. NaN, last, stands for all missing values.
+    infrequent_categories_ : list of ndarray or None
+        Each feature's infrequent categories, if `min_frequency` or `max_categories` is set.
+    feature_groups_ : list of str
+        For each output column, the name of the input that it came from.
+
+    Examples
+    --------
+    >>> from fastml.preprocessing import OrdinalEncoder
+    >>> ages = ["child", "teen", "adult", "senior"]
+    >>> OrdinalEncoder(categories=[ages]).fit_transform([["adult"], ["child"], ["senior"]])
+    array([[2.],
+           [0.],
+           [3.]])
+    """
+
+    _rules = CATEGORY_RULES | {
+        "handle_unknown": one_of("error", "use_encoded_value"),
+        "unknown_value": MARKER | NONE,
+        "encoded_missing_value": MARKER,
+    }
+    _ranks_gaps = False
+
+    def __init__(
+        self,
+        *,
+        categories: Any = "auto",
+        dtype: DTypeLike = np.float64,
+        handle_unknown: str = "error",
+        unknown_value: float | None = None,
+        encoded_missing_value: float = np.nan,
+        min_frequency: float | None = None,
+        max_categories: int | None = None,
+    ) -> None:
+        self.categories = categories
+        self.dtype = dtype
+        self.handle_unknown = handle_unknown
+        self.unknown_value = unknown_value
+        self.encoded_missing_value = encoded_missing_value
+        self.min_frequency = min_frequency
+        self.max_categories = max_categories
+
+    def fit(self, X: Data, y: Data = None) -> Self:
+        """Find the categories of each column of `X`. `y` is ignored."""
+        with self._fitting(X) as source:
+            self._learn(source)
+            self._answers(self._ranks())
+        return self
+
+    def transform(self, X: Data) -> Array:
+        """The code of each value of `X`."""
+        source, ranks = self._read(X), self._ranks()
+        answers = self._answers(ranks)
+        fallbacks = np.full(source.shape[1], self.unknown_value or 0, answers.dtype)
+        translation = self._translation(source, ranks, answers, fallbacks)
+        codes = translation.whole()
+        self._refuse_unseen(source, translation)
+        return codes
+
+    def inverse_transform(self, X: Data) -> Array:
+        """The category of each code in `X`: None if unknown, and "infrequent_sklearn" if infrequent."""
+        table, ranks = self._read_output(X).dense(), self._ranks()
+        codes = table.by_row() if table.row_major else table.by_column().T
+        categories = self._decode(codes, ranks, self._answers(ranks).astype(np.float64), self.unknown_value)
+        return categories if self.unknown_value is None else categories.astype(object, copy=False)
+
+    def _answers(self, ranks: Ranks) -> Array:
+        """Each category's output, unless it could be mistaken for another's."""
+        dtype = output_dtype(self.dtype)
+        check_unknown_value(self.handle_unknown, self.unknown_value, dtype)
+        most = int(ranks.n_codes.max())
+        # If a float type holds two consecutive integers, it holds all below them.
+        for code in range(max(most - 2, 0), most):
+            check_fits(code, f"A code for a column of {most} categories", dtype)
+        if self.unknown_value is not None:
+            self._refuse_clash("unknown_value", self.unknown_value, ranks.n_codes)
+        answers = ranks.codes.astype(dtype)
+        if (gaps := ranks.codes < 0).any():
+            check_fits(self.encoded_missing_value, "X has missing values, and encoded_missing_value", dtype)
+            has_gaps = gaps[ranks.bounds[1:] - 1]
+            self._refuse_clash("encoded_missing_value", self.encoded_missing_value, ranks.n_codes * has_gaps)
+            answers[gaps] = self.encoded_missing_value
+        return answers
+
+    def _refuse_clash(self, parameter: str, value: float, n_codes: Array) -> None:
+        if 0 <= value < n_codes.max() and value == int(value):
+            name = self._names_in()[n_codes.argmax()]
+            raise ValueError(
+                f"{parameter}={value} is among the codes 0 to {n_codes.max() - 1} that the categories "
+                f"of {name!r} take."
+            )

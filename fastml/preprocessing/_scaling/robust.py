@@ -1,0 +1,131 @@
+"""The scaler that stands on quantiles."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import ndtri
+
+from fastml._base.transformer import Transformer
+from fastml._inputs.parameters import BOOLEAN, Rule, real
+from fastml._primitives.arrays.table import Table, column_label
+from fastml._primitives.selection.quantiles import column_quantiles
+from fastml._runtime.types import Array, Data
+from fastml.preprocessing._scaling.affine import RESOLUTION, refuse_centering, standardize, unstandardize
+
+_PERCENTAGE = real(0, 100)
+_RANGE = Rule(
+    "a pair of numbers from 0 to 100, the smaller first",
+    lambda ends: (
+        isinstance(ends, tuple | list)
+        and len(ends) == 2
+        and all(map(_PERCENTAGE.allows, ends))
+        and ends[0] <= ends[1]
+    ),
+)
+
+
+class RobustScaler(Transformer):
+    """Subtract each column's median and divide by its interquartile range, which outliers barely move.
+
+    Missing values are skipped in `fit` and stay missing.
+
+    Parameters
+    ----------
+    with_centering : bool, default=True
+        Subtract the median. Must be False to fit sparse input.
+    with_scaling : bool, default=True
+        Divide by the distance between two percentiles.
+    quantile_range : (float, float), default=(25.0, 75.0)
+        Those percentiles.
+    copy : bool, default=True
+        If False, `transform` overwrites a contiguous float array or sparse matrix.
+    unit_variance : bool, default=False
+        Scale further, so that a normal distribution comes out with variance 1.
+
+    Attributes
+    ----------
+    center_ : ndarray of shape (n_features,) or None
+        The medians. None without `with_centering`.
+    scale_ : ndarray of shape (n_features,) or None
+        The divisors; a range of 0 counts as 1. None without `with_scaling`.
+
+    Examples
+    --------
+    >>> from fastml.preprocessing import RobustScaler
+    >>> RobustScaler().fit_transform([[1], [2], [3], [4], [1003]]).ravel()
+    array([ -1. ,  -0.5,   0. ,   0.5, 500. ])
+    """
+
+    _rules = {
+        "with_centering": BOOLEAN,
+        "with_scaling": BOOLEAN,
+        "quantile_range": _RANGE,
+        "copy": BOOLEAN,
+        "unit_variance": BOOLEAN,
+    }
+
+    def __init__(
+        self,
+        *,
+        with_centering: bool = True,
+        with_scaling: bool = True,
+        quantile_range: tuple[float, float] = (25.0, 75.0),
+        copy: bool = True,
+        unit_variance: bool = False,
+    ) -> None:
+        self.with_centering = with_centering
+        self.with_scaling = with_scaling
+        self.quantile_range = quantile_range
+        self.copy = copy
+        self.unit_variance = unit_variance
+
+    def fit(self, X: Data, y: Data = None) -> Self:
+        """Learn the medians and percentiles of `X`. `y` is ignored."""
+        with self._fitting(X) as source:
+            table = source.numbers()
+            if self.with_centering:
+                refuse_centering(table)
+            quantiles = column_quantiles(table, self._levels())
+            if isinstance(table, Table):
+                table.check_resolved(quantiles[0], quantiles[-1])
+            self._derive(quantiles)
+        return self
+
+    def transform(self, X: Data) -> Any:
+        """Scale `X`."""
+        return standardize(self._read(X).numbers(), *self._center_and_scale(), self.copy)
+
+    def inverse_transform(self, X: Data) -> Any:
+        """Undo `transform`."""
+        return unstandardize(self._read_output(X).numbers(), *self._center_and_scale(), self.copy)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = not self.with_centering
+        return tags
+
+    def _center_and_scale(self) -> tuple[Array | None, Array | None]:
+        return self.center_ if self.with_centering else None, self.scale_ if self.with_scaling else None
+
+    def _levels(self) -> list[float]:
+        return [self.quantile_range[0] / 100, 0.5, self.quantile_range[1] / 100]
+
+    def _derive(self, quantiles: Array) -> None:
+        """Finish the fit from the (3, n_features) linear quantiles at `_levels`."""
+        (low, median, high), (low_level, _, high_level) = quantiles, self._levels()
+        self.center_ = median.copy() if self.with_centering else None
+        self.scale_ = None
+        if not self.with_scaling:
+            return
+        if self.unit_variance and not 0 < low_level < high_level < 1:
+            raise ValueError(
+                "unit_variance needs two different percentiles other than 0 and 100, "
+                f"got quantile_range={self.quantile_range}."
+            )
+        with np.errstate(over="ignore"):
+            scale = high - low
+        if np.isinf(scale).any():
+            label = column_label(list(getattr(self, "feature_names_in_", ())), int(np.isinf(scale).argmax()))
+            raise ValueError(f"{label} has a range too large for float64.")
+        scale[scale <= RESOLUTION * np.abs(high)] = 1
+        self.scale_ = scale / (ndtri(high_level) - ndtri(low_level)) if self.unit_variance else scale
