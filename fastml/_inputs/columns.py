@@ -82,7 +82,11 @@ def is_missing(value: Any) -> bool:
 
 
 def as_array(data: Data, name: str) -> Array:
-    """`np.asarray`, except that no value of a list is rounded or turned into text."""
+    """`np.asarray`, except that no value of a list is rounded, turned into text or unmasked."""
+    if hasattr(type(data), "requires_grad"):  # a PyTorch tensor
+        # NumPy has no bfloat16 or 8-bit floats, and float32 holds them exactly.
+        foreign = str(data.dtype).startswith(("torch.bfloat", "torch.float8"))
+        return (data.detach().float() if foreign else data).numpy(force=True)
     if type(data) is list and data and type(data[0]) is int:
         with suppress(TypeError, ValueError):  # small labels, which `bytes` reads five times as fast
             return np.frombuffer(bytes(data), np.uint8).astype(np.int64)
@@ -92,6 +96,9 @@ def as_array(data: Data, name: str) -> Array:
         raise ValueError(f"{name} is not a rectangular array: {error}") from None
     if isinstance(data, list | tuple) and array.size:
         kind = array.dtype.kind
+        if array.ndim > 1 and np.ma.MaskedArray in set(map(type, data)):
+            masked = np.ma.array(data, dtype=None if kind == "f" else object)
+            return np.where(masked.mask, np.nan, masked.data)
         if kind in "US" or (kind == "f" and (np.abs(array) >= np.float64(EXACT_IN_FLOAT64)).any()):
             return np.array(data, dtype=object)
     return array

@@ -114,3 +114,8 @@ def test_large_decimals_and_durations_are_not_rounded():
 def test_a_polars_name_is_never_a_pattern():
     assert read_column(pl.Series("^a$", [1.0, None]), "x").missing().tolist() == [False, True]
     assert read_column(pl.Series("^a$", ["b", None]), "x").missing().tolist() == [False, True]
+
+
+@pytest.mark.parametrize("value", [1.5, BIG, "a"])
+def test_rows_of_a_masked_array_keep_their_mask(value):
+    assert as_list(list(np.ma.array([[value], [value]], mask=[[0], [1]]))) == [value, None]

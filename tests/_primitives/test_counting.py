@@ -12,6 +12,7 @@ from fastml._primitives.counting.factorize import (
     count_pairs,
     encode,
     factorize,
+    factorize_pairs,
 )
 
 DTYPES = ["?", "i1", ">i8", "u8", "f2", ">f8", "g", "M8[s]", "U3", ">U2", "S3"]
@@ -68,3 +69,12 @@ def test_counts_leave_out_negative_codes(either_path, codes, weighted):
     np.add.at(table, tuple(codes), weights if weighted else 1)
     assert_array_equal(count_pairs(*codes, (5, 5), weights), table[:5, :5])
     assert_array_equal(count_codes(codes[0], 5, weights), table.sum(axis=1)[:5])
+
+
+@given(arrays(np.int8, (2, 70), elements=st.integers(-2, 127)))
+def test_pairs_are_numbered_in_ascending_order(either_path, codes):
+    present = (codes >= 0).all(axis=0)
+    *halves, pair_of_row = factorize_pairs(*codes, 128)
+    assert_array_equal(halves, np.unique(codes[:, present], axis=1))
+    assert_array_equal(np.array(halves)[:, pair_of_row[present]], codes[:, present])
+    assert (pair_of_row[~present] == MISSING).all()

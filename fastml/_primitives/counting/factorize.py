@@ -49,6 +49,21 @@ def factorize(values: Array, mask: Array | None = None) -> tuple[Array, Array]:
     return levels, _match_objects(objects, levels, MISSING)
 
 
+def factorize_pairs(first: Array, second: Array, n_second: int) -> tuple[Array, Array, Array]:
+    """The two halves of the pairs of codes that occur, in ascending order, and each row's code among them.
+
+    `second` is below `n_second`. A row with a negative code on either side is `MISSING`.
+    """
+    packed = np.empty(len(first), np.int64)
+
+    def pack(rows: slice) -> bool:
+        return kernels.pack_pairs(frozen(first[rows]), frozen(second[rows]), n_second, packed[rows])
+
+    has_missing = any(run(pack, row_chunks(len(packed))))
+    pairs, codes = factorize(packed, packed < 0 if has_missing else None)
+    return *np.divmod(pairs, n_second), codes
+
+
 def encode(values: Array, levels: Array, mask: Array | None = None) -> Array:
     """Each value's position among distinct `levels`, in any order; else `MISSING` or `UNKNOWN`.
 

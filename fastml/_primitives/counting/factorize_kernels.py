@@ -32,6 +32,17 @@ def look_up(values: Array, lowest: np.uint64, table: Array, out: Array) -> None:
         out[i] = table[min(np.uint64(values[i]) - lowest, last)]
 
 
+@kernel
+def pack_pairs(first: Array, second: Array, n_second: int, packed: Array) -> bool:
+    """Write each pair of codes as one integer, or -1 if either is negative. True if one is."""
+    signs = 0
+    for i in range(len(packed)):
+        major, minor = np.int64(first[i]), np.int64(second[i])
+        packed[i] = major * n_second + minor if (major | minor) >= 0 else -1
+        signs |= major | minor
+    return signs < 0
+
+
 @kernel(inline=True)
 def _hash(keys: Array, i: int) -> np.uint64:
     if keys.ndim == 1:

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastml._primitives.arrays.table import SparseTable, Table
 from fastml._primitives.counting.column_categories import Levels, column_levels
-from fastml._primitives.counting.factorize import count_codes, factorize
+from fastml._primitives.counting.factorize import count_codes, factorize, factorize_pairs
 from fastml._runtime.pool import run
 from fastml._runtime.types import Array
 
@@ -21,12 +21,8 @@ class Pairs(NamedTuple):
     @classmethod
     def of(cls, groups: Array, codes: Array, n_codes: int) -> "Pairs":
         """Count the pairs without a table of all that could occur. Negative codes are left out."""
-        stride = n_codes + 1
-        keys, numbered = factorize(groups * np.int64(stride) + (np.maximum(codes, -1) + 1))
-        counts = count_codes(numbered, len(keys))
-        groups, shifted = np.divmod(keys, stride)
-        present = shifted > 0
-        return cls(groups[present], shifted[present] - 1, counts[present])
+        groups, codes, pair_of_row = factorize_pairs(groups, codes, n_codes)
+        return cls(groups, codes, count_codes(pair_of_row, len(groups)))
 
     def modes(self, levels: Array, n_groups: int) -> tuple[Array, Array]:
         """Each group's most frequent level, or NaN, and its count."""
