@@ -78,4 +78,17 @@ ARRAY_LIKE = Rule(
     "a list or array",
     lambda value: hasattr(value, "__len__") and not isinstance(value, str | bytes | Mapping | set),
 )
-RANDOM_STATE = integer(0, 2**32 - 1) | instance("a RandomState", np.random.RandomState) | NONE
+RANDOM_STATE = (
+    integer(0, 2**32 - 1)
+    | instance("a RandomState or Generator", np.random.RandomState, np.random.Generator)
+    | NONE
+)
+
+
+def read_random_state(seed: Any) -> np.random.RandomState:
+    """The source of draws that `random_state=` names. A `Generator` lends its bits, and so advances."""
+    from sklearn.utils import check_random_state
+
+    if isinstance(seed, np.random.Generator):
+        return np.random.RandomState(seed.bit_generator)
+    return check_random_state(seed)

@@ -6,32 +6,45 @@ from fastml._inputs.columns import Column, as_array, frame_columns, library_of, 
 from fastml._inputs.labels import factorize_column, read_labels
 from fastml._inputs.rows import take_rows
 from fastml._inputs.tables import is_sparse, sparse_error
-from fastml._inputs.vectors import refuse_missing
+from fastml._inputs.vectors import check_lengths, refuse_missing
 from fastml._primitives.counting.factorize import factorize, recode
 from fastml._primitives.shuffling.strata import Strata
 from fastml._runtime.types import Array, Data
 
 
-def read_classes(y: Data, name: str) -> Strata:
+def factorize_labels(y: Data, n_rows: int) -> tuple[Array, Array]:
+    """The sorted classes of the labels of a table `X`, and each row's code."""
+    labels = read_labels(y, "y")
+    check_lengths(X=range(n_rows), y=labels)
+    return factorize_column(labels)
+
+
+def factorize_complete(column: Column) -> tuple[Array, Array]:
+    """The sorted values of a column in which none may be missing, such as groups, and each row's code."""
+    refuse_missing(column)
+    return factorize_column(column)
+
+
+def class_strata(y: Data, name: str = "y") -> Strata:
     """One column of class labels."""
     return Strata(*factorize_column(read_labels(_given(y, name), name)))
 
 
-def read_groups(groups: Data) -> Strata:
+def group_strata(groups: Data) -> Strata:
     """One column of values of any kind, none missing."""
-    return Strata(*_factorize_complete(read_column(_given(groups, "groups"), "groups")))
+    return Strata(*factorize_complete(read_column(_given(groups, "groups"), "groups")))
 
 
-def read_strata(data: Data, name: str) -> Strata:
+def row_strata(data: Data, name: str) -> Strata:
     """A column of values of any kind, or a table, each of whose distinct rows is a stratum."""
     library = library_of(_given(data, name))
     if not (library or isinstance(data, np.ndarray)):
         data = as_array(data, name)
     if len(getattr(data, "shape", ())) != 2 or not data.shape[1]:
-        return Strata(*_factorize_complete(read_column(data, name)))
+        return Strata(*factorize_complete(read_column(data, name)))
     codes: Array = np.zeros(len(data), np.int8)
     for column in frame_columns(data) if library else data.T:
-        levels, own_codes = _factorize_complete(read_column(column, name))
+        levels, own_codes = factorize_complete(read_column(column, name))
         combinations, codes = factorize(codes * np.int64(len(levels)) + own_codes)
     examples = np.empty(len(combinations), np.intp)
     examples[codes] = np.arange(len(codes))
@@ -49,6 +62,4 @@ def _given(data: Data, name: str) -> Data:
     return data
 
 
-def _factorize_complete(column: Column) -> tuple[Array, Array]:
-    refuse_missing(column)
-    return factorize_column(column)
+read_classes, read_groups = class_strata, group_strata

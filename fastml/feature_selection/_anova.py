@@ -3,9 +3,8 @@
 import numpy as np
 from scipy.special import fdtrc
 
-from fastml._inputs.labels import factorize_column, read_labels
+from fastml._inputs.strata import factorize_labels
 from fastml._inputs.tables import Source
-from fastml._inputs.vectors import check_lengths
 from fastml._primitives.moments.moments import check_variances, class_moments
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn
@@ -37,9 +36,8 @@ def f_classif(X: Data, y: Data) -> tuple[Array, Array]:
     >>> f_classif([[1, 5], [3, 7], [7, 7], [9, 5]], ["no", "no", "yes", "yes"])
     (array([18.,  0.]), array([0.0513167, 1.       ]))
     """
-    source, labels = Source(X), read_labels(y, "y")
-    check_lengths(X=range(source.shape[0]), y=labels)
-    classes, codes = factorize_column(labels)
+    source = Source(X)
+    classes, codes = factorize_labels(y, source.shape[0])
     moments = class_moments(source.numbers(), codes, len(classes))
     counts = moments.weight
     seen, n_values = counts > 0, counts.sum(axis=0)

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 from sklearn import model_selection as reference
-from sklearn.utils import check_random_state
 
-from fastml._inputs.parameters import ARRAY_LIKE, BOOLEAN, NONE, RANDOM_STATE
+from fastml._inputs.parameters import ARRAY_LIKE, BOOLEAN, NONE, RANDOM_STATE, read_random_state
 from fastml._inputs.rows import common_rows, take_rows
-from fastml._inputs.strata import read_groups, read_strata
+from fastml._inputs.strata import group_strata, row_strata
 from fastml._inputs.tables import is_sparse
 from fastml._primitives.arrays.take import as_positions
 from fastml._primitives.counting.factorize import recode
@@ -30,7 +29,7 @@ class HoldOutSplitter(Splitter):
     def _draws(self, total: int, classes: Strata | None = None, unit: str = "rows") -> Splits:
         owner = type(self).__name__
         sizes = train_test_sizes(total, self.train_size, self.test_size, self._default_test_size, owner, unit)
-        rng = check_random_state(self.random_state)
+        rng = read_random_state(self.random_state)
         for _ in range(self.n_splits):
             train, test = random_parts(total, sizes, classes, None, rng)
             yield as_positions(train), as_positions(test)
@@ -48,7 +47,7 @@ class ShuffleSplit(HoldOutSplitter, reference.ShuffleSplit):
         leaves, or 0.1 without that.
     train_size : float or int, optional
         A fraction of the rows, rounded down, or a number. By default, all that are not tested.
-    random_state : int, RandomState or None, default=None
+    random_state : int, RandomState, Generator or None, default=None
         The source of the draws.
 
     Examples
@@ -75,7 +74,7 @@ class StratifiedShuffleSplit(NeedsLabels, HoldOutSplitter, reference.StratifiedS
         leaves, or 0.1 without that.
     train_size : float or int, optional
         A fraction of the rows, rounded down, or a number. By default, all that are not tested.
-    random_state : int, RandomState or None, default=None
+    random_state : int, RandomState, Generator or None, default=None
         The source of the draws.
 
     Examples
@@ -88,7 +87,7 @@ class StratifiedShuffleSplit(NeedsLabels, HoldOutSplitter, reference.StratifiedS
     """
 
     def _splits(self, n_rows: int, y: Data, groups: Data) -> Splits:
-        return self._draws(n_rows, read_strata(y, "y"))
+        return self._draws(n_rows, row_strata(y, "y"))
 
 
 class GroupShuffleSplit(HoldOutSplitter, reference.GroupShuffleSplit):
@@ -103,7 +102,7 @@ class GroupShuffleSplit(HoldOutSplitter, reference.GroupShuffleSplit):
         `train_size` leaves, or 0.2 without that.
     train_size : float or int, optional
         A fraction of the groups, rounded down, or a number. By default, all that are not tested.
-    random_state : int, RandomState or None, default=None
+    random_state : int, RandomState, Generator or None, default=None
         The source of the draws.
 
     Examples
@@ -116,7 +115,7 @@ class GroupShuffleSplit(HoldOutSplitter, reference.GroupShuffleSplit):
     _uses_groups = True
 
     def _splits(self, n_rows: int, y: Data, groups: Data) -> Splits:
-        strata = read_groups(groups)
+        strata = group_strata(groups)
         for train_groups, test_groups in self._draws(len(strata), unit="groups"):
             sides = np.full(len(strata), 2, np.uint8)  # 2 is neither
             sides[train_groups], sides[test_groups] = 0, 1
@@ -143,7 +142,7 @@ def train_test_split(
         leaves, or 0.25 without that.
     train_size : float or int, optional
         A fraction of the rows, rounded down, or a number. By default, all that are not tested.
-    random_state : int, RandomState or None, default=None
+    random_state : int, RandomState, Generator or None, default=None
         The source of the draws.
     shuffle : bool, default=True
         If false, the first rows train and the next ones test.
@@ -190,7 +189,7 @@ def train_tune_test_split(
         whole groups allow.
     shuffle : bool, default=True
         If false, the parts follow one another: training, tuning, test.
-    random_state : int, RandomState or None, default=None
+    random_state : int, RandomState, Generator or None, default=None
         The source of the draws.
 
     Returns
@@ -235,10 +234,10 @@ def _divide(
     shuffle: bool,
     random_state: Any,
 ) -> list[Data]:
-    classes = None if stratify is None else read_strata(stratify, "stratify")
-    grouped = None if groups is None else read_groups(groups)
+    classes = None if stratify is None else row_strata(stratify, "stratify")
+    grouped = None if groups is None else group_strata(groups)
     if shuffle:
-        parts = random_parts(n_rows, sizes, classes, grouped, check_random_state(random_state))
+        parts = random_parts(n_rows, sizes, classes, grouped, read_random_state(random_state))
     else:
         parts = ordered_parts(sizes, grouped)
     arrays = [array.tocsr() if is_sparse(array) else array for array in arrays]

@@ -3,11 +3,10 @@
 import numpy as np
 from numpy.random import RandomState
 from sklearn import model_selection as reference
-from sklearn.utils import check_random_state
 
-from fastml._inputs.parameters import having, integer
+from fastml._inputs.parameters import having, integer, read_random_state
 from fastml._inputs.rows import common_rows
-from fastml._inputs.strata import read_classes, read_groups
+from fastml._inputs.strata import class_strata, group_strata
 from fastml._inputs.vectors import shown
 from fastml._primitives.shuffling.folds import (
     empty_folds,
@@ -34,7 +33,7 @@ class FoldSplitter(Splitter):
         return fold_splits(self._folds(n_rows, y, groups), self.n_splits)
 
     def _rng(self) -> RandomState | None:
-        return check_random_state(self.random_state) if self.shuffle else None
+        return read_random_state(self.random_state) if self.shuffle else None
 
 
 def check_fold_count(n_splits: int, available: int, what: str) -> None:
@@ -44,7 +43,7 @@ def check_fold_count(n_splits: int, available: int, what: str) -> None:
 
 
 def _read_fold_classes(y: Data, n_splits: int) -> Strata:
-    classes = read_classes(y, "y")
+    classes = class_strata(y, "y")
     check_fold_count(n_splits, len(classes.codes), "rows")
     check_fold_count(n_splits, classes.counts.max(), "rows, which is all that the largest class has")
     if classes.counts[rarest := classes.counts.argmin()] < n_splits:
@@ -64,7 +63,7 @@ class KFold(FoldSplitter, reference.KFold):
         The number of folds, at least 2. The first ``n_rows % n_splits`` have one row more.
     shuffle : bool, default=False
         Whether rows join the folds at random, or in consecutive stretches.
-    random_state : int, RandomState or None, default=None
+    random_state : int, RandomState, Generator or None, default=None
         The source of the shuffle.
 
     Examples
@@ -90,7 +89,7 @@ class StratifiedKFold(NeedsLabels, FoldSplitter, reference.StratifiedKFold):
         The number of folds, at least 2.
     shuffle : bool, default=False
         Whether each class's rows join the folds at random, or in consecutive stretches.
-    random_state : int, RandomState or None, default=None
+    random_state : int, RandomState, Generator or None, default=None
         The source of the shuffle.
 
     Examples
@@ -115,7 +114,7 @@ class GroupKFold(FoldSplitter, reference.GroupKFold):
         The number of folds, from 2 to the number of groups.
     shuffle : bool, default=False
         If true, the folds get equal numbers of random groups; if not, nearly equal numbers of rows.
-    random_state : int, RandomState or None, default=None
+    random_state : int, RandomState, Generator or None, default=None
         The source of the shuffle.
 
     Examples
@@ -130,7 +129,7 @@ class GroupKFold(FoldSplitter, reference.GroupKFold):
     _uses_groups = True
 
     def _folds(self, n_rows: int, y: Data, groups: Data) -> Array:
-        strata = read_groups(groups)
+        strata = group_strata(groups)
         check_fold_count(self.n_splits, len(strata), "groups")
         return group_folds(strata, self.n_splits, self._rng())
 
@@ -144,7 +143,7 @@ class RepeatedKFold(Splitter, reference.RepeatedKFold):
         The number of folds, at least 2.
     n_repeats : int, default=10
         The number of shuffles.
-    random_state : int, RandomState or None, default=None
+    random_state : int, RandomState, Generator or None, default=None
         The source of the shuffles.
 
     Examples
@@ -154,7 +153,7 @@ class RepeatedKFold(Splitter, reference.RepeatedKFold):
     """
 
     def _splits(self, n_rows: int, y: Data, groups: Data) -> Splits:
-        n_splits, rng = self.cvargs["n_splits"], check_random_state(self.random_state)
+        n_splits, rng = self.cvargs["n_splits"], read_random_state(self.random_state)
         check_fold_count(n_splits, n_rows, "rows")
         for _ in range(self.n_repeats):
             yield from fold_splits(plain_folds(n_rows, int(n_splits), rng), n_splits)
@@ -169,7 +168,7 @@ class RepeatedStratifiedKFold(NeedsLabels, reference.RepeatedStratifiedKFold):
         The number of folds, at least 2.
     n_repeats : int, default=10
         The number of shuffles.
-    random_state : int, RandomState or None, default=None
+    random_state : int, RandomState, Generator or None, default=None
         The source of the shuffles.
 
     Examples
@@ -181,7 +180,7 @@ class RepeatedStratifiedKFold(NeedsLabels, reference.RepeatedStratifiedKFold):
     """
 
     def _splits(self, n_rows: int, y: Data, groups: Data) -> Splits:
-        n_splits, rng = self.cvargs["n_splits"], check_random_state(self.random_state)
+        n_splits, rng = self.cvargs["n_splits"], read_random_state(self.random_state)
         classes = _read_fold_classes(y, n_splits)
         for _ in range(self.n_repeats):
             yield from fold_splits(stratified_folds(classes, int(n_splits), rng), n_splits)

@@ -3,9 +3,8 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
-from fastml._inputs.parameters import BOOLEAN, RANDOM_STATE
+from fastml._inputs.parameters import BOOLEAN, RANDOM_STATE, read_random_state
 from fastml._primitives.shuffling.shuffle import row_numbers
 from fastml._primitives.shuffling.strata import draw_from_classes
 from fastml._runtime.types import Array, Data
@@ -22,7 +21,7 @@ class RandomOverSampler(Sampler):
         The classes to bring up to the size of the largest: "minority", "not minority", "all", or
         "not majority", which "auto" means. For two classes, a float is the ratio of the rare class
         to the common one afterwards. A dict gives classes' final sizes; a function makes one from `y`.
-    random_state : int, RandomState or None, default=None
+    random_state : int, RandomState, Generator or None, default=None
         The source of the draws.
 
     Attributes
@@ -47,7 +46,7 @@ class RandomOverSampler(Sampler):
     def _pick(self, X: Data, y: Data, n_rows: int) -> tuple[Array, dict[str, Any]]:
         classes = read_several_classes(y)
         chosen, wanted = wanted_counts(self.sampling_strategy, classes, grow=True)
-        added, rng = wanted - classes.counts, check_random_state(self.random_state)
+        added, rng = wanted - classes.counts, read_random_state(self.random_state)
         repeats = draw_from_classes(classes, added, chosen, rng, replacement=True)
         rows = np.concatenate((row_numbers(0, n_rows), repeats))
         return rows, {"sampling_strategy_": by_label(classes, chosen, added)}
@@ -62,7 +61,7 @@ class RandomUnderSampler(Sampler):
         The classes to thin to the size of the smallest: "majority", "not majority", "all", or
         "not minority", which "auto" means. For two classes, a float is the ratio of the rare class
         to the common one afterwards. A dict gives classes' final sizes; a function makes one from `y`.
-    random_state : int, RandomState or None, default=None
+    random_state : int, RandomState, Generator or None, default=None
         The source of the draws.
     replacement : bool, default=False
         Whether a row can be drawn more than once.
@@ -96,6 +95,6 @@ class RandomUnderSampler(Sampler):
     def _pick(self, X: Data, y: Data, n_rows: int) -> tuple[Array, dict[str, Any]]:
         classes = read_several_classes(y)
         chosen, wanted = wanted_counts(self.sampling_strategy, classes, grow=False)
-        rng = check_random_state(self.random_state)
+        rng = read_random_state(self.random_state)
         rows = draw_from_classes(classes, wanted, chosen, rng, replacement=self.replacement)
         return rows, {"sampling_strategy_": by_label(classes, chosen, wanted)}

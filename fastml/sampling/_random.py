@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 from numpy.random import RandomState
-from sklearn.utils import check_random_state
 
-from fastml._inputs.parameters import BOOLEAN, RANDOM_STATE, integer, one_of, real
+from fastml._inputs.parameters import BOOLEAN, RANDOM_STATE, integer, one_of, read_random_state, real
 from fastml._inputs.vectors import shown
 from fastml._primitives.shuffling.shuffle import permutation, row_dtype
 from fastml._primitives.shuffling.strata import apportion, ascending, draw_from_classes, draws_below
@@ -41,7 +40,7 @@ class RandomSampler(Sampler):
         A fraction of the rows, rounded down, or a number of rows.
     replacement : bool, default=False
         Whether a row can be drawn more than once.
-    random_state : int, RandomState or None, default=None
+    random_state : int, RandomState, Generator or None, default=None
         The source of the draws.
 
     Attributes
@@ -67,7 +66,7 @@ class RandomSampler(Sampler):
 
     def _pick(self, X: Data, y: Data, n_rows: int) -> tuple[Array, dict[str, Any]]:
         size = _sample_size(self.n_samples, n_rows, self.replacement)
-        rng = check_random_state(self.random_state)
+        rng = read_random_state(self.random_state)
         if self.replacement:
             rows = np.concatenate([*draws_below(n_rows, size, rng, row_dtype(n_rows))])
         else:
@@ -87,7 +86,7 @@ class StratifiedSampler(Sampler):
         smaller than its share is kept whole, and the other classes share the rest.
     replacement : bool, default=False
         Whether a row can be drawn more than once.
-    random_state : int, RandomState or None, default=None
+    random_state : int, RandomState, Generator or None, default=None
         The source of the draws.
 
     Attributes
@@ -123,7 +122,7 @@ class StratifiedSampler(Sampler):
         classes, size = read_target(y), _sample_size(self.n_samples, n_rows, self.replacement)
         if size < len(classes):
             raise ValueError(f"A sample of {size} rows is too small to hold each of {len(classes)} classes.")
-        rng = check_random_state(self.random_state)
+        rng = read_random_state(self.random_state)
         if self.allocation == "proportional":
             quotas = apportion(classes.counts, size, rng)
         else:

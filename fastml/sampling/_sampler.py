@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin
 from fastml._inputs.columns import as_array, library_of
 from fastml._inputs.parameters import Rule, check_parameters
 from fastml._inputs.rows import common_rows, take_rows
-from fastml._inputs.strata import read_classes
+from fastml._inputs.strata import class_strata
 from fastml._inputs.tables import is_sparse
 from fastml._primitives.arrays.take import as_positions
 from fastml._primitives.shuffling.strata import Strata
@@ -87,7 +87,7 @@ def read_target(y: Data) -> Strata:
                 f"y has {shape[1]} columns, so it must be one-hot, but row {bad.argmax()} is not."
             )
         y = ones.argmax(axis=1)
-    return read_classes(y, "y")
+    return class_strata(y, "y")
 
 
 def scaled(count: int, factor: float, *, divide: bool = False) -> int:

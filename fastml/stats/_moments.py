@@ -1,5 +1,6 @@
 """Streaming count, mean, variance and extremes."""
 
+import threading
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from fastml._inputs.tables import Source, check_names
 from fastml._inputs.vectors import read_weights
 from fastml._primitives.moments.moments import ColumnMoments, column_moments
 from fastml._primitives.moments.moments_kernels import N_FIELDS
+from fastml._runtime.report import strict_json
 from fastml._runtime.stored import Stored
 from fastml._runtime.types import Array, Data
 
@@ -21,7 +23,8 @@ class Moments(Stored):
 
     Each batch is read once, and the state is seven numbers a column. Missing values are skipped.
     The results are as accurate as two passes in float64, at any offset and however the rows are
-    batched. A column that has no values yet gives NaN. It prints as a table.
+    batched. A column that has no values yet gives NaN. It prints as a table. Any number of
+    threads may update, merge, read and pickle it at once.
 
     Attributes
     ----------
@@ -44,15 +47,24 @@ class Moments(Stored):
         self.names: list[str] | None = None
         self._states: Array = np.zeros((0, N_FIELDS))
         self._weighted = False
+        self._lock = threading.Lock()  # never held together with another's, so merges can't deadlock
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self._lock:
+            return {name: value for name, value in super().__getstate__().items() if name != "_lock"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._lock = threading.Lock()
 
     def update(self, X: Data, sample_weight: Data = None) -> Self:
         """Add a batch of rows. If it is refused, nothing changes.
 
         Parameters
         ----------
-        X : array, frame or sparse matrix of shape (n_rows, n_columns)
+        X : array, frame or sparse matrix of shape (n_samples, n_features)
             The batch, which may be empty. A vector is one column. Infinity and text are errors.
-        sample_weight : array of shape (n_rows,), optional
+        sample_weight : array of shape (n_samples,), optional
             Non-negative weights, which count as repeats of their rows.
 
         Returns
@@ -84,10 +96,8 @@ class Moments(Stored):
         """
         if not isinstance(other, Moments):
             raise TypeError(f"Only another Moments can be merged, got {type(other).__name__}.")
-        if not len(other._states):
-            return self
-        self._check_columns(len(other._states), other.names)
-        return self._add(other._moments, other.names)
+        moments = other._moments
+        return self._add(moments, other.names) if len(moments.states) else self
 
     @property
     def count(self) -> Array:
@@ -122,6 +132,11 @@ class Moments(Stored):
         ddof : float, default=0
             The squared deviations are divided by ``count - ddof``. If that is not positive, the
             variance is NaN.
+
+        Returns
+        -------
+        ndarray of shape (n_features,)
+            The variances.
         """
         _DDOF.check(ddof, "ddof", "Moments")
         return self._moments.variance(ddof)
@@ -133,30 +148,60 @@ class Moments(Stored):
         ----------
         ddof : float, default=0
             As in `var`.
+
+        Returns
+        -------
+        ndarray of shape (n_features,)
+            The square roots of the variances.
         """
-        deviation: Array = np.sqrt(self.var(ddof))
-        return deviation
+        return np.sqrt(self.var(ddof))
+
+    def to_dict(self) -> dict[str, list[Any]]:
+        """The printed table as a dict of columns, for ``json.dumps`` or a data frame.
+
+        Returns
+        -------
+        dict of lists
+            An entry for each column of the data under "column" (its name, or else its position),
+            "count", "missing", "mean", "std" (with ``ddof=0``), "min" and "max". NaN becomes None.
+
+        Examples
+        --------
+        >>> from fastml.stats import Moments
+        >>> Moments().update([[1, None], [3, None]]).to_dict()["mean"]
+        [2.0, None]
+        """
+        return strict_json(self._summary())
 
     def __repr__(self) -> str:
-        n_columns = len(self._states)
-        if not n_columns:
+        summary = self._summary()
+        labels = summary.pop("column")
+        if not labels:
             return "Moments()"
-        figures = {"count": self.count, "missing": self.missing, "mean": self.mean, "std": self.std()}
-        figures |= {"min": self.min, "max": self.max}
-        rows = [["", *figures]]
-        for j in range(min(n_columns, _COLUMNS_SHOWN)):
-            rows.append([self.names[j] if self.names else str(j), *(_text(f[j]) for f in figures.values())])
-        label_width, *widths = (max(map(len, cells)) for cells in zip(*rows))
+        rows = [["", *summary]]
+        for j, label in enumerate(labels[:_COLUMNS_SHOWN]):
+            rows.append([str(label), *(_text(statistic[j]) for statistic in summary.values())])
+        label_width, *widths = (max(map(len, texts)) for texts in zip(*rows))
         lines = [
-            "  ".join([label.ljust(label_width), *map(str.rjust, cells, widths)]) for label, *cells in rows
+            "  ".join([label.ljust(label_width), *map(str.rjust, texts, widths)]) for label, *texts in rows
         ]
-        if n_columns > _COLUMNS_SHOWN:
-            lines.append(f"... and {n_columns - _COLUMNS_SHOWN:,} more columns")
+        if len(labels) > _COLUMNS_SHOWN:
+            lines.append(f"... and {len(labels) - _COLUMNS_SHOWN:,} more columns")
         return "\n".join(lines)
+
+    def _summary(self) -> dict[str, Any]:
+        """The columns of the printed table, all of one instant."""
+        moments = self._moments
+        labels = (self.names or range(len(moments.states)))[: len(moments.states)]
+        counts = {"column": list(labels), "count": moments.count, "missing": moments.missing}
+        spread = np.sqrt(moments.variance())
+        return counts | {"mean": moments.mean, "std": spread, "min": moments.min, "max": moments.max}
 
     @property
     def _moments(self) -> ColumnMoments:
-        return ColumnMoments(self._states, self._weighted)
+        """A snapshot: an update replaces the array of states, and never writes to it."""
+        with self._lock:
+            return ColumnMoments(self._states, self._weighted)
 
     def _check_columns(self, n_columns: int, names: list[str] | None) -> None:
         if self.names and names:
@@ -165,11 +210,13 @@ class Moments(Stored):
             raise ValueError(f"Got {n_columns} columns, but the earlier batches had {len(self._states)}.")
 
     def _add(self, moments: ColumnMoments, names: list[str] | None) -> Self:
-        if len(self._states):
-            moments = self._moments.merged(moments)
-        self._states, self._weighted, self.names = moments.states, moments.weighted, self.names or names
+        with self._lock:
+            self._check_columns(len(moments.states), names)
+            if len(self._states):
+                moments = ColumnMoments(self._states, self._weighted).merged(moments)
+            self._states, self._weighted, self.names = moments.states, moments.weighted, self.names or names
         return self
 
 
-def _text(figure: Any) -> str:
-    return f"{figure:,}" if isinstance(figure, np.integer) else f"{figure:.6g}"
+def _text(number: Any) -> str:
+    return f"{number:,}" if isinstance(number, np.integer) else f"{number:.6g}"

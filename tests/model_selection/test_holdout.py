@@ -96,3 +96,10 @@ def test_impossible_requests_draw_nothing(options, message):
     with pytest.raises(ValueError, match=message):
         train_tune_test_split(ROWS, random_state=rng, **options)
     assert_equal(rng.get_state(), RandomState(0).get_state())
+
+
+def test_a_generator_is_a_seed_that_advances():
+    rng = np.random.default_rng(0)
+    first, second = (train_tune_test_split(ROWS, stratify=Y, random_state=rng) for _ in range(2))
+    assert_equal(first, train_tune_test_split(ROWS, stratify=Y, random_state=np.random.default_rng(0)))
+    assert not np.array_equal(first[0], second[0])

@@ -6,8 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from fastml._inputs.columns import read_column
-from fastml._inputs.labels import encode_column, factorize_column, read_labels
+from fastml._inputs.labels import encode_column
 from fastml._inputs.parameters import one_of
+from fastml._inputs.strata import factorize_labels
 from fastml._inputs.vectors import check_lengths, shown
 from fastml._primitives.arrays.table import Table
 from fastml._primitives.counting.factorize import MISSING, UNKNOWN, count_codes, factorize
@@ -97,9 +98,7 @@ class ClassConditionalImputer(ModelImputer):
     def fit(self, X: Data, y: Data = None) -> Self:
         """Summarise each class of the labels `y`."""
         with self._fitting(X, y) as source:
-            labels = read_labels(y, "y")
-            check_lengths(X=range(source.shape[0]), y=labels)
-            self.classes_, classes = factorize_column(labels)
+            self.classes_, classes = factorize_labels(y, source.shape[0])
             table, n_classes = self._learn_table(source, self.categorical_features), len(self.classes_)
             moments = refusing_overflow(class_moments(table, classes, n_classes), table.names)
             counts, n_observed = moments.count, moments.count.sum(axis=0)
