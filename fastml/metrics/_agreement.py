@@ -12,12 +12,14 @@ from fastml._primitives.counting.factorize import encode
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn, warn_undefined
 from fastml.metrics._rates import class_cells, row_cells
+from fastml.metrics._registry import register
 
 _NORMALIZE = NONE | one_of("true", "pred", "all")
 _PENALTY = NONE | one_of("linear", "quadratic")
 _KAPPA = Rule("NaN", lambda value: isinstance(value, float) and math.isnan(value)) | real(-1, 1)
 
 
+@register("labels", None)
 def confusion_matrix(
     y_true: Data,
     y_pred: Data,
@@ -63,6 +65,7 @@ def confusion_matrix(
     return shares
 
 
+@register("labels", None)
 def multilabel_confusion_matrix(
     y_true: Data, y_pred: Data, *, sample_weight: Data = None, labels: Data = None, samplewise: bool = False
 ) -> Array:
@@ -99,6 +102,7 @@ def multilabel_confusion_matrix(
     return cells.reshape(-1, 2, 2)
 
 
+@register("labels", True)
 def accuracy_score(
     y_true: Data, y_pred: Data, *, normalize: bool = True, sample_weight: Data = None
 ) -> float:
@@ -128,6 +132,7 @@ def accuracy_score(
     return _share(right, wrong) if normalize else right
 
 
+@register("labels", False, aliases=("error_rate",))
 def zero_one_loss(y_true: Data, y_pred: Data, *, normalize: bool = True, sample_weight: Data = None) -> float:
     """The share of rows predicted wrongly. One wrong column makes a multilabel row wrong.
 
@@ -155,6 +160,7 @@ def zero_one_loss(y_true: Data, y_pred: Data, *, normalize: bool = True, sample_
     return _share(wrong, right) if normalize else wrong
 
 
+@register("labels", True)
 def balanced_accuracy_score(
     y_true: Data, y_pred: Data, *, sample_weight: Data = None, adjusted: bool = False
 ) -> float:
@@ -192,6 +198,7 @@ def balanced_accuracy_score(
     return (recalled - 1) / (n_classes - 1) if adjusted else recalled / n_classes
 
 
+@register("labels", True, aliases=("mcc",))
 def matthews_corrcoef(y_true: Data, y_pred: Data, *, sample_weight: Data = None) -> float:
     """The correlation of true and predicted classes, from -1 to 1; 0 if either is constant.
 
@@ -219,6 +226,7 @@ def matthews_corrcoef(y_true: Data, y_pred: Data, *, sample_weight: Data = None)
     return min(max(float((tp * tn - fp * fn).sum()) / math.sqrt(spread), -1.0), 1.0)
 
 
+@register("labels", True)
 def cohen_kappa_score(
     y1: Data,
     y2: Data,

@@ -19,6 +19,7 @@ from fastml.metrics._rates import (
     row_cells,
     supports,
 )
+from fastml.metrics._registry import register
 
 _HEADINGS = ("precision", "recall", "f1-score", "support")
 _DIGITS = integer(0)
@@ -27,6 +28,7 @@ _DIGITS = integer(0)
 Line = tuple[Any, ...]
 
 
+@register("labels", None)
 def classification_report(
     y_true: Data,
     y_pred: Data,

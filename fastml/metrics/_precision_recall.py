@@ -16,8 +16,12 @@ from fastml.metrics._rates import (
     select,
     supports,
 )
+from fastml.metrics._registry import register
+
+_AVERAGES = {name: {"pos_label": None, "average": name} for name in ("macro", "micro", "samples", "weighted")}
 
 
+@register("labels", None)
 def precision_recall_fscore_support(
     y_true: Data,
     y_pred: Data,
@@ -83,6 +87,7 @@ def precision_recall_fscore_support(
     return precision, recall, f, supports(chosen.cells) if average is None else None
 
 
+@register("labels", True, variants=_AVERAGES)
 def precision_score(
     y_true: Data,
     y_pred: Data,
@@ -118,6 +123,7 @@ def precision_score(
     return chosen.rate(PRECISION, zero_division)
 
 
+@register("labels", True, variants=_AVERAGES)
 def recall_score(
     y_true: Data,
     y_pred: Data,
@@ -151,6 +157,7 @@ def recall_score(
     return chosen.rate(RECALL, zero_division)
 
 
+@register("labels", True, variants=_AVERAGES)
 def specificity_score(
     y_true: Data,
     y_pred: Data,
@@ -186,6 +193,7 @@ def specificity_score(
     return chosen.rate(SPECIFICITY, zero_division)
 
 
+@register("labels", True, variants=_AVERAGES)
 def f1_score(
     y_true: Data,
     y_pred: Data,
@@ -219,6 +227,7 @@ def f1_score(
     return chosen.rate(F1, zero_division)
 
 
+@register("labels", True, variants=_AVERAGES)
 def fbeta_score(
     y_true: Data,
     y_pred: Data,

@@ -12,6 +12,7 @@ from fastml._inputs.parameters import NONE, Rule, one_of
 from fastml._inputs.targets import IndicatorPair, Targets, read_chosen, read_targets
 from fastml._inputs.vectors import shown
 from fastml._primitives.counting.confusion import ClassCounts
+from fastml._primitives.counting.confusion_kernels import FN, FP, TN, TP
 from fastml._primitives.counting.factorize import encode
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn, warn_undefined
@@ -27,17 +28,64 @@ ZERO_DIVISION = one_of("warn") | Rule(
 
 
 class Rate(NamedTuple):
-    """A ratio of counts."""
+    """The share of the `hits` cells among the hits and `misses`, in which misses may count for less."""
 
     name: str
-    lack: str  # what a class or row has none of when the denominator is zero
-    terms: Callable[[Any, Any, Any, Any], tuple[Any, Any]]  # TN, FP, FN, TP -> numerator, denominator
+    hits: tuple[int, ...]
+    misses: tuple[int, ...]
+    lack: str = ""  # what a class or row has none of when the rate is undefined
+    miss_weights: tuple[float, ...] = (1, 1)
+
+    def terms(self, *cells: Any) -> tuple[Any, Any]:
+        """The numerator and denominator, from TN, FP, FN and TP."""
+        hits = sum(cells[cell] for cell in self.hits)
+        return hits, hits + sum(weight * cells[cell] for weight, cell in zip(self.miss_weights, self.misses))
+
+    def __call__(self, tn: Any, fp: Any, fn: Any, tp: Any) -> Any:
+        return _ratio(*self.terms(tn, fp, fn, tp))
+
+    def from_share(self, share: Any) -> Any:
+        """The rate at this unweighted share of hits. It maps a binomial interval to one of F1."""
+        return share / (share + self.miss_weights[0] * (1 - share))
 
 
-PRECISION = Rate("precision", "predicted", lambda tn, fp, fn, tp: (tp, tp + fp))
-RECALL = Rate("recall", "true", lambda tn, fp, fn, tp: (tp, tp + fn))
-SPECIFICITY = Rate("specificity", "negative", lambda tn, fp, fn, tp: (tn, tn + fp))
-F1 = Rate("f-score", "true nor predicted", lambda tn, fp, fn, tp: (tp, tp + (fn + fp) / 2))
+PRECISION = Rate("precision", (TP,), (FP,), "predicted")
+RECALL = Rate("recall", (TP,), (FN,), "true")
+SPECIFICITY = Rate("specificity", (TN,), (FP,), "negative")
+JACCARD = Rate("jaccard", (TP,), (FP, FN), "true or predicted")
+F1 = Rate("f-score", (TP,), (FP, FN), "true nor predicted", (0.5, 0.5))
+RATES = {
+    "accuracy": Rate("accuracy", (TN, TP), (FP, FN)),
+    "error_rate": Rate("error rate", (FP, FN), (TN, TP)),
+    "precision": PRECISION,
+    "recall": RECALL,
+    "specificity": SPECIFICITY,
+    "npv": Rate("negative predictive value", (TN,), (FN,)),
+    "f1": F1,
+    "iou": JACCARD,
+    "observed_rate": Rate("observed rate", (FN, TP), (TN, FP)),
+}
+
+
+def mcc(tn: Any, fp: Any, fn: Any, tp: Any) -> Any:
+    """Matthews' correlation of two classes, from shares alone so that no product leaves float64's range."""
+    rates = [_ratio(a, a + b) for a, b in ((tp, fn), (tn, fp), (tp, fp), (tn, fn))]
+    errors = [_ratio(b, a + b) for a, b in ((tp, fn), (tn, fp), (tp, fp), (tn, fn))]
+    return np.sqrt(math.prod(rates)) - np.sqrt(math.prod(errors))
+
+
+def lift(tn: Any, fp: Any, fn: Any, tp: Any) -> Any:
+    """Precision over the observed rate."""
+    return _ratio(PRECISION(tn, fp, fn, tp), RATES["observed_rate"](tn, fp, fn, tp))
+
+
+# Each takes TN, FP, FN and TP, as numbers or arrays, and is NaN where it is undefined.
+OF_CELLS: dict[str, Callable[[Any, Any, Any, Any], Any]] = {**RATES, "mcc": mcc, "lift": lift}
+
+
+def _ratio(numerator: Any, denominator: Any) -> Any:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.divide(numerator, denominator)
 
 
 def f_score(beta: float, owner: str) -> Rate:
@@ -46,7 +94,7 @@ def f_score(beta: float, owner: str) -> Rate:
     square = float(beta) * float(beta)
     of_fp, of_fn = 1 / (1 + square), square / (1 + square) if square < math.inf else 1
     lack = "predicted" if not of_fn else F1.lack if of_fp else "true"
-    return Rate(F1.name, lack, lambda tn, fp, fn, tp: (tp, tp + (of_fn * fn + of_fp * fp)))
+    return F1._replace(lack=lack, miss_weights=(of_fp, of_fn))
 
 
 class Selection(NamedTuple):

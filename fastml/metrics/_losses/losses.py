@@ -24,10 +24,12 @@ from fastml.metrics._losses.sums import (
     sum_class_probabilities,
     sum_probabilities,
 )
+from fastml.metrics._registry import register
 
 _SCALE_BY_HALF = one_of("auto") | BOOLEAN
 
 
+@register("probabilities", False)
 def log_loss(
     y_true: Data,
     y_proba: Data = None,
@@ -79,6 +81,7 @@ def log_loss(
     return sums.log_loss / sums.weight if normalize else sums.log_loss
 
 
+@register("probabilities", False, aliases=("brier_score",))
 def brier_score_loss(
     y_true: Data,
     y_proba: Data,
