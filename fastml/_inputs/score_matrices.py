@@ -1,5 +1,6 @@
 """Targets of any kind with their scores, as the two-class problems that they consist of."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,9 +8,8 @@ import numpy as np
 
 from fastml._inputs.binary import Classes, listed, read_classes, read_scores, weights_for
 from fastml._inputs.columns import Column
-from fastml._inputs.labels import factorize_column, read_labels
 from fastml._inputs.matrices import read_dense
-from fastml._inputs.targets import read_indicators
+from fastml._inputs.targets import aligned, frame_names, read_chosen, read_indicators
 from fastml._primitives.counting.factorize import count_codes, encode, recode
 from fastml._primitives.ranking.scored_rows import Rows
 from fastml._runtime.arrays import nonfinite_error
@@ -18,6 +18,7 @@ from fastml._runtime.types import Array, Data
 
 # Wide enough for a softmax computed in 16 bits, whatever dtype it was stored in afterwards.
 _SUM_TOLERANCE = 1e-2
+_INTEGER = re.compile("-?[0-9]+")
 
 
 @dataclass(slots=True)
@@ -73,7 +74,7 @@ def read_scored(
     target = (
         read_classes(truth) if isinstance(truth, Column) else read_indicators(truth, "y_true", slice(0, None))
     )
-    scores = read_scores(y_score)
+    scores = aligned(read_scores(y_score), y_score, y_true)
     weights = weights_for(target, scores, sample_weight, negative_ok=True)
     if not isinstance(target, Classes) and target.shape != scores.shape:
         raise ValueError(f"y_true has shape {target.shape}, so y_score must too; it has {scores.shape}.")
@@ -82,27 +83,63 @@ def read_scored(
 
 def read_column_labels(labels: Data) -> list[Any]:
     """The `labels` argument: the class of each column of scores."""
-    levels, order = factorize_column(read_labels(labels, "labels"))
-    names: list[Any] = levels[order].tolist()
-    if len(levels) < len(names):
-        raise ValueError(f"labels must be distinct, got {listed(names)}.")
-    return names
+    return read_chosen(labels, distinct=True).tolist()
 
 
-def class_columns(classes: Classes, scores: Array, labels: Data = None) -> tuple[list[Any], Array]:
-    """The label of each column of `scores`, and each row's column. `labels` may be in any order."""
-    names, codes = classes.levels, classes.codes()
-    if labels is not None:
-        names = read_column_labels(labels)
-        column_of = encode(np.array(classes.levels, object), np.array(names, object))
-        if (column_of < 0).any():
-            raise ValueError(
-                f"y_true has the label {classes.levels[column_of.argmin()]!r}, but labels doesn't."
-            )
-        codes = recode(codes, column_of)
+def column_labels(
+    y_score: Data, levels: list[Any], labels: Data = None, *, sorted_only: bool = False
+) -> list[Any]:
+    """The class of each column of the user's `y_score`: its name in a frame, else `labels`, else `levels`.
+
+    Names and `labels` must agree. With `sorted_only`, `labels` in any other order need names to vouch
+    for them, since scikit-learn would sort them.
+    """
+    expected = levels if labels is None else read_column_labels(labels)
+    names = _named_classes(y_score, expected)
+    if labels is None and names and set(expected) <= set(names) and len(set(names)) == len(names):
+        return names
+    if any(name != label and name in expected for name, label in zip(names, expected)):
+        source = "the classes, sorted, are" if labels is None else "labels is"
+        raise ValueError(
+            f"The columns of the scores are named {listed(names)}, but {source} {listed(expected)}. Name "
+            "each column for its class, and let labels, if given, follow the columns."
+        )
+    if sorted_only and names != expected and expected != sorted(expected):
+        raise ValueError(
+            f"labels must be sorted, as the columns of the scores are taken to be; got {listed(expected)}. "
+            "For another order, pass a frame whose columns are named for the classes."
+        )
+    return expected
+
+
+def _named_classes(y_score: Data, classes: list[Any]) -> list[Any]:
+    """A frame's column names, with the class in place of a name that spells one."""
+    names = frame_names(y_score)
+    spelt = {str(label): label for label in classes}
+    if classes and type(classes[0]) in (int, float):  # Polars and Arrow have only text for names
+        spelt |= {str(name): type(classes[0])(name) for name in names if _INTEGER.fullmatch(str(name))}
+    return [spelt.get(str(name), name) for name in names]
+
+
+def class_columns(
+    classes: Classes, scores: Array, labels: Data = None, *, y_score: Data = None, sorted_only: bool = False
+) -> tuple[list[Any], Array]:
+    """The label of each column of `scores`, which were read from `y_score`, and each row's column."""
+    names = column_labels(y_score, classes.levels, labels, sorted_only=sorted_only)
+    codes = to_columns(classes.levels, classes.codes(), names)
     if scores.shape[1:] != (len(names),):
         raise ValueError(
             f"{'y_true' if labels is None else 'labels'} has {len(names)} classes ({listed(names)}), so "
             f"y_score must have a column for each; it has shape {scores.shape}."
         )
     return names, codes
+
+
+def to_columns(levels: list[Any], codes: Array, names: list[Any]) -> Array:
+    """Positions in `levels`, the classes of y_true, as positions in `names`."""
+    if names == levels:
+        return codes
+    column_of = encode(np.array(levels, object), np.array(names, object))
+    if (column_of < 0).any():
+        raise ValueError(f"y_true has the label {levels[column_of.argmin()]!r}, but labels doesn't.")
+    return recode(codes, column_of)

@@ -1,10 +1,11 @@
 """True and predicted labels, checked and ready to be counted."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from fastml._inputs.columns import Column, read_column
+from fastml._inputs.columns import Column, column_names, library_of, read_column
 from fastml._inputs.labels import (
     check_labels,
     common_dtype,
@@ -21,6 +22,7 @@ from fastml._primitives.counting.confusion import ClassCounts, Confusion
 from fastml._primitives.counting.factorize import cast_exactly, code_dtype, encode, integer_range, recode
 from fastml._runtime.arrays import frozen
 from fastml._runtime.types import Array, Data
+from fastml._runtime.warn import warn
 
 
 def read_targets(
@@ -42,7 +44,7 @@ def read_targets(
             "or two indicator matrices; a matrix of scores is neither."
         )
     else:
-        targets = IndicatorPair(truth, guess, sample_weight, names)
+        targets = IndicatorPair(truth, aligned(guess, y_pred, y_true), sample_weight, names)
     refuse_zero_weight(targets.weights)
     return targets
 
@@ -68,11 +70,42 @@ def read_indicators(matrix: Array, name: str, rows: slice) -> Array:
     return frozen(ones)
 
 
-def read_chosen(labels: Data) -> Array:
+def frame_names(data: Data) -> list[Any]:
+    """The names of a frame's columns; none for other data, one column, or names that are just positions."""
+    shape = getattr(data, "shape", ())
+    names = column_names(data) if len(shape) == 2 and shape[1] > 1 and library_of(data) else []
+    return [] if all(str(name) == str(j) for j, name in enumerate(names)) else names
+
+
+def aligned(matrix: Data, frame: Data, y_true: Data) -> Data:
+    """The `matrix` read from `frame`, in the order of a multilabel `y_true` with the same column names."""
+    if not (wanted := frame_names(y_true)):
+        return matrix
+    names = frame_names(frame)
+    if names == wanted or set(names) != set(wanted) or not len(set(names)) == len(names) == len(wanted):
+        return matrix
+    return matrix[:, [names.index(name) for name in wanted]]
+
+
+def check_coding(true: Iterable[Any], predicted: Iterable[Any], *, refuse: bool) -> None:
+    """Warn or raise if one side's labels are among -1/+1 and the other's among 0/1."""
+    if {frozenset(true) - {1}, frozenset(predicted) - {1}} == {frozenset([-1]), frozenset([0])}:
+        message = (
+            "The true and predicted labels are coded in two ways, -1/+1 and 0/1, so no negative row can be "
+            "right. Code them alike, for instance with `labels > 0`."
+        )
+        if refuse:
+            raise ValueError(message)
+        warn(message)
+
+
+def read_chosen(labels: Data, *, distinct: bool = False) -> Array:
     """The `labels` argument of a metric."""
     column = check_labels(read_column(labels, "labels")).decoded()
     if not len(column):
         raise ValueError("labels is empty, but it must name at least one label.")
+    if distinct and len(set(column.values.tolist())) < len(column):
+        raise ValueError(f"labels must be distinct, got {column.values}.")
     return column.values
 
 

@@ -2,11 +2,26 @@
 
 import math
 
+import numpy as np
+
 from fastml._runtime.jit import kernel
 from fastml._runtime.types import Array
 
 # This many probabilities of at least 2^-52 multiply without underflow, and share one logarithm.
 FACTORS = 16
+
+
+@kernel(inline=True)
+def likelihood(positive: bool, score: float, floor: float) -> float:
+    """What a row's log loss is minus the logarithm of: its class's probability, held `floor` from 0 and 1."""
+    return min(max(score if positive else 1 - score, floor), 1 - floor)
+
+
+@kernel(inline=True)
+def squared_error(positive: bool, score: float) -> float:
+    """A row's term of the two-class Brier score."""
+    miss = 1 - score if positive else score
+    return miss * miss
 
 
 @kernel(fastmath={"reassoc"})
@@ -24,16 +39,14 @@ def sum_two_classes(
         for i in range(len(part)):
             score = part[i] * 1.0
             outside += not ((score >= 0) & (score <= 1))
-            miss = 1 - score if labels[i] else score
-            likelihood = min(max(score if labels[i] else 1 - score, floor), 1 - floor)
             if weights is None:
-                products[i] *= likelihood
+                products[i] *= likelihood(labels[i], score, floor)
                 share = 1.0
             else:
                 share = weights[start + i]
-                log_loss -= share * math.log(likelihood)
+                log_loss -= share * math.log(likelihood(labels[i], score, floor))
             weight += share
-            squared += share * (miss * miss)
+            squared += share * squared_error(labels[i], score)
             predicted += share * score
     if weights is None:
         for product in products:
@@ -50,7 +63,7 @@ def sum_many_classes(
     `truth` holds each row's column, or is an indicator matrix.
     """
     weight = log_loss = squared = drift = 0.0
-    outside, product = 0, 1.0
+    outside, product, last = 0, 1.0, np.uint64(scores.shape[1] - 1)
     for i in range(len(scores)):
         row_sum = row_squared = 0.0
         for j in range(scores.shape[1]):
@@ -63,11 +76,11 @@ def sum_many_classes(
         if truth.ndim == 2:
             for j in range(scores.shape[1]):
                 if truth[i, j]:
-                    log_loss -= share * math.log(min(max(scores[i, j], floor), 1 - floor))
+                    log_loss -= share * math.log(likelihood(True, scores[i, j], floor))
         elif weights is not None:
-            log_loss -= share * math.log(min(max(scores[i, truth[i]], floor), 1 - floor))
+            log_loss -= share * math.log(likelihood(True, scores[i, min(np.uint64(truth[i]), last)], floor))
         else:
-            product *= min(max(scores[i, truth[i]], floor), 1 - floor)
+            product *= likelihood(True, scores[i, min(np.uint64(truth[i]), last)], floor)
             if i % FACTORS == FACTORS - 1:
                 log_loss -= math.log(product)
                 product = 1.0
