@@ -2,124 +2,100 @@
 
 Numba's own cache numbers its files through an index, so processes that compile different types at
 once can claim the same file and later run the wrong code. Here a file is named by a hash of all
-that determines its content and appears atomically. Whatever fails, the kernel is compiled again.
+that determines its content and appears atomically. Whatever fails, numba's private interface
+included, the kernel is compiled again.
 """
 
 import hashlib
 import os
 import pickle
+import shutil
 import sys
+import time
 import uuid
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+import llvmlite
 import numba
 import numpy as np
-from numba.core import compiler, serialize
-from numba.core.caching import NullCache
 from platformdirs import user_cache_path
 
-_DIGEST_BYTES = hashlib.sha256().digest_size
-_LIBRARIES = {"llvmlite", "math", "numba", "numpy"}
+from fastml import __version__
+from fastml._runtime.cpus import Cpu, baselines, this_cpu
+from fastml._runtime.fingerprint import digest
 
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+_SETTINGS = ("BOUNDSCHECK", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT", "USING_SVML")
+_UNUSED_SECONDS = 30 * 24 * 3600
 
-def cache_folder() -> Path:
-    """Where compiled kernels are kept."""
-    chosen = numba.config.CACHE_DIR
-    return Path(chosen, "fastml") if chosen else user_cache_path("fastml")
-
-
-def fingerprint(value: Any) -> Any:
-    """All of a kernel that reaches its machine code: its bytecode and every global that it reads, in turn.
-
-    It needs no source file, and follows a callee or a constant into whichever module holds it.
-    """
-    if isinstance(value, CodeType):
-        return value.co_code, value.co_names, value.co_varnames, fingerprint(value.co_consts)
-    if isinstance(value, FunctionType):
-        names = sorted(_names_in(value.__code__))
-        scopes = [value.__globals__]
-        scopes += [vars(used) for name in names if _is_ours(used := value.__globals__.get(name))]
-        used = [(name, scope[name]) for scope in scopes for name in names if name in scope]
-        cells = [cell.cell_contents for cell in value.__closure__ or ()]
-        return (
-            value.__module__,
-            value.__name__,
-            fingerprint((value.__code__, value.__defaults__, used, cells)),
-        )
-    if hasattr(value, "targetoptions"):
-        return _kernel_digest(value)
-    if isinstance(value, type):
-        return value.__module__, value.__name__, getattr(value, "_fields", None)
-    if isinstance(value, ModuleType):
-        return value.__name__
-    if isinstance(value, np.ndarray):
-        return value.dtype.str, value.shape, value.tobytes()
-    if isinstance(value, set | frozenset):
-        return sorted(map(repr, value))
-    if isinstance(value, tuple | list):
-        return [fingerprint(item) for item in value]
-    return fingerprint(value.__wrapped__) if hasattr(value, "__wrapped__") else repr(value)
+# A process that is there to compile for one CPU turns this off.
+accept_portable = True
 
 
 @cache
-def _kernel_digest(compiled: Any) -> str:
-    parts = fingerprint((compiled.py_func, sorted(compiled.targetoptions.items())))
-    return hashlib.sha256(repr(parts).encode()).hexdigest()
+def cache_folder() -> Path:
+    """Where the kernels of these versions are kept. The first call clears out those of unused versions."""
+    chosen = numba.config.CACHE_DIR
+    root = Path(chosen, "fastml") if chosen else user_cache_path("fastml")
+    versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
+    folder = root / f"kernels-{__version__}-{digest(versions)[:12]}"
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+        os.utime(folder)  # its time is that of its last use
+        for other in [*root.glob("kernels-*"), *root.glob("*.nbc")]:
+            if other.lstat().st_mtime < time.time() - _UNUSED_SECONDS:
+                shutil.rmtree(other) if other.is_dir() else other.unlink()
+    return folder
 
 
-def _names_in(code: CodeType) -> set[str]:
-    return set(code.co_names).union(
-        *(_names_in(inner) for inner in code.co_consts if isinstance(inner, CodeType))
-    )
+def cache_path(name: str, key: Any, cpu: Cpu) -> Path:
+    """The file for whatever `key` determines, on this CPU and under the compiler's present settings."""
+    settings = [getattr(numba.config, setting, None) for setting in _SETTINGS]
+    return cache_folder() / f"{name}-{digest((key, cpu, settings))}.nbc"
 
 
-def _is_ours(value: Any) -> bool:
-    """Whether this is a module other than the libraries, whose versions stand for their contents."""
-    return isinstance(value, ModuleType) and value.__name__.partition(".")[0] not in _LIBRARIES
+def keep_on_disk(compiled: Any) -> None:
+    """Have a numba dispatcher look here before it compiles, and save here afterwards."""
+    with suppress(AttributeError):
+        compiled._cache.load_overload = partial(_or_nothing, _load, compiled)
+        compiled._cache.save_overload = partial(_or_nothing, _save, compiled)
 
 
-class KernelCache(NullCache):
-    """Numba's cache interface, for one kernel."""
+def _or_nothing(action: Any, *args: Any, **kwargs: Any) -> Any:
+    with suppress(Exception):
+        return action(*args, **kwargs)
 
-    def __init__(self, compiled: Any) -> None:
-        self._compiled = compiled
-        self._name = f"{compiled.__module__.rpartition('.')[2]}.{compiled.__name__}"
 
-    def _path(self, signature: Any, codegen: Any) -> Path:
-        settings = ("BOUNDSCHECK", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT")
-        key = (
-            _kernel_digest(self._compiled),
-            str(signature),
-            codegen.magic_tuple(),
-            (sys.version, numba.__version__, np.__version__),
-            [getattr(numba.config, name) for name in settings],
-        )
-        return cache_folder() / f"{self._name}-{hashlib.sha256(repr(key).encode()).hexdigest()[:32]}.nbc"
+def _kernel_path(compiled: Any, signature: Any, cpu: Cpu) -> Path:
+    name = f"{compiled.__module__.rpartition('.')[2]}.{compiled.__name__}"
+    return cache_path(name, (compiled, signature), cpu)
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        target_context.refresh()
-        with suppress(Exception):
-            stored = self._path(sig, target_context.codegen()).read_bytes()
-            digest, payload = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
+
+def _load(compiled: Any, signature: Any, target_context: Any) -> Any:
+    target_context.refresh()
+    native = this_cpu()
+    for cpu in [native, *baselines(native)] if accept_portable else [native]:
+        with suppress(OSError):
+            stored = _kernel_path(compiled, signature, cpu).read_bytes()
+            checksum, payload = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
             # Damaged machine code can unpickle cleanly and then crash the process.
-            if hashlib.sha256(payload).digest() == digest:
-                return compiler.CompileResult._rebuild(target_context, *pickle.loads(payload))
-        return None
+            if hashlib.sha256(payload).digest() == checksum:
+                return numba.core.compiler.CompileResult._rebuild(target_context, *pickle.loads(payload))
+    return None
 
-    def save_overload(self, sig: Any, cres: Any) -> None:
-        if cres.library.has_dynamic_globals:  # it holds addresses that only this process can use
-            return
-        payload = serialize.dumps(cres._reduce())
-        with suppress(OSError, RuntimeError):  # RuntimeError: the user has no home folder
-            path = self._path(sig, cres.codegen)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            draft = path.with_suffix(f".{uuid.uuid4().hex}")
-            try:
-                draft.write_bytes(hashlib.sha256(payload).digest() + payload)
-                os.replace(draft, path)
-            finally:
-                draft.unlink(missing_ok=True)
+
+def _save(compiled: Any, signature: Any, result: Any) -> None:
+    if result.library.has_dynamic_globals:  # it holds addresses that only this process can use
+        return
+    payload = numba.core.serialize.dumps(result._reduce())
+    path = _kernel_path(compiled, signature, this_cpu())
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_suffix(f".{uuid.uuid4().hex}")
+    try:
+        draft.write_bytes(hashlib.sha256(payload).digest() + payload)
+        os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,13 +1,18 @@
 """The decorator that every kernel wears."""
 
+import gc
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, TypeVar, cast, overload
 
 import numba
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
 
-from fastml._runtime.cache import KernelCache
+from fastml._runtime.borrowing import KernelCompiler
+from fastml._runtime.cache import keep_on_disk
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -18,6 +23,46 @@ if hasattr(os, "register_at_fork"):
         after_in_parent=global_compiler_lock.release,
         after_in_child=global_compiler_lock.release,
     )
+
+
+@contextmanager
+def _compiling() -> Iterator[None]:
+    """Pause the garbage collector, which would take a seventh of the time, and ignore `NUMBA_DISABLE_JIT`.
+
+    Kernels rely on machine arithmetic, so run as Python they would be wrong as well as slow.
+    """
+    with global_compiler_lock:
+        collecting, disabled = gc.isenabled(), numba.config.DISABLE_JIT
+        try:
+            gc.disable()
+            numba.config.DISABLE_JIT = False
+            yield
+        finally:
+            numba.config.DISABLE_JIT = disabled
+            if collecting:
+                gc.enable()
+
+
+class _Kernel(CPUDispatcher):
+    def __init__(self, py_func: Any, locals: dict[str, Any], targetoptions: dict[str, Any]) -> None:
+        super().__init__(py_func, locals, targetoptions, KernelCompiler)
+        keep_on_disk(self)
+
+    def compile(self, sig: Any) -> Any:
+        with _compiling():
+            return super().compile(sig)
+
+
+class _Helper(_Kernel):
+    """Compiled code calls a twin that has no wrapper for Python, which would be most of its compile time."""
+
+    @cached_property
+    def callee(self) -> _Kernel:
+        return _Kernel(self.py_func, {}, self.targetoptions | {"no_cpython_wrapper": True})
+
+    @property
+    def _numba_type_(self) -> Any:
+        return numba.typeof(self.callee)
 
 
 @overload
@@ -31,6 +76,7 @@ def kernel(function: Any = None, /, *, fastmath: set[str] | None = None, inline:
     whole set deletes NaN checks. `inline` is for a helper in another kernel's inner loop.
     """
     options = {
+        "nopython": True,
         "nogil": True,
         "error_model": "numpy",
         "fastmath": fastmath or False,
@@ -39,8 +85,6 @@ def kernel(function: Any = None, /, *, fastmath: set[str] | None = None, inline:
     }
 
     def decorate(function: Function) -> Function:
-        compiled: Any = numba.njit(**options)(function)
-        compiled._cache = KernelCache(compiled)
-        return cast(Function, compiled)
+        return cast(Function, (_Helper if inline else _Kernel)(function, {}, options))
 
     return decorate if function is None else decorate(function)

@@ -1,7 +1,9 @@
 """Whatever happens to the disk cache, the worst result is that a kernel is compiled again."""
 
+import compileall
 import json
 import os
+import platform
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import fastml
+from fastml._runtime.cpus import baselines, this_cpu
 
 HELPER = """
 from fastml._runtime.jit import kernel
@@ -97,7 +100,7 @@ class Project:
         return json.loads(done.stdout)
 
     def files(self, pattern="*.total-*"):
-        return sorted(self.cache.glob(f"fastml/{pattern}"))
+        return sorted(self.cache.glob(f"fastml/kernels-*/{pattern}"))
 
 
 @pytest.fixture
@@ -150,3 +153,53 @@ def test_a_changed_helper_kernel_or_compiler_setting_is_noticed(project):
     assert project.run("float64", NUMBA_BOUNDSCHECK="1") == [COMPILED]
     project.write_helper(factor=3)
     assert project.run("float64") == [[30, False]]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "from numba.core.compiler import CompileResult; del CompileResult._reduce",
+        "from numba.core.compiler import CompileResult; del CompileResult._rebuild",
+        "from numba.core.codegen import CPUCodegen; del CPUCodegen.magic_tuple",
+    ],
+)
+def test_a_change_in_numbas_private_interface_costs_only_the_cache(project, change):
+    script = f"{change}\n{SUM_EACH_DTYPE}"
+    assert [project.run("float64", script=script) for _ in range(2)] == [[COMPILED]] * 2
+
+
+def test_without_sources_and_with_the_jit_disabled(project):
+    compileall.compile_dir(project.root / "toy", legacy=True, quiet=1)
+    for source in project.root.glob("toy/**/*.py"):
+        source.unlink()
+    assert project.run("float64", NUMBA_DISABLE_JIT="1") == [COMPILED]
+    assert project.run("float64") == [LOADED]
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86 CPUs")
+def test_portable_code_loads_only_where_its_instructions_exist(project):
+    baseline = baselines(this_cpu())[0]
+    if baseline.name == "generic":
+        pytest.skip("needs AVX2")
+
+    def run_on(name, features):
+        return project.run("float64", NUMBA_CPU_NAME=name, NUMBA_CPU_FEATURES=features)
+
+    assert run_on(baseline.name, baseline.features) == [COMPILED]
+    assert run_on("haswell", baseline.features + ",-avx512f") == [LOADED]
+    assert run_on("sandybridge", baseline.features.replace("+avx2", "-avx2")) == [COMPILED]
+
+
+def test_only_the_files_of_versions_long_unused_are_removed(project):
+    project.run("float64")
+    (current,) = project.cache.glob("fastml/*")
+    unused, recent, flat, foreign = (
+        current.with_name(name) for name in ("kernels-0.0.1-a", "kernels-0.0.2-b", "old.nbc", "notes.txt")
+    )
+    for file in (unused / "a.nbc", recent / "a.nbc", flat, foreign):
+        file.parent.mkdir(exist_ok=True)
+        file.touch()
+    for path in (current, *project.files(), unused, flat, foreign):
+        os.utime(path, (0, 0))
+    assert project.run("float64") == [LOADED]
+    assert set(current.parent.iterdir()) == {current, recent, foreign}
