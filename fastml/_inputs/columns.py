@@ -1,9 +1,11 @@
 """One column of users' data, from any library, as plain arrays."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import partial
 from itertools import compress, count, cycle
 from numbers import Integral, Real
 from operator import getitem
@@ -11,8 +13,15 @@ from typing import Any
 
 import numpy as np
 
+from fastml._inputs.decimals import Decimals
 from fastml._primitives.arrays.table import EXACT_IN_FLOAT64
+from fastml._primitives.arrays.take import bounds_of
+from fastml._primitives.counting.factorize import MISSING, code_dtype, recode
+from fastml._runtime.pool import row_chunks, run, scaled_size
 from fastml._runtime.types import Array, Data
+
+_TEXT_CHUNK = 1 << 15
+_TEXT_SAMPLE = 1 << 11
 
 
 class NestedValueError(TypeError, ValueError):
@@ -32,6 +41,8 @@ class Column:
     # For text and categoricals, `values` holds codes into these: distinct, in any order, maybe unused.
     categories: Array | None = None
     ordered: bool = False
+    # For long decimals, whose `values` are distinct but rounded: reads the column again, as its categories.
+    exact: Callable[[], "Column"] | None = None
 
     def __len__(self) -> int:
         return len(self.values)
@@ -189,8 +200,32 @@ def _from_numbered(code_of: dict[Any, int], codes: Array, name: str) -> Column:
 
 def _decode_numbers(column: Column) -> Column:
     """Numbers that came as objects read like any other numbers."""
-    is_text = column.categories is not None and column.categories.dtype == object
-    return column if is_text else column.decoded()
+    categories = column.categories
+    if categories is None or categories.dtype != object:
+        return column.decoded()
+    if is_numeric(categories) and all(-EXACT_IN_FLOAT64 <= value <= EXACT_IN_FLOAT64 for value in categories):
+        floats = categories.astype(np.float64)
+        if len(np.unique(floats)) == len(floats):
+            return replace(replace(column, categories=floats).decoded(), exact=partial(replace, column))
+    return column
+
+
+def is_numeric(objects: Array) -> bool:
+    """Whether all the objects are real numbers."""
+    return all(map(_is_number_type, set(map(type, objects))))
+
+
+def _is_number_type(kind: type) -> bool:
+    return issubclass(kind, Real | Decimal | np.bool_) and not issubclass(kind, np.timedelta64)
+
+
+def reads_as_float(number: Any) -> bool:
+    """Whether a float stands for this number alone. It does for the decimal that it prints as."""
+    if isinstance(number, float | np.floating):
+        return True
+    if not -EXACT_IN_FLOAT64 <= number <= EXACT_IN_FLOAT64:
+        return False
+    return bool(number == (Decimal(repr(float(number))) if isinstance(number, Decimal) else float(number)))
 
 
 def _typed(values: list[Any]) -> Array:
@@ -198,12 +233,9 @@ def _typed(values: list[Any]) -> Array:
     kinds: set[Any] = set(map(type, values))
     if all(issubclass(kind, bool | np.bool_) for kind in kinds):
         return np.array(values, bool)
-    if all(
-        issubclass(kind, Real | Decimal | np.bool_) and not issubclass(kind, np.timedelta64) for kind in kinds
-    ):
-        exact = (value for value in values if not isinstance(value, float | np.floating))
+    if all(map(_is_number_type, kinds)):
         integers = all(issubclass(kind, Integral | np.bool_) for kind in kinds)
-        if not integers and all(-EXACT_IN_FLOAT64 <= value <= EXACT_IN_FLOAT64 for value in exact):
+        if not integers and all(map(reads_as_float, values)):
             return np.array(values, np.float64)
         if integers or all(-np.inf < value < np.inf and value == int(value) for value in values):
             whole = [int(value) for value in values]
@@ -215,6 +247,7 @@ def _typed(values: list[Any]) -> Array:
 
 def _coded(name: str, codes: Array, levels: Column, ordered: bool = False) -> Column:
     """A coded column from a library's codes and levels, which may repeat or be missing themselves."""
+    levels = levels.exact() if levels.exact else levels
     if levels.categories is None:
         return Column(name, codes, categories=levels.values, ordered=ordered)
     if not np.array_equal(levels.values, np.arange(len(levels))):
@@ -231,7 +264,7 @@ def _from_pandas(data: Any, name: str) -> Column:
     array = getattr(data, "array", data)
     if isinstance(dtype, pd.CategoricalDtype):
         return _coded(name, array.codes, _from_pandas(dtype.categories, name), bool(dtype.ordered))
-    if isinstance(dtype, pd.ArrowDtype):
+    if isinstance(dtype, pd.ArrowDtype) or getattr(dtype, "storage", "").startswith("pyarrow"):
         return _from_arrow(array.__arrow_array__(), name)
     if isinstance(dtype, pd.SparseDtype):
         return _from_numpy(np.asarray(array), name)
@@ -254,11 +287,12 @@ def _from_polars(series: Any, name: str) -> Column:
     if series.name.startswith("^"):  # Polars would take the name for a pattern
         series = series.alias("")
     if dtype in (pl.String, pl.Categorical, pl.Enum):
-        ordered = dtype == pl.Enum
-        levels = dtype.categories if ordered else series.unique().drop_nulls().cast(pl.String)
-        codes = series.cast(pl.Enum(levels)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-        return Column(name, codes, categories=np.array(levels.to_list(), object), ordered=ordered)
-    if dtype == pl.Boolean or (dtype.is_integer() and dtype not in (pl.Int128, pl.UInt128)):
+        categories, codes = _polars_codes(series)
+        return Column(name, codes, None, np.array(categories.to_list(), object), ordered=dtype == pl.Enum)
+    if dtype == pl.Decimal:
+        mask = series.is_null().to_numpy() if series.has_nulls() else None
+        return _from_decimals(Decimals.of_polars(series), mask, series.to_list, name)
+    if dtype == pl.Boolean or is_polars_integer(dtype):
         if not series.has_nulls():
             return Column(name, series.to_numpy())
         return Column(name, series.fill_null(strategy="zero").to_numpy(), series.is_null().to_numpy())
@@ -269,21 +303,108 @@ def _from_polars(series: Any, name: str) -> Column:
     return _from_objects(series.to_list(), name)
 
 
+def is_polars_integer(dtype: Any) -> bool:
+    """Whether a Polars type is one of NumPy's integers."""
+    return bool(dtype.is_integer()) and "128" not in str(dtype)
+
+
+def _polars_codes(text: Any) -> tuple[Any, Array]:
+    """The categories of a series of strings, and each row's code. A sample often shows them all."""
+    import polars as pl
+
+    def distinct(strings: Any) -> Any:
+        return strings.unique().drop_nulls().cast(pl.String)
+
+    def encode(categories: Any) -> Array:
+        enum, codes = pl.Enum(categories), np.empty(len(text), code_dtype(len(categories)))
+
+        def fill(rows: slice) -> None:
+            found = text[rows].cast(enum, strict=False).to_physical()
+            codes[rows] = (found.cast(pl.Int32).fill_null(MISSING) if found.has_nulls() else found).to_numpy()
+
+        run(fill, row_chunks(len(text), values=max(2 * _TEXT_CHUNK, 16 * len(categories))))
+        return codes
+
+    if text.dtype == pl.Enum:
+        return text.dtype.categories, encode(text.dtype.categories)
+    step = len(text) // scaled_size(_TEXT_SAMPLE)
+    if text.dtype == pl.String and step > 4:
+        categories = distinct(text.gather_every(step))
+        if len(categories) < _TEXT_SAMPLE // 8:
+            unseen = (codes := encode(categories)) < 0
+            if np.count_nonzero(unseen) == text.null_count():
+                return categories, codes
+            categories = pl.concat([categories, distinct(text.filter(unseen))])
+            return categories, encode(categories)
+    return (categories := distinct(text)), encode(categories)
+
+
 def _from_arrow(array: Any, name: str) -> Column:
     import pyarrow as pa
+    import pyarrow.compute as pc
 
     kind = array.type
+    if pa.types.is_run_end_encoded(kind):
+        return _from_arrow(pc.run_end_decode(array), name)
+    if not len(array):
+        return _from_numpy(
+            np.asarray(pa.array([], kind.value_type if pa.types.is_dictionary(kind) else kind)), name
+        )
     if pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind):
-        array = array.dictionary_encode()
-    if pa.types.is_dictionary(array.type):
-        if isinstance(array, pa.ChunkedArray):
-            array = array.combine_chunks()
-        codes = array.indices.cast(pa.int32()).fill_null(-1).to_numpy()
-        return _coded(name, codes, _hashed(array.dictionary.to_pylist(), name), array.type.ordered)
-    if array.null_count and (pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
-        filled = array.fill_null(pa.scalar(0).cast(kind))
-        return Column(name, np.asarray(filled), np.asarray(array.is_null()))
+        pieces = run(lambda rows: array[rows].dictionary_encode(), row_chunks(len(array), values=_TEXT_CHUNK))
+        return _from_dictionaries(pieces, name)
+    if pa.types.is_dictionary(kind):
+        return _from_dictionaries([array], name)
+    mask = np.asarray(array.is_null()) if array.null_count else None
+    if pa.types.is_decimal(kind) and kind.precision <= 38:
+        wide = array.cast(pa.decimal128(kind.precision, kind.scale))
+        wide = wide if mask is None else wide.fill_null(pa.scalar(Decimal(0), wide.type))
+        return _from_decimals(Decimals.of_arrow(pa.concat_arrays(_chunks(wide))), mask, array.to_pylist, name)
+    if mask is not None and (pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
+        return Column(name, np.asarray(array.fill_null(pa.scalar(0).cast(kind))), mask)
     return _from_numpy(np.asarray(array), name)
+
+
+def _chunks(array: Any) -> list[Any]:
+    return list(getattr(array, "chunks", [array]))
+
+
+def _from_dictionaries(pieces: list[Any], name: str) -> Column:
+    """One coded column from Arrow's dictionary arrays, each with a dictionary of its own."""
+    import pyarrow as pa
+
+    chunks = [chunk for piece in pieces for chunk in _chunks(piece)]
+    entries = pa.concat_arrays([chunk.dictionary for chunk in chunks]).dictionary_encode(
+        null_encoding="encode"
+    )
+    distinct = _hashed(entries.dictionary.to_pylist(), name)
+    tables = distinct.values.astype(code_dtype(len(distinct)))[entries.indices.to_numpy()]
+    starts, rows = (
+        bounds_of(np.array(sizes)) for sizes in zip(*((len(c.dictionary), len(c)) for c in chunks))
+    )
+    codes = np.empty(rows[-1], tables.dtype)
+
+    def fill(k: int) -> None:
+        indices = chunks[k].indices
+        indices = indices.cast(pa.int64()).fill_null(MISSING) if indices.null_count else indices
+        codes[rows[k] : rows[k + 1]] = recode(indices.to_numpy(), tables[starts[k] : starts[k + 1]])
+
+    run(fill, range(len(chunks)))
+    return replace(distinct, values=codes, ordered=chunks[0].type.ordered)
+
+
+def _from_decimals(
+    decimals: Decimals, mask: Array | None, objects: Callable[[], list[Any]], name: str
+) -> Column:
+    def exact() -> Column:
+        return _hashed(objects(), name)
+
+    values, rounded = decimals.floats()
+    if values is not None:
+        return replace(_with_gaps(name, values, mask), exact=exact if rounded else None)
+    if not decimals.scale and np.array_equal(decimals.high, decimals.low >> 63):
+        return Column(name, decimals.low, mask)
+    return _decode_numbers(exact())
 
 
 _ADAPTERS = {"pandas": _from_pandas, "polars": _from_polars, "pyarrow": _from_arrow}

@@ -1,11 +1,12 @@
 """Columns of labels or categories, as sorted levels and a code for each row."""
 
 from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
-from fastml._inputs.columns import Column, read_column
+from fastml._inputs.columns import Column, read_column, reads_as_float
 from fastml._inputs.vectors import refuse_missing, shown
 from fastml._primitives.arrays.order_keys import has_big_integers
 from fastml._primitives.counting.factorize import code_dtype, count_codes, encode, factorize, recode
@@ -47,6 +48,7 @@ def factorize_column(column: Column, *, declared_order: bool = False) -> tuple[A
 
     With `declared_order`, an ordered categorical keeps its own order.
     """
+    column = column.exact() if column.exact else column
     if column.categories is None:
         return factorize(column.values, column.mask)
     used = count_codes(column.values, len(column.categories)).nonzero()[0]
@@ -59,12 +61,24 @@ def factorize_column(column: Column, *, declared_order: bool = False) -> tuple[A
 
 def encode_column(column: Column, levels: Array) -> Array:
     """Each row's position among distinct `levels`, in any order; else `MISSING` or `UNKNOWN`."""
+    column = column.exact() if column.exact else column
     values = column.values if column.categories is None else column.categories
-    if {values.dtype.kind, levels.dtype.kind} == {"M", "O"}:
+    kinds = {values.dtype.kind, levels.dtype.kind}
+    if kinds == {"M", "O"}:
         values, levels = _as_times(values), _as_times(levels)
+    elif kinds == {"f", "O"}:
+        values, levels = _decimals_as_floats(values), _decimals_as_floats(levels)
     if column.categories is None:
         return encode(values, levels, column.mask)
     return recode(column.values, encode(values, levels))
+
+
+def _decimals_as_floats(values: Array) -> Array:
+    """Short decimals are floats in a column of their own, and stay decimals beside long ones."""
+    if values.dtype != object:
+        return values
+    floats = (float(x) if isinstance(x, Decimal) and reads_as_float(x) else x for x in values)
+    return np.fromiter(floats, object, len(values))
 
 
 def _as_times(values: Array) -> Array:

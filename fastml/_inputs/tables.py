@@ -6,7 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from fastml._inputs.columns import Column, as_array, frame_columns, library_of, read_column, read_object_rows
+from fastml._inputs.columns import (
+    Column,
+    as_array,
+    column_names,
+    frame_columns,
+    is_numeric,
+    is_polars_integer,
+    library_of,
+    read_column,
+    read_object_rows,
+)
 from fastml._inputs.vectors import shown
 from fastml._primitives.arrays.table import EXACT_IN_FLOAT64, SparseTable, Table, column_label, float_dtype
 from fastml._runtime.limits import memory_limit, refuse_oversize
@@ -17,6 +27,7 @@ from fastml._runtime.types import Array, Data
 _SHORT_ROWS = 1 << 12
 _SMALL_VALUES = 1 << 12
 _NAMES_SHOWN = 5
+_BLURRED_SHARE = 2.0**-40  # a range that is this share of its size spans a few thousand floats
 _PLAIN_NUMBERS = {float, int, bool, type(None), np.float64, np.float32, np.int64, np.int32, np.bool_}
 
 
@@ -132,7 +143,7 @@ class Source:
         short = n_rows <= scaled_size(_SHORT_ROWS)
         if self.library == "polars":
             dtypes = set(frame.dtypes)
-            if not short or not all(map(_is_polars_number, dtypes)):
+            if not short or not all(dtype.is_float() or is_polars_integer(dtype) for dtype in dtypes):
                 return None
         elif self.library != "pandas":
             return None
@@ -184,12 +195,22 @@ def as_numbers(column: Column) -> Column:
     values = decoded.values
     if values.dtype.kind in "biuf":
         return decoded
-    numbers, gaps = np.full(len(values), np.nan), decoded.missing()
-    for row in range(len(values)) if gaps is None else np.flatnonzero(~gaps):
-        if values.dtype != object or not isinstance(values[row], int | float | np.integer | np.floating):
-            value = str(values[row]) if values.dtype.kind in "mM" else shown(values[row])
-            raise ValueError(f"{column.name} must hold numbers, but row {row} is {value}.")
-        numbers[row] = values[row]
+    missing = decoded.missing()
+    rows = np.arange(len(values)) if missing is None else np.flatnonzero(~missing)
+    present, numbers = values[rows], np.full(len(values), np.nan)
+    if not len(rows):
+        return Column(column.name, numbers)
+    if values.dtype != object or not is_numeric(present):
+        row = next(row for row in rows if values.dtype != object or not is_numeric(values[row : row + 1]))
+        value = str(values[row]) if values.dtype.kind in "mM" else shown(values[row])
+        raise ValueError(f"{column.name} must hold numbers, but row {row} is {value}.")
+    numbers[rows] = floats = present.astype(np.float64)
+    least, most = present.min(), present.max()
+    if least < most and floats.max() - floats.min() < _BLURRED_SHARE * np.abs(floats).max():
+        raise ValueError(
+            f"{column.name} holds numbers from {least} to {most}, which are too close together for "
+            "float64. Subtract the least of them first."
+        )
     return Column(column.name, numbers)
 
 
@@ -208,7 +229,7 @@ def _shape_error(X: Data, shape: tuple[int, ...]) -> ValueError:
 
 def _names(frame: Data, library: str) -> list[str] | None:
     if library != "pandas":
-        return list(frame.columns if library == "polars" else frame.column_names)
+        return column_names(frame)
     names: list[Any] = np.asarray(frame.columns).tolist()
     is_text = {issubclass(kind, str) for kind in set(map(type, names))}
     if len(is_text) > 1:
@@ -218,10 +239,6 @@ def _names(frame: Data, library: str) -> list[str] | None:
             "Convert them with X.columns = X.columns.astype(str)."
         )
     return names if is_text.pop() else None
-
-
-def _is_polars_number(dtype: Any) -> bool:
-    return bool(dtype.is_float() or (dtype.is_integer() and "128" not in str(dtype)))
 
 
 def _may_be_rounded(converted: Array) -> bool:

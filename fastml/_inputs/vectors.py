@@ -1,11 +1,13 @@
 """Numeric vectors, weights, and the errors that point at a bad row."""
 
 from collections.abc import Sized
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
-from fastml._inputs.columns import Column, read_column
+from fastml._inputs.columns import Column, is_numeric, read_column
+from fastml._primitives.arrays.table import EXACT_IN_FLOAT64
 from fastml._runtime.arrays import frozen, nonfinite_error
 from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.types import Array, Data
@@ -40,17 +42,25 @@ def refuse_nonfinite(values: Array, name: str) -> None:
         raise nonfinite_error(values, name)
 
 
-def read_numbers(data: Data, name: str) -> Array:
-    """A vector of real numbers in its own dtype. Floats are not yet checked for NaN or infinity."""
+def read_numbers(data: Data, name: str, *, ranks_ok: bool = False) -> Array:
+    """A vector of real numbers in its own dtype. Floats are not yet checked for NaN or infinity.
+
+    Numbers that no 64-bit type tells apart are refused or, if `ranks_ok`, replaced by their ranks.
+    """
     column = read_column(data, name)
     if column.mask is not None or column.categories is not None:
         refuse_missing(column)
-        column = column.decoded()
-    values = column.values
-    if values.dtype.kind not in "biuf" and len(values):
-        row = next((i for i, value in enumerate(values) if not isinstance(value, int | float)), None)
-        if row is None:
+    categories = column.categories
+    if categories is not None and categories.dtype == object and is_numeric(categories):
+        if ranks_ok:
+            return categories.argsort().argsort()[column.values]
+        floats = categories.astype(np.float64)
+        if len(np.unique(floats)) < len(floats) or np.abs(floats).max() > EXACT_IN_FLOAT64:
             raise ValueError(f"{name} holds numbers that no one 64-bit type represents exactly.")
+        return floats[column.values]
+    values = column.decoded().values
+    if values.dtype.kind not in "biuf" and len(values):
+        row = next((i for i, value in enumerate(values) if not isinstance(value, int | float | Decimal)), 0)
         raise ValueError(f"{name} must hold numbers, but row {row} is {shown(values[row])}.")
     return values
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 from fastml._inputs.columns import read_column
@@ -33,6 +34,10 @@ def as_list(data):
         pl.DataFrame({"y": [BIG, None, 3]}),
         pa.array([0, BIG, None, 3])[1:],
         pa.array([BIG, None, 3]).dictionary_encode(),
+        pc.run_end_encode(pa.array([BIG, None, 3])),
+        pa.chunked_array([pc.run_end_encode(pa.array([0, BIG, None, 3]))[1:]]),
+        pa.array([BIG, None, 3], pa.decimal128(38)),
+        pl.Series([BIG, None, 3]).cast(pl.Decimal(38, 0)),
         pa.table({"y": pa.chunked_array([[BIG], [None, 3]])}),
     ],
 )
@@ -53,10 +58,14 @@ def test_a_big_integer_beside_a_gap_stays_exact(data):
         *(pa.array(TEXT, kind) for kind in (pa.string(), pa.large_string(), pa.string_view())),
         pa.array(TEXT).dictionary_encode(null_encoding="encode"),
         pa.chunked_array([pa.array(part).dictionary_encode() for part in (TEXT[:2], TEXT[2:])]),
+        pa.chunked_array(
+            [pa.array(part).dictionary_encode(null_encoding="encode") for part in (TEXT[:2], TEXT[2:])]
+        ),
+        pc.run_end_encode(pa.array(TEXT)),
         pa.DictionaryArray.from_arrays([0, None, 1, 2], ["b", "a", "b"]),
     ],
 )
-def test_text_with_a_gap(data):
+def test_text_with_a_gap(either_path, data):
     assert as_list(data) == TEXT
 
 
@@ -119,3 +128,17 @@ def test_a_polars_name_is_never_a_pattern():
 @pytest.mark.parametrize("value", [1.5, BIG, "a"])
 def test_rows_of_a_masked_array_keep_their_mask(value):
     assert as_list(list(np.ma.array([[value], [value]], mask=[[0], [1]]))) == [value, None]
+
+
+def test_dictionaries_may_outgrow_their_index_type():
+    words = [[f"{prefix}{i}" for i in range(100)] for prefix in "ab"]
+    chunks = [pa.DictionaryArray.from_arrays(np.arange(100, dtype=np.int8), part) for part in words]
+    assert as_list(pa.chunked_array(chunks)) == words[0] + words[1]
+
+
+@pytest.mark.parametrize("wrap", [pl.Series, pa.array, pd.array])
+@pytest.mark.parametrize("rare", ["a", "rare", None])
+def test_long_text_with_a_rare_value(wrap, rare):
+    text = ["a", "b"] * 40_000
+    text[70_001] = rare
+    assert as_list(wrap(text)) == text

@@ -78,3 +78,22 @@ def test_pairs_are_numbered_in_ascending_order(either_path, codes):
     assert_array_equal(halves, np.unique(codes[:, present], axis=1))
     assert_array_equal(np.array(halves)[:, pair_of_row[present]], codes[:, present])
     assert (pair_of_row[~present] == MISSING).all()
+
+
+@pytest.mark.parametrize("dtype", ["i8", ">u8", "f8", "f4", "M8[ns]"])
+def test_many_distinct_values(dtype):
+    rng = np.random.default_rng(0)
+    values = rng.choice(rng.integers(-(2**62), 2**62, 100_000), 300_000).astype(dtype)
+    if values.dtype.kind in "fM":
+        values[::7], values[1::11], values[2::11] = np.array([np.nan, 0.0, -0.0]).astype(dtype)
+    present = values == values
+    levels, codes = factorize(values)
+    assert_array_equal(levels, np.unique(values[present]))
+    assert_array_equal(levels[codes[present]], values[present])
+    assert (codes[~present] == MISSING).all()
+
+
+def test_integers_that_change_after_their_range_is_found_stay_inside_the_table(monkeypatch):
+    monkeypatch.setattr("fastml._primitives.counting.factorize.integer_range", lambda values: (0, 5))
+    levels, codes = factorize(np.array([0, 10**12, -(10**12), 3]))
+    assert 0 <= codes.min() <= codes.max() < len(levels)

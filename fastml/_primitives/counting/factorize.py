@@ -4,11 +4,14 @@ A code is a position in an array of distinct levels, held in the narrowest signe
 """
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from math import prod
 from typing import Any
 
 import numpy as np
 
+from fastml._primitives.arrays.partition import partition
+from fastml._primitives.arrays.take import bounds_of
 from fastml._primitives.counting import factorize_kernels as kernels
 from fastml._runtime.arrays import as_objects, frozen
 from fastml._runtime.pool import CHUNK_VALUES, imap_bounded, row_chunks, run, scaled_size
@@ -20,6 +23,8 @@ UNKNOWN = -2
 _DIRECT_SPAN = 1 << 16  # a direct table this long is always cheap enough
 _HASH_CHUNK = 1 << 17
 _LONGEST_CHUNK = 1 << 24
+_SAMPLE = 1 << 14
+_MAX_RANGE_BITS = 8
 
 
 def code_dtype(n_levels: int) -> type[np.signedinteger[Any]]:
@@ -43,6 +48,10 @@ def factorize(values: Array, mask: Array | None = None) -> tuple[Array, Array]:
         if highest - lowest < scaled_size(max(_DIRECT_SPAN, len(values))):
             return _factorize_directly(values, lowest, highest - lowest + 1)
     if _has_fixed_keys(values.dtype):
+        if values.dtype.kind not in "SU" and len(values) > scaled_size(2 * _HASH_CHUNK):
+            sample = np.sort(_comparable(values[:: len(values) // max(scaled_size(_SAMPLE), 2)]))
+            if 2 * np.count_nonzero(sample[1:] > sample[:-1]) >= len(sample):
+                return _factorize_by_ranges(values, sample)
         return _factorize_by_hash(values)
     objects = values.tolist()
     levels = np.array(sorted({value for value in objects if value == value}), values.dtype)
@@ -172,30 +181,74 @@ def _factorize_directly(values: Array, lowest: int, span: int) -> tuple[Array, A
         else:
             kernels.mark_offsets(frozen(values[rows]), base, seen, offsets[rows])
 
-    run(mark, row_chunks(len(values)))
-    used = seen.nonzero()[0]
-    levels = (used.astype(np.uint64) + base).astype(values.dtype.newbyteorder("="))
-    if len(used) == span:
-        return levels, offsets
-    code_of = np.empty(span, code_dtype(len(used)))
-    code_of[used] = np.arange(len(used))
-    return levels, recode(offsets, code_of)
+    chunks, parts = row_chunks(len(values)), row_chunks(span, values=_DIRECT_SPAN)
+    run(mark, chunks)
+    firsts = bounds_of(np.array([np.count_nonzero(seen[part]) for part in parts]))
+    levels, code_of = np.empty(firsts[-1], np.uint64), np.empty(span, code_dtype(firsts[-1]))
+
+    def number(k: int) -> None:
+        part, first = parts[k], firsts[k]
+        kernels.number_seen(seen[part], wrapped(lowest + part.start), first, levels, code_of[part])
+
+    run(number, range(len(parts)))
+    codes = offsets if code_of.dtype == offsets.dtype else np.empty(len(values), code_of.dtype)
+    if len(levels) < span:
+        table = frozen(code_of)
+        run(lambda rows: kernels.look_up(frozen(offsets[rows]), wrapped(0), table, codes[rows]), chunks)
+    dtype = values.dtype.newbyteorder("=")
+    return levels.view(dtype) if dtype.itemsize == 8 else levels.astype(dtype), codes
+
+
+def _factorize_by_ranges(values: Array, sample: Array) -> tuple[Array, Array]:
+    """For many distinct numbers: rows go to ranges of values, each numbered in cache and sorted alone."""
+    n_rows, dtype = len(values), values.dtype.newbyteorder("=")
+    n_ranges = 1 << min((n_rows // scaled_size(_SAMPLE)).bit_length(), _MAX_RANGE_BITS)
+    pivots = frozen(sample[np.arange(n_ranges) * len(sample) // n_ranges])
+    ids, chunks = np.empty(n_rows, np.uint8), row_chunks(n_rows, values=_HASH_CHUNK)
+    run(lambda rows: kernels.find_ranges(_comparable(values[rows]), pivots, ids[rows]), chunks)
+    payloads = [
+        lambda rows: frozen(values[rows], dtype),
+        lambda rows: np.arange(rows.start, rows.stop, dtype=code_dtype(n_rows)),
+    ]
+    bounds, (grouped, rows) = partition(chunks, ids.__getitem__, n_ranges, payloads)
+    ranges = [slice(start, stop) for start, stop in pairwise(bounds.tolist())]
+
+    def number(part: slice) -> tuple[Array, Array, Array]:
+        distinct, local_codes = _number(grouped[part])
+        order = distinct.argsort()[: np.count_nonzero(distinct == distinct)]
+        ranks = np.full(len(distinct), MISSING)
+        ranks[order] = np.arange(len(order))
+        return distinct[order], ranks, local_codes
+
+    levels, ranks, local_codes = zip(*run(number, ranges))
+    firsts = bounds_of(np.array(list(map(len, levels))))
+    codes = np.empty(n_rows, code_dtype(firsts[-1]))
+    run(
+        lambda k: kernels.put_codes(local_codes[k], ranks[k], firsts[k], rows[ranges[k]], codes),
+        range(n_ranges),
+    )
+    return np.concatenate(levels), codes
+
+
+def _number(values: Array) -> tuple[Array, Array]:
+    """The distinct values as they first appear, and each row's position among them."""
+    keys, dtype = _keys(values), values.dtype.newbyteorder("=")
+    found, codes = np.empty(keys.shape, keys.dtype), np.empty(len(keys), np.int32)
+    count = kernels.number_keys(keys, _empty_slots(len(keys)), found, codes)
+    return found[:count].view(_key_dtype(dtype)).reshape(-1).astype(dtype), codes
 
 
 def _factorize_by_hash(values: Array) -> tuple[Array, Array]:
-    """Each chunk numbers its own values; only the distinct ones are sorted and looked up again."""
+    """Each chunk numbers its values; only the distinct ones are sorted and looked up again."""
     dtype = values.dtype.newbyteorder("=")
 
     def number(rows: slice) -> tuple[Array, Array]:
-        keys = _keys(values[rows])
-        found, codes = np.empty(keys.shape, keys.dtype), np.empty(len(keys), np.int32)
-        count = kernels.number_keys(keys, _empty_slots(len(keys)), found, codes)
-        own_levels = found[:count].view(_key_dtype(dtype)).reshape(-1).astype(dtype)
-        return own_levels, codes.astype(code_dtype(count), copy=False)
+        distinct, codes = _number(values[rows])
+        return distinct, codes.astype(code_dtype(len(distinct)), copy=False)
 
     chunks = row_chunks(len(values), values=_HASH_CHUNK)
     numbered = run(number, chunks)
-    levels = np.concatenate([own_levels for own_levels, _ in numbered])
+    levels = np.concatenate([distinct for distinct, _ in numbered])
     levels.sort()
     first = levels == levels
     first[1:] &= levels[1:] != levels[:-1]
@@ -252,6 +305,12 @@ def _has_fixed_keys(dtype: np.dtype[Any]) -> bool:
 
 def _key_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return np.dtype(f"{dtype.kind.replace('b', 'u')}8") if dtype.kind in "biuf" else dtype.newbyteorder("=")
+
+
+def _comparable(values: Array) -> Array:
+    """Numbers or times as 64-bit numbers in the same order."""
+    wide = frozen(values, _key_dtype(values.dtype))
+    return wide.view(np.int64) if wide.dtype.kind in "mM" else wide
 
 
 def _keys(values: Array) -> Array:

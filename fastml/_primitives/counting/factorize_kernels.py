@@ -17,11 +17,41 @@ _ONE = np.uint64(1)
 @kernel
 def mark_offsets(values: Array, lowest: np.uint64, seen: Array, offsets: Array) -> None:
     """Write each integer's distance from the lowest, and mark it as seen."""
+    last = np.uint64(len(seen) - 1)  # the values may have changed since their range was found
     for i in range(len(values)):
-        offset = np.uint64(values[i]) - lowest
+        offset = min(np.uint64(values[i]) - lowest, last)
         offsets[i] = offset
         if not seen[offset]:  # threads share `seen`, and stores would fight over its cache lines
             seen[offset] = True
+
+
+@kernel
+def number_seen(seen: Array, lowest: np.uint64, code: int, levels: Array, code_of: Array) -> None:
+    """Give the integers that were seen the codes from `code` on, and list them under their codes."""
+    for offset in range(len(seen)):
+        code_of[offset] = code
+        if seen[offset]:
+            levels[code] = lowest + np.uint64(offset)
+            code += 1
+
+
+@kernel
+def find_ranges(values: Array, pivots: Array, ids: Array) -> None:
+    """The last of a power of two of ascending pivots that each value reaches, or else 0."""
+    ids[:] = 0
+    step = np.uint8(len(pivots) >> 1)
+    while step:  # a level of the search at a time, so that no value waits for the one before
+        for i in range(len(values)):
+            ids[i] += step * (values[i] >= pivots[ids[i] | step])
+        step = np.uint8(step >> 1)
+
+
+@kernel
+def put_codes(local_codes: Array, ranks: Array, first: int, rows: Array, codes: Array) -> None:
+    """Give each of `rows` the code `first` plus its rank. A negative rank stays as it is."""
+    for i in range(len(rows)):
+        rank = ranks[np.uint64(local_codes[i])]
+        codes[np.uint64(rows[i])] = rank if rank < 0 else first + rank
 
 
 @kernel

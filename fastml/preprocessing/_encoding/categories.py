@@ -22,7 +22,6 @@ from fastml._primitives.counting.factorize import (
     cast_exactly,
     code_dtype,
     count_codes,
-    encode,
     recode,
 )
 from fastml._runtime.arrays import as_objects
@@ -110,7 +109,7 @@ def locate(values: Array, categories: Array) -> Array:
     (present, codes), (own_present, own_codes) = split_gap(categories), split_gap(values)
     # The codes UNKNOWN and MISSING index the last two.
     positions = np.append(np.flatnonzero(codes != MISSING), [-1, gap_position(categories)])
-    found: Array = positions[np.append(encode(own_present, present), MISSING)[own_codes]]
+    found: Array = positions[np.append(encode_column(Column("", own_present), present), MISSING)[own_codes]]
     return found
 
 
@@ -168,6 +167,7 @@ def take_categories(categories: Array, positions: Array) -> Array:
 
 def value_at(column: Column, row: int) -> Any:
     """One value of a column, for a message."""
+    column = column.exact() if column.exact else column
     gaps = column.missing()
     if gaps is not None and gaps[row]:
         return np.nan

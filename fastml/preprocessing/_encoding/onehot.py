@@ -6,14 +6,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fastml._inputs.columns import is_missing
 from fastml._inputs.parameters import ARRAY_LIKE, BOOLEAN, CALLABLE, NONE, one_of
 from fastml._inputs.tables import Source
 from fastml._inputs.vectors import shown
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn
 from fastml.preprocessing._encoding.base import CATEGORY_RULES, INFREQUENT, Encoder, Ranks, output_dtype
-from fastml.preprocessing._encoding.categories import gap_position
+from fastml.preprocessing._encoding.categories import locate
 from fastml.preprocessing._encoding.indicators import hot_codes, one_hot
 
 _ALL_ZEROS = -1
@@ -150,9 +149,7 @@ class OneHotEncoder(Encoder):
             )
         positions = []
         for j, (value, own) in enumerate(zip(self.drop, self.categories_)):
-            position = (
-                gap_position(own) if is_missing(value) else next(iter(np.flatnonzero(own == value)), -1)
-            )
+            position = locate(np.fromiter([value], object), own)[0]
             if position < 0:
                 raise ValueError(f"{source.label(j)} has no category {shown(value)} to drop.")
             if self._infrequent is not None and self._infrequent[ranks.bounds[j] + position]:
