@@ -40,7 +40,8 @@ fastml.stats.Moments().update(X).var(), str(fastml.stats.describe(X)), fastml.st
         """
 import inspect
 y, guess, scores = [0, 1, 1, 0, 1, 0], [0, 1, 0, 0, 1, 1], [0.1, 0.9, 0.4, 0.3, 0.8, 0.6]
-for name in fastml.metrics.__all__:
+from fastml._runtime.lazy import implemented_names
+for name in implemented_names(fastml.metrics):
     if inspect.isfunction(metric := getattr(fastml.metrics, name)):
         needed = [p.name for p in inspect.signature(metric).parameters.values() if p.default is p.empty]
         if len(needed) == 2 and needed[0] in ("y_true", "y1"):

@@ -7,6 +7,7 @@ from importlib import import_module
 import pytest
 
 import fastml
+from fastml._runtime.lazy import implemented_names
 from fastml._runtime.stored import FORMAT_VERSION
 from tests.estimator_checks import assert_plain_pickle
 from tests.stored.examples import EXAMPLES, FOLDER, answers, fitted
@@ -18,7 +19,7 @@ def public_classes():
     """Every transformer, sampler and accumulator that a public module lists."""
     parts = [found.name for found in pkgutil.iter_modules(fastml.__path__) if not found.name.startswith("_")]
     modules = [fastml, *(import_module(f"fastml.{part}") for part in parts)]
-    values = [getattr(module, name) for module in modules for name in module.__all__]
+    values = [getattr(module, name) for module in modules for name in implemented_names(module)]
     methods = {"transform", "fit_resample", "update"}
     return {value for value in values if isinstance(value, type) and methods.intersection(dir(value))}
 

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 ModuleHooks = tuple[Callable[[str], Any], Callable[[], list[str]]]
@@ -25,17 +26,28 @@ def lazy_names(module: str, homes: Mapping[str, Sequence[str]], submodules: Sequ
 
 
 def mirror_sklearn(module: str) -> ModuleHooks:
-    """The `__getattr__` and `__dir__` that give a module every other public name of its namesake."""
-    namesake = module.replace("fastml", "sklearn", 1)
+    """The `__getattr__` and `__dir__` that give a module every other public name of its namesake.
+
+    They take over `__all__`, so that only reading it, as a star import does, imports scikit-learn.
+    """
+    namesake, namespace = module.replace("fastml", "sklearn", 1), vars(sys.modules[module])
+    namespace["_implemented"] = namespace.pop("__all__")
+
+    def public_names() -> list[str]:
+        theirs = import_module(namesake)
+        # Experimental names are listed in `__all__` but exist only once enabled.
+        return sorted({*namespace["_implemented"], *vars(theirs).keys() & theirs.__all__})
 
     def resolve(name: str) -> Any:
+        if name == "__all__":
+            return public_names()
         if name.startswith("_") or not hasattr(theirs := import_module(namesake), name):
             raise AttributeError(f"module {module!r} has no attribute {name!r}")
         return getattr(theirs, name)
 
-    def names() -> list[str]:
-        theirs = import_module(namesake)
-        # Experimental names are listed in `__all__` but exist only once enabled.
-        return sorted({*vars(sys.modules[module]), *vars(theirs).keys() & theirs.__all__})
+    return resolve, lambda: sorted({*namespace, *public_names()})
 
-    return resolve, names
+
+def implemented_names(module: ModuleType) -> list[str]:
+    """The public names of a module, without those that it only hands on from scikit-learn."""
+    return vars(module).get("_implemented") or module.__all__

@@ -1,5 +1,7 @@
 """Filling the gaps in a table, or dropping the rows that have them."""
 
+from typing import TYPE_CHECKING
+
 from fastml._runtime.lazy import mirror_sklearn
 from fastml._runtime.stored import publish
 from fastml.impute._by_class.imputer import ClassConditionalImputer
@@ -18,4 +20,7 @@ __all__ = [
     "drop_missing",
 ]
 publish(globals())
-__getattr__, __dir__ = mirror_sklearn(__name__)
+if TYPE_CHECKING:
+    from fastml.impute._mirrored import *  # noqa: F403
+else:
+    __getattr__, __dir__ = mirror_sklearn(__name__)

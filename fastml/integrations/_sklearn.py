@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from fastml._inputs.columns import library_of
+from fastml._runtime.lazy import implemented_names
 from fastml._runtime.types import Data
 
 # The packages that we mirror, each with the group that `only` knows it by.
@@ -36,7 +37,7 @@ _all_patches = ExitStack()
 def shared_names(package: str) -> list[str]:
     """The names of a mirrored package that both libraries implement."""
     theirs = import_module(f"sklearn.{package}").__all__
-    return [name for name in import_module(f"fastml.{package}").__all__ if name in theirs]
+    return [name for name in implemented_names(import_module(f"fastml.{package}")) if name in theirs]
 
 
 def _is_foreign(value: Data) -> bool:

@@ -1,5 +1,7 @@
 """Exact classification metrics. Every other name is scikit-learn's own."""
 
+from typing import TYPE_CHECKING
+
 from fastml._runtime.lazy import mirror_sklearn
 from fastml._runtime.stored import publish
 from fastml.metrics._agreement import (
@@ -69,4 +71,7 @@ __all__ = [
 ]
 
 publish(globals())
-__getattr__, __dir__ = mirror_sklearn(__name__)
+if TYPE_CHECKING:
+    from fastml.metrics._mirrored import *  # noqa: F403
+else:
+    __getattr__, __dir__ = mirror_sklearn(__name__)

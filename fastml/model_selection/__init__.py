@@ -1,5 +1,7 @@
 """Folds, hold-outs and an honest tuning protocol. Every other name is scikit-learn's own."""
 
+from typing import TYPE_CHECKING
+
 from fastml._runtime.lazy import mirror_sklearn
 from fastml._runtime.stored import publish
 from fastml.model_selection._holdout import (
@@ -39,4 +41,7 @@ __all__ = [
 ]
 
 publish(globals())
-__getattr__, __dir__ = mirror_sklearn(__name__)
+if TYPE_CHECKING:
+    from fastml.model_selection._mirrored import *  # noqa: F403
+else:
+    __getattr__, __dir__ = mirror_sklearn(__name__)

@@ -1,5 +1,7 @@
 """Scalers, discretizers, encoders and new features. Every other name is scikit-learn's own."""
 
+from typing import TYPE_CHECKING
+
 from fastml._runtime.lazy import mirror_sklearn
 from fastml._runtime.stored import publish
 from fastml.preprocessing._binning.fixed import FixedBinsDiscretizer
@@ -36,4 +38,7 @@ __all__ = [
 ]
 
 publish(globals())
-__getattr__, __dir__ = mirror_sklearn(__name__)
+if TYPE_CHECKING:
+    from fastml.preprocessing._mirrored import *  # noqa: F403
+else:
+    __getattr__, __dir__ = mirror_sklearn(__name__)

@@ -15,7 +15,7 @@ def test_every_name_gives_the_same_scorer_on_our_metric_where_we_have_one(name):
     ours, theirs = metrics.get_scorer(name), sklearn.metrics.get_scorer(name)
     assert vars(ours) | {"_score_func": None} == vars(theirs) | {"_score_func": None}
     metric = theirs._score_func.__name__
-    assert ours._score_func is (getattr(metrics, metric) if metric in metrics.__all__ else theirs._score_func)
+    assert ours._score_func is (getattr(metrics, metric) if metric in vars(metrics) else theirs._score_func)
 
 
 @pytest.mark.parametrize("name", [name for name in RECIPES if not name.endswith("samples")])
