@@ -3,7 +3,6 @@
 from contextlib import suppress
 from numbers import Integral
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
@@ -63,8 +62,6 @@ def take_rows(data: Data, rows: Array) -> Data:
         return _take_arrow(data, rows)
     if hasattr(data, "iloc"):
         return data.take(rows, axis=0)
-    if nw.dependencies.is_into_dataframe(data) or nw.dependencies.is_into_series(data):
-        return nw.from_native(data, eager_only=True, allow_series=True)[rows].to_native()
     if not hasattr(data, "__getitem__"):
         return take(np.asarray(data), rows)
     return data[rows, ...] if hasattr(data, "shape") else [data[row] for row in rows.tolist()]
@@ -73,10 +70,11 @@ def take_rows(data: Data, rows: Array) -> Data:
 def _take_csr(matrix: Data, rows: Array) -> Data:
     if len(rows) < scaled_size(_MANY_ROWS) or matrix.ndim != 2 or matrix.dtype.itemsize > 8:
         return matrix[rows]
-    sizes = np.diff(matrix.indptr)
-    if sizes.min() < 0 or matrix.indptr[0] or matrix.nnz > min(len(matrix.data), len(matrix.indices)):
+    indptr = matrix.indptr.astype(np.int64)  # a copy, so that it stays as it was checked
+    sizes = np.diff(indptr)
+    if sizes.min() < 0 or indptr[0] or indptr[-1] > min(len(matrix.data), len(matrix.indices)):
         raise ValueError("The sparse matrix is damaged: its indptr does not fit its stored values.")
-    starts, bounds = take(matrix.indptr, rows), bounds_of(take(sizes, rows))
+    starts, bounds = take(indptr, rows), bounds_of(take(sizes, rows))
     n_stored = int(bounds[-1])
     refuse_oversize(
         n_stored * (matrix.data.itemsize + matrix.indices.itemsize),
@@ -93,18 +91,39 @@ def _take_arrow(data: Data, rows: Array) -> Data:
 
     with suppress(NotImplementedError):
         return data.take(rows)
-    # Arrow can't take from views, which is how Polars hands over its strings.
-    plain = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
     if not hasattr(data, "schema"):
-        return data.cast(plain.get(data.type, data.type)).take(rows).cast(data.type)
-    schema = pa.schema(field.with_type(plain.get(field.type, field.type)) for field in data.schema)
-    return data.cast(schema).take(rows).cast(data.schema)
+        return data.cast(_without_views(data.type)).take(rows).cast(data.type)
+    return data.cast(pa.schema(map(_field_without_views, data.schema))).take(rows).cast(data.schema)
+
+
+def _without_views(kind: Data) -> Data:
+    """Arrow can't take from string views at any depth, and they are how Polars hands over its text."""
+    import pyarrow as pa
+
+    fields = [_field_without_views(kind.field(i)) for i in range(kind.num_fields)]
+    if pa.types.is_struct(kind):
+        return pa.struct(fields)
+    if pa.types.is_map(kind):
+        return pa.map_(*fields[0].type)
+    if pa.types.is_fixed_size_list(kind):
+        return pa.list_(*fields, kind.list_size)
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        return pa.large_list(*fields)
+    if pa.types.is_dictionary(kind):
+        return pa.dictionary(kind.index_type, _without_views(kind.value_type), kind.ordered)
+    return {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}.get(kind, kind)
+
+
+def _field_without_views(field: Data) -> Data:
+    return field.with_type(_without_views(field.type))
 
 
 def _take_pandas(data: Data, rows: Array) -> Data:
     import pandas as pd
 
-    if type(data) not in (pd.DataFrame, pd.Series) or len(rows) * data[:1].size < scaled_size(8 * _MANY_ROWS):
+    if type(data) not in (pd.DataFrame, pd.Series) or len(rows) * data.iloc[:1].size < scaled_size(
+        8 * _MANY_ROWS
+    ):
         return data.take(rows)
     if data.ndim == 1:
         taken = _take_values(data, rows)

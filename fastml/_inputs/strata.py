@@ -7,7 +7,8 @@ from fastml._inputs.labels import factorize_column, read_labels
 from fastml._inputs.rows import take_rows
 from fastml._inputs.tables import is_sparse, sparse_error
 from fastml._inputs.vectors import check_lengths, refuse_missing
-from fastml._primitives.counting.factorize import factorize, recode
+from fastml._primitives.arrays.partition import changed_input_error
+from fastml._primitives.counting.factorize import factorize_pairs, recode
 from fastml._primitives.shuffling.strata import Strata
 from fastml._runtime.types import Array, Data
 
@@ -27,12 +28,12 @@ def factorize_complete(column: Column) -> tuple[Array, Array]:
 
 def class_strata(y: Data, name: str = "y") -> Strata:
     """One column of class labels."""
-    return Strata(*factorize_column(read_labels(_given(y, name), name)))
+    return _strata(*factorize_column(read_labels(_given(y, name), name)))
 
 
 def group_strata(groups: Data) -> Strata:
     """One column of values of any kind, none missing."""
-    return Strata(*factorize_complete(read_column(_given(groups, "groups"), "groups")))
+    return _strata(*factorize_complete(read_column(_given(groups, "groups"), "groups")))
 
 
 def row_strata(data: Data, name: str) -> Strata:
@@ -41,17 +42,25 @@ def row_strata(data: Data, name: str) -> Strata:
     if not (library or isinstance(data, np.ndarray)):
         data = as_array(data, name)
     if len(getattr(data, "shape", ())) != 2 or not data.shape[1]:
-        return Strata(*factorize_complete(read_column(data, name)))
+        return _strata(*factorize_complete(read_column(data, name)))
     codes: Array = np.zeros(len(data), np.int8)
     for column in frame_columns(data) if library else data.T:
-        levels, own_codes = factorize_complete(read_column(column, name))
-        combinations, codes = factorize(codes * np.int64(len(levels)) + own_codes)
-    examples = np.empty(len(combinations), np.intp)
+        values, column_codes = factorize_complete(read_column(column, name))
+        combinations, _, codes = factorize_pairs(codes, column_codes, len(values))
+    examples = np.zeros(len(combinations), np.intp)
     examples[codes] = np.arange(len(codes))
     # scikit-learn orders such strata as text, and the order decides which rows a seed picks.
     texts = np.array([" ".join(row) for row in np.asarray(take_rows(data, examples)).astype(str)])
     order = texts.argsort(kind="stable")
-    return Strata(texts[order], recode(codes, order.argsort().astype(codes.dtype)))
+    return _strata(texts[order], recode(codes, order.argsort().astype(codes.dtype)))
+
+
+def _strata(values: Array, codes: Array) -> Strata:
+    """Kernels rely on each row being in a stratum, and on each stratum having a row."""
+    strata = Strata(values, codes)
+    if strata.counts.sum() != len(codes) or not strata.counts.all():
+        raise changed_input_error()
+    return strata
 
 
 def _given(data: Data, name: str) -> Data:

@@ -131,7 +131,7 @@ def _check_resolved(X: Data, low: Array, high: Array) -> None:
     if (np.fmax(-low, high) >= EXACT_IN_FLOAT64).any():
         vectors = [(values, None) for values in Partitions(X=X).fold(_deciding_values, _stacked)]
         names = Source(stand_in(X)).names
-        Table((0, len(vectors)), np.dtype(np.float64), names, False, None, vectors).check_resolved(low, high)
+        Table.of_columns(vectors, names=names).check_resolved(low, high)
 
 
 def _deciding_values(X: Data) -> list[Array]:

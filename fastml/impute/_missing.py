@@ -120,8 +120,7 @@ class Gapped:
 
 def table_of(columns: list[Column], dtype: np.dtype[Any], names: list[str] | None) -> Table:
     """Numeric columns, side by side."""
-    vectors = [(column.values, column.mask) for column in columns]
-    return Table((len(columns[0]), len(columns)), dtype, names, False, None, vectors)
+    return Table.of_columns([(column.values, column.mask) for column in columns], dtype, names)
 
 
 def is_text(column: Column) -> bool:

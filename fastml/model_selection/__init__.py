@@ -16,6 +16,7 @@ from fastml.model_selection._kfold import (
     KFold,
     RepeatedKFold,
     RepeatedStratifiedKFold,
+    StratifiedGroupKFold,
     StratifiedKFold,
     fold_ids,
 )
@@ -30,6 +31,7 @@ __all__ = [
     "RepeatedKFold",
     "RepeatedStratifiedKFold",
     "ShuffleSplit",
+    "StratifiedGroupKFold",
     "StratifiedKFold",
     "StratifiedShuffleSplit",
     "ThresholdClassifier",

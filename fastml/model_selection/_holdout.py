@@ -31,7 +31,7 @@ class HoldOutSplitter(Splitter):
         sizes = train_test_sizes(total, self.train_size, self.test_size, self._default_test_size, owner, unit)
         rng = read_random_state(self.random_state)
         for _ in range(self.n_splits):
-            train, test = random_parts(total, sizes, classes, None, rng)
+            train, test = random_parts(total, sizes, classes, None, rng, like_sklearn=True)
             yield as_positions(train), as_positions(test)
 
 
@@ -162,7 +162,7 @@ def train_test_split(
     """
     n_rows = _check_request("train_test_split", arrays, stratify, None, shuffle, random_state)
     sizes = train_test_sizes(n_rows, train_size, test_size, 0.25, "train_test_split")
-    return _divide(arrays, n_rows, sizes, stratify, None, shuffle, random_state)
+    return _divide(arrays, n_rows, sizes, stratify, None, shuffle, random_state, like_sklearn=True)
 
 
 def train_tune_test_split(
@@ -183,7 +183,8 @@ def train_tune_test_split(
     tune_size, test_size : float or int, default=0.2
         A fraction of all the rows, rounded up, or a number of rows. The rest are for training.
     stratify : array-like, optional
-        Classes to keep in proportion: one column, or several whose combinations count.
+        Classes to keep in proportion: one column, or several whose combinations count. Each
+        part gets at least one row of each, so each needs three.
     groups : array-like of shape (n_rows,), optional
         Rows of one group stay in one part. The sizes still count rows, and are met as nearly as
         whole groups allow.
@@ -233,11 +234,14 @@ def _divide(
     groups: Data,
     shuffle: bool,
     random_state: Any,
+    *,
+    like_sklearn: bool = False,
 ) -> list[Data]:
     classes = None if stratify is None else row_strata(stratify, "stratify")
     grouped = None if groups is None else group_strata(groups)
     if shuffle:
-        parts = random_parts(n_rows, sizes, classes, grouped, read_random_state(random_state))
+        rng = read_random_state(random_state)
+        parts = random_parts(n_rows, sizes, classes, grouped, rng, like_sklearn=like_sklearn)
     else:
         parts = ordered_parts(sizes, grouped)
     arrays = [array.tocsr() if is_sparse(array) else array for array in arrays]

@@ -16,8 +16,10 @@ from fastml._primitives.shuffling.folds import (
     stratified_folds,
 )
 from fastml._primitives.shuffling.strata import Strata
+from fastml._primitives.shuffling.stratified_groups import stratified_group_folds
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn
+from fastml.model_selection._parts import warn_of_absent_class
 from fastml.model_selection._splitter import NeedsLabels, Splits, Splitter
 
 
@@ -134,6 +136,39 @@ class GroupKFold(FoldSplitter, reference.GroupKFold):
         return group_folds(strata, self.n_splits, self._rng())
 
 
+class StratifiedGroupKFold(FoldSplitter, reference.StratifiedGroupKFold):
+    """K folds of whole groups, with the classes nearly in proportion. A seed gives scikit-learn's splits.
+
+    It warns if a test fold is left without a class.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+        The number of folds, from 2 to the number of groups.
+    shuffle : bool, default=False
+        Whether equally lopsided groups are placed in random order, or in sorted order.
+    random_state : int, RandomState, Generator or None, default=None
+        The source of the shuffle.
+
+    Examples
+    --------
+    >>> y, patients = [1, 1, 0, 0, 1, 0], ["ann", "ann", "bo", "bo", "cy", "di"]
+    >>> for train, test in StratifiedGroupKFold(2).split(y, y, patients):
+    ...     print(train, test)
+    [2 3 4] [0 1 5]
+    [0 1 5] [2 3 4]
+    """
+
+    _uses_groups = True
+
+    def _folds(self, n_rows: int, y: Data, groups: Data) -> Array:
+        classes, strata = _read_fold_classes(y, self.n_splits), group_strata(groups)
+        check_fold_count(self.n_splits, len(strata), "groups")
+        folds, counts = stratified_group_folds(classes, strata, self.n_splits, self._rng())
+        warn_of_absent_class(classes, counts, "Use fewer folds.")
+        return folds
+
+
 class RepeatedKFold(Splitter, reference.RepeatedKFold):
     """Shuffled `KFold`, several times over. A seed gives scikit-learn's splits.
 
@@ -213,7 +248,12 @@ def fold_ids(cv: Data, X: Data, y: Data = None, groups: Data = None) -> Array:
     (integer(2) | having("split", "get_n_splits")).check(cv, "cv", "fold_ids")
     cv = cv if hasattr(cv, "split") else KFold(cv)
     n_rows = common_rows(X=X, y=y, groups=groups)
-    if type(cv) in (KFold, StratifiedKFold, GroupKFold):  # a subclass may split in another way
+    if type(cv) in (
+        KFold,
+        StratifiedKFold,
+        GroupKFold,
+        StratifiedGroupKFold,
+    ):  # a subclass may split in another way
         cv._warn_if_unused(groups)
         return np.asarray(cv._folds(n_rows, y, groups))
     folds, tested = empty_folds(n_rows, cv.get_n_splits(X, y, groups)), np.zeros(n_rows, bool)

@@ -11,10 +11,12 @@ from numpy.random import RandomState
 
 from fastml._inputs.parameters import NONE, integer, real
 from fastml._inputs.vectors import shown
+from fastml._primitives.counting.factorize import count_pairs
 from fastml._primitives.shuffling.folds import GroupedClasses, rows_by_part
 from fastml._primitives.shuffling.shuffle import permutation, row_numbers
-from fastml._primitives.shuffling.strata import Strata, stratified_parts
+from fastml._primitives.shuffling.strata import Strata, apportion_parts, stratified_parts
 from fastml._runtime.types import Array
+from fastml._runtime.warn import warn
 
 SIZE = real(0, 1, "neither") | integer(1)
 
@@ -56,9 +58,18 @@ def _count(size: Any, total: int, rounded: Any = ceil) -> int:
 
 
 def random_parts(
-    n_rows: int, sizes: Sequence[int], classes: Strata | None, groups: Strata | None, rng: RandomState
+    n_rows: int,
+    sizes: Sequence[int],
+    classes: Strata | None,
+    groups: Strata | None,
+    rng: RandomState,
+    *,
+    like_sklearn: bool = False,
 ) -> list[Array]:
-    """Random parts, training first. With `groups`, the sizes add up to `n_rows` and are met roughly."""
+    """Random parts, training first. With `groups`, the sizes add up to `n_rows` and are met roughly.
+
+    Each part gets every class, unless `like_sklearn`, whose rounding can leave a rare one out.
+    """
     if groups is not None:
         return rows_by_part(divide_groups(groups, classes, sizes, len(sizes), rng), len(sizes))
     if classes is None:
@@ -68,7 +79,23 @@ def random_parts(
     refuse_rare_class(classes, classes.counts, len(sizes), "row")
     if min(sizes) < len(classes):
         raise ValueError(f"A part of {min(sizes)} rows is too small to hold each of {len(classes)} classes.")
-    return stratified_parts(classes, sizes, rng)
+    quotas = apportion_parts(classes.counts, sizes, rng)
+    if like_sklearn:
+        warn_of_absent_class(classes, quotas, "Use larger parts, or train_tune_test_split.")
+    elif not quotas.all():  # reserve a row of each class for each part, and share out the rest
+        quotas = 1 + apportion_parts(classes.counts - len(sizes), [n - len(classes) for n in sizes], rng)
+    return stratified_parts(classes, quotas, rng)
+
+
+def warn_of_absent_class(classes: Strata, counts: Array, advice: str) -> None:
+    """Warn if a part lacks a class that has a row for every part. `counts` is (parts, classes)."""
+    absent = (counts == 0) & (classes.counts >= len(counts))
+    if absent.any():
+        code = absent.any(axis=0).argmax()
+        warn(
+            f"Class {shown(classes.levels[code])} has {classes.counts[code]} rows, but none in "
+            f"{absent[:, code].sum()} of the {len(counts)} parts of this stratified split. {advice}"
+        )
 
 
 def divide_groups(
@@ -78,9 +105,13 @@ def divide_groups(
     if len(groups) < len(sizes):
         raise ValueError(f"Cannot make {len(sizes)} parts from {len(groups)} groups.")
     table = GroupedClasses(groups, classes)
-    if classes is not None:
-        refuse_rare_class(classes, table.groups_per_class, groups_per_class, "group")
-    return table.divide(sizes, rng)
+    if classes is None:
+        return table.divide(sizes, rng)
+    refuse_rare_class(classes, table.groups_per_class, groups_per_class, "group")
+    parts = table.divide(sizes, rng)
+    counts = count_pairs(parts, classes.codes, (len(sizes), len(classes)))
+    warn_of_absent_class(classes, counts, "It shares its groups with other rare classes.")
+    return parts
 
 
 def refuse_rare_class(classes: Strata, counts: Array, least: int, unit: str) -> None:
@@ -109,10 +140,7 @@ def _cuts_between_groups(wanted: Array, groups: Strata) -> Array:
         # Only groups that overlap can push a cut further than the length of one group.
         if np.abs(clean[nearest] - wanted).max() <= groups.counts.max():
             steps = np.arange(len(wanted))  # no two cuts may meet
-            cuts: Array = clean[
-                steps + np.maximum.accumulate(nearest - steps).clip(0, len(clean) - len(wanted))
-            ]
-            return cuts
+            return clean[steps + np.maximum.accumulate(nearest - steps).clip(0, len(clean) - len(wanted))]
     raise ValueError(
         f"With shuffle=False the rows must be cut near {wanted.tolist()} without dividing a group, but "
         f"the {len(groups)} groups leave {len(clean)} such places, too few or too far away. "

@@ -9,7 +9,13 @@ from fastml._runtime.warn import warn
 
 Splits: TypeAlias = Iterator[tuple[Array, Array]]
 
-_SKLEARN_HOOKS = {"_iter_indices", "_iter_test_indices", "_iter_test_masks", "_make_test_folds"}
+_SKLEARN_HOOKS = {
+    "_find_best_fold",
+    "_iter_indices",
+    "_iter_test_indices",
+    "_iter_test_masks",
+    "_make_test_folds",
+}
 
 
 class Splitter:

@@ -38,6 +38,7 @@ class RandomOverSampler(Sampler):
     """
 
     _rules = {"sampling_strategy": by_name("minority") | BY_SIZE, "random_state": RANDOM_STATE}
+    _sampling_type = "over-sampling"
 
     def __init__(self, *, sampling_strategy: Any = "auto", random_state: Any = None) -> None:
         self.sampling_strategy = sampling_strategy
@@ -84,6 +85,7 @@ class RandomUnderSampler(Sampler):
         "random_state": RANDOM_STATE,
         "replacement": BOOLEAN,
     }
+    _sampling_type = "under-sampling"
 
     def __init__(
         self, *, sampling_strategy: Any = "auto", random_state: Any = None, replacement: bool = False

@@ -76,6 +76,7 @@ class EditedNearestNeighbours(Sampler):
         "kind_sel": one_of("all", "mode"),
         "n_jobs": integer() | NONE,
     }
+    _sampling_type = "clean-sampling"
 
     def __init__(
         self,
@@ -206,7 +207,7 @@ def _numeric_columns(source: Source) -> tuple[Table | SparseTable, slice | list[
         raise ValueError(f"None of the {len(columns)} columns of X is numeric, so no row can be an outlier.")
     names = [source.names[j] if source.names else str(j) for j in numeric]
     vectors = [(columns[j].values, columns[j].mask) for j in numeric]
-    return Table((source.shape[0], len(numeric)), np.dtype(np.float64), names, False, None, vectors), numeric
+    return Table.of_columns(vectors, names=names), numeric
 
 
 def _spare_labelled_classes(keep: Array, y: Data, owner: str) -> None:

@@ -6,9 +6,10 @@ from math import floor
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin
 
-from fastml._inputs.columns import as_array, library_of
+from fastml._inputs.columns import as_array, column_names, library_of
 from fastml._inputs.parameters import Rule, check_parameters
 from fastml._inputs.rows import common_rows, take_rows
 from fastml._inputs.strata import class_strata
@@ -25,6 +26,8 @@ class Sampler(Stored, OneToOneFeatureMixin, BaseEstimator):
 
     _rules: ClassVar[Mapping[str, Rule]]
     _requires_y: ClassVar[bool] = True
+    # imbalanced-learn's ensembles read this, and hand their `sampling_strategy` to any other kind.
+    _sampling_type: ClassVar[str] = "bypass"
 
     sample_indices_: Array
 
@@ -67,10 +70,8 @@ class Sampler(Stored, OneToOneFeatureMixin, BaseEstimator):
             shape = len(X), len(X[0])
         if len(shape) == 2:
             state["n_features_in_"] = shape[1]
-            if library := library_of(X):
-                names = np.array(X.column_names if library == "pyarrow" else X.columns, object)
-                if set(map(type, names)) == {str}:
-                    state["feature_names_in_"] = names
+            if library_of(X) and set(map(type, names := column_names(X))) == {str}:
+                state["feature_names_in_"] = np.array(names, object)
         state.update(fitted)
 
 
@@ -80,13 +81,13 @@ def read_target(y: Data) -> Strata:
         y = as_array(y, "y")
     shape: tuple[int, ...] = getattr(y, "shape", ())
     if len(shape) == 2 and shape[1] > 1:
-        table = y.toarray() if is_sparse(y) else np.asarray(y)
+        table = sparse.csr_array(y) if is_sparse(y) else np.asarray(y)
         ones = table == 1
-        if (bad := (ones.sum(axis=1) != 1) | ~(ones | (table == 0)).all(axis=1)).any():
+        if (bad := (ones.sum(axis=1) != 1) | ((table != 0).sum(axis=1) != 1)).any():
             raise ValueError(
                 f"y has {shape[1]} columns, so it must be one-hot, but row {bad.argmax()} is not."
             )
-        y = ones.argmax(axis=1)
+        y = ones.nonzero()[1]
     return class_strata(y, "y")
 
 

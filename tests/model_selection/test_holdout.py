@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -103,3 +104,47 @@ def test_a_generator_is_a_seed_that_advances():
     first, second = (train_tune_test_split(ROWS, stratify=Y, random_state=rng) for _ in range(2))
     assert_equal(first, train_tune_test_split(ROWS, stratify=Y, random_state=np.random.default_rng(0)))
     assert not np.array_equal(first[0], second[0])
+
+
+@given(counts=st.lists(st.integers(3, 9), min_size=1, max_size=8), seed=st.integers(0, 99))
+def test_a_class_of_three_rows_reaches_all_three_parts(counts, seed):
+    y = np.arange(len(counts) + 1).repeat([*counts, 40])
+    size = len(counts) + 1 + seed % 3
+    parts = train_tune_test_split(y, tune_size=size, test_size=size, stratify=y, random_state=seed)
+    assert [(len(part), set(part)) for part in parts] == [
+        (n, set(y)) for n in (len(y) - 2 * size, size, size)
+    ]
+    assert_array_equal(np.sort(np.concatenate(parts)), y)
+
+
+def test_scikit_learns_rows_come_with_a_warning_if_a_part_lacks_a_class():
+    y, options = ROWS < 2, {"test_size": 0.1, "random_state": 0}
+    with pytest.warns(UserWarning, match="Class True has 2 rows, but none in 1 of the 2 parts"):
+        found = train_test_split(ROWS, stratify=y, **options)
+    assert_equal(found, theirs.train_test_split(ROWS, stratify=y, **options))
+
+
+def test_groups_that_cannot_give_every_part_every_class_warn():
+    y, groups = np.tile(np.arange(4), 3), np.arange(4).repeat(3)  # each group lacks another class
+    with pytest.warns(UserWarning, match="none in 1 of the 3 parts"):
+        train_tune_test_split(y, stratify=y, groups=groups, random_state=0)
+
+
+def test_a_float_index_is_no_obstacle():
+    series = pd.Series(ROWS, index=np.sin(ROWS))
+    train, _ = train_test_split(series, random_state=0)
+    assert_array_equal(train.index, np.sin(train))
+
+
+def test_arrow_tables_with_string_views_at_any_depth():
+    text = ["a", "b", None, "d"]
+    columns = {"list": [[t] for t in text], "struct": [{"s": [t], "b": b"x"} for t in text]}
+    frame = pl.DataFrame(columns).with_columns(
+        array=pl.col("list").list.to_array(1), category=pl.Series(text, dtype=pl.Categorical)
+    )
+    maps = pa.array([[("k", t)] for t in text], pa.map_(pa.string_view(), pa.string_view()))
+    table = pa.table(frame).append_column("map", maps)
+    train, _, column, _, rows, _ = train_test_split(table, table["struct"], range(4), random_state=0)
+    assert train.schema == table.schema
+    assert train.to_pylist() == [table.to_pylist()[row] for row in rows]
+    assert column.equals(train["struct"])

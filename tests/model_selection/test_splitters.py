@@ -38,7 +38,7 @@ def outcome(module, name, y, seed, **options):
         except ValueError:
             return None
     assert all(rows.dtype == np.intp for split in splits for rows in split)
-    return splits, rng.get_state(), any("only" in str(warning.message) for warning in caught)
+    return splits, rng.get_state(), any("has only" in str(warning.message) for warning in caught)
 
 
 def assert_same(name, y, seed=0, **options):

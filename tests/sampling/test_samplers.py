@@ -271,3 +271,21 @@ def test_a_large_sample_is_numpys_draw_in_ascending_order(replacement):
         rows = kind(5000, replacement=replacement, random_state=ours).fit(y, y).sample_indices_
         assert_array_equal(rows, np.sort(theirs.choice(7001, 5000, replace=replacement)))
     assert_equal(ours.get_state(), theirs.get_state())
+
+
+@pytest.mark.parametrize("name", sampling.__all__)
+def test_samplers_work_in_imbalanced_learns_ensembles(name):
+    ensemble = pytest.importorskip("imblearn.ensemble", exc_type=ImportError)
+    from imblearn import over_sampling, under_sampling
+
+    y = (np.arange(200) % 5 == 0).astype(int)
+    X = np.random.default_rng(0).normal(size=(200, 2)) + 3 * y[:, None]
+
+    def scores(kind):
+        model = ensemble.BalancedBaggingClassifier(sampler=kind(), n_estimators=3, random_state=0)
+        return model.fit(X, y).predict_proba(X)[:, 1]
+
+    found = scores(getattr(sampling, name))
+    assert np.mean((found > 0.5) == y) > 0.9
+    if name in ("RandomOverSampler", "RandomUnderSampler"):
+        assert_array_equal(found, scores(getattr(over_sampling if "Over" in name else under_sampling, name)))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike
 
+from fastml._primitives.arrays.partition import changed_input_error
 from fastml._primitives.arrays.table_kernels import has_nonfinite
 from fastml._runtime.arrays import frozen
 from fastml._runtime.pool import CHUNK_VALUES, row_chunks, run, scaled_size
@@ -67,6 +68,22 @@ class Table:
         down, across = matrix.strides
         row_major = n_rows == 1 or (n_columns > 1 and abs(across) <= abs(down))
         return cls((n_rows, n_columns), float_dtype(matrix.dtype), names, row_major, matrix)
+
+    @classmethod
+    def of_columns(
+        cls,
+        vectors: Sequence[tuple[Array, Array | None]],
+        dtype: DTypeLike = np.float64,
+        names: Sequence[str] | None = None,
+    ) -> "Table":
+        """The table of separate numeric columns, each with the mask of its missing values or None."""
+        return cls((len(vectors[0][0]), len(vectors)), np.dtype(dtype), names, False, None, vectors)
+
+    def panel(self, columns: slice) -> "Table":
+        """Some neighbouring columns, without a copy and without their names."""
+        if self.matrix is None:
+            return Table.of_columns(self.vectors[columns], self.dtype)
+        return Table.of(self.matrix[:, columns])
 
     def tiles(self, values: int = CHUNK_VALUES) -> list[Tile]:
         """Tiles of about `values` values: whole rows, or whole columns, or a stretch of one column."""
@@ -198,10 +215,21 @@ class SparseTable:
         return slice(self.matrix.indptr[lines.start], self.matrix.indptr[lines.stop])
 
     def read(self, lines: slice) -> tuple[Array, Array, Array]:
-        """A stretch for a kernel: its values as `dtype`, their indices, and int64 offsets from zero."""
+        """A stretch for a kernel: its values as `dtype`, their indices, and int64 offsets from zero.
+
+        The offsets are checked. The indices are still the user's memory, so a kernel must clamp them.
+        """
         stored, starts = self.stored(lines), self.matrix.indptr[lines.start : lines.stop + 1]
-        offsets = np.subtract(starts, starts[0], dtype=np.int64)
-        return frozen(self.matrix.data[stored], self.dtype), frozen(self.matrix.indices[stored]), offsets
+        values, indices = self.matrix.data[stored], self.matrix.indices[stored]
+        offsets = np.subtract(starts, stored.start, dtype=np.int64)
+        if offsets[0] or not offsets[-1] == len(values) == len(indices) or (offsets[1:] < offsets[:-1]).any():
+            raise changed_input_error()
+        return frozen(values, self.dtype), frozen(indices), offsets
+
+    def panel(self, columns: slice) -> "SparseTable":
+        """Some neighbouring columns, without their names. It is quick for CSC."""
+        matrix = self.matrix[:, columns]
+        return SparseTable(matrix.shape, self.dtype, None, self.row_major, matrix)
 
     def check_finite(self, *, nan_ok: bool = True) -> None:
         """Raise at an infinity or, unless `nan_ok`, a missing value. Costs one read of the values."""

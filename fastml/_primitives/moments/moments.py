@@ -193,7 +193,7 @@ def _redo_big_integers(table: Table, weights: Array | None, states: Array) -> No
         if values.dtype.kind in "iu":
             origin = np.nextafter(states[j, MEAN], 0)  # within the dtype, even if its largest value rounds up
             deviations = (values - values.dtype.type(origin)).view(np.int64)
-            shifted = Table((len(values), 1), np.dtype(np.float64), None, False, None, [(deviations, mask)])
+            shifted = Table.of_columns([(deviations, mask)])
             exact = column_moments(shifted, weights).states[0]
             mean = origin + exact[MEAN]
             states[j, [MEAN, MEAN_LOW, M2]] = mean, (origin - mean) + exact[MEAN] + exact[MEAN_LOW], exact[M2]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import RandomState
 
 from fastml._primitives.arrays.take import bounds_of
-from fastml._primitives.counting.factorize import count_codes, factorize, recode
+from fastml._primitives.counting.factorize import count_codes, factorize_pairs, recode
 from fastml._primitives.shuffling import folds_kernels as kernels
 from fastml._primitives.shuffling.shuffle import permutation, shuffle_runs
 from fastml._primitives.shuffling.strata import Strata
@@ -66,27 +66,27 @@ class GroupedClasses:
     def __init__(self, groups: Strata, classes: Strata | None) -> None:
         self._groups = groups
         if classes is None:
-            cells, rows, totals = np.arange(len(groups)), groups.counts, np.array([len(groups.codes)])
+            owners, codes = np.arange(len(groups)), np.zeros(len(groups), np.int64)
+            portions = groups.counts / len(groups.codes)
         else:
-            cells, codes = factorize(groups.codes * np.int64(len(classes)) + classes.codes)
-            rows, totals = count_codes(codes, len(cells)), classes.counts
-        owners, self._classes = np.divmod(cells, len(totals))
-        self._bounds = bounds_of(np.bincount(owners))
-        self._portions = rows / totals[self._classes]
-        self.groups_per_class: Array = np.bincount(self._classes)
+            owners, codes, pair_codes = factorize_pairs(groups.codes, classes.codes, len(classes))
+            portions = count_codes(pair_codes, len(owners)) / classes.counts[codes]
+        self._portions = kernels.Portions(bounds_of(np.bincount(owners)), codes, portions)
+        self.groups_per_class: Array = np.bincount(codes)
 
     def divide(self, sizes: Sequence[int], rng: RandomState) -> Array:
         """Each row's part, for random parts of whole groups with each class in proportion to `sizes`."""
         shares = np.divide(sizes, sum(sizes))
         order = permutation(len(self._groups), rng)
         # Bulky groups go first, so that the small ones can even out what they leave.
-        bulky = (np.maximum.reduceat(self._portions, self._bounds[:-1]) > _BULKY * shares.min())[order]
+        bounds, codes, portions = self._portions
+        bulky = (np.maximum.reduceat(portions, bounds[:-1]) > _BULKY * shares.min())[order]
         order = np.concatenate((order[bulky], order[~bulky]), dtype=np.intp)
-        cells, spare = (self._bounds, self._classes, self._portions), self.groups_per_class - len(sizes)
-        held, loads = np.zeros((len(spare), len(sizes))), np.zeros(len(sizes))
+        spare = self.groups_per_class - len(sizes)
+        filling = kernels.Filling(shares, np.zeros((len(spare), len(sizes))), np.zeros(len(sizes)), spare)
         parts = empty_folds(len(order), len(sizes))
-        for span in row_chunks(len(order), len(sizes) * len(self._classes) // len(order), _PLACEMENT_STEPS):
-            kernels.fill_in_proportion(order[span], *cells, shares, held, spare, loads, parts)
+        for chunk in row_chunks(len(order), len(sizes) * len(codes) // len(order), _PLACEMENT_STEPS):
+            kernels.fill_in_proportion(order[chunk], self._portions, filling, parts)
         return recode(self._groups.codes, parts, 0)
 
 

@@ -1,5 +1,7 @@
 """Giving each row or group a fold, and listing the rows of a fold."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fastml._primitives.shuffling.shuffle_kernels import count_from
@@ -62,38 +64,44 @@ def fill_lightest(order: Array, sizes: Array, loads: Array, folds: Array) -> Non
         folds[group] = lightest
 
 
+class Portions(NamedTuple):
+    """Entries `bounds[g]` to `bounds[g + 1]` say what portion of which class group g has."""
+
+    bounds: Array
+    classes: Array
+    portions: Array
+
+
+class Filling(NamedTuple):
+    """The parts while groups are placed in them."""
+
+    shares: Array  # of all the rows, wanted in each part
+    held: Array  # (classes, parts): the portion of the class that is in the part
+    loads: Array  # each part's sum of those
+    spare: Array  # for each class, the unplaced groups that have it, less the parts that lack it
+
+
 @kernel
-def fill_in_proportion(
-    order: Array,
-    bounds: Array,
-    classes: Array,
-    portions: Array,
-    shares: Array,
-    held: Array,
-    spare: Array,
-    loads: Array,
-    parts: Array,
-) -> None:
+def fill_in_proportion(order: Array, groups: Portions, filling: Filling, parts: Array) -> None:
     """Put each group in turn into the part that is furthest behind its share of the group's classes.
 
-    Cells `bounds[g]` to `bounds[g + 1]` say what portion of which class group g has. `held[c, p]` is
-    the portion of class c in part p, and `loads[p]` their sum. `spare[c]` counts the unplaced groups
-    with class c, less the parts that lack it: once none is spare, those parts come first.
+    Once a class has no group to spare, the parts that lack it come first.
     """
+    (bounds, classes, portions), (shares, held, loads, spare) = groups, filling
     for group in order:
-        cells = range(bounds[group], bounds[group + 1])
+        pairs = range(bounds[group], bounds[group + 1])
         best, least = 0, (len(classes) + 1, 0.0, 0.0)
         for part in range(len(shares)):
             wasted, fullness = 0, 0.0
-            for cell in cells:
-                has = held[classes[cell], part]
-                wasted += has > 0 and spare[classes[cell]] <= 0
-                fullness += portions[cell] * (has + portions[cell] / 2)
+            for pair in pairs:
+                has = held[classes[pair], part]
+                wasted += has > 0 and spare[classes[pair]] <= 0
+                fullness += portions[pair] * (has + portions[pair] / 2)
             rank = (wasted, fullness / shares[part], loads[part] / shares[part])
             if rank < least:
                 best, least = part, rank
-        for cell in cells:
-            spare[classes[cell]] -= held[classes[cell], best] > 0
-            held[classes[cell], best] += portions[cell]
-            loads[best] += portions[cell]
+        for pair in pairs:
+            spare[classes[pair]] -= held[classes[pair], best] > 0
+            held[classes[pair], best] += portions[pair]
+            loads[best] += portions[pair]
         parts[group] = best

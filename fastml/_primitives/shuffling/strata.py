@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.random import RandomState
 
-from fastml._primitives.arrays.partition import count_ids, scatter_values
+from fastml._primitives.arrays.partition import partition
 from fastml._primitives.arrays.take import bounds_of, join_runs
 from fastml._primitives.counting.factorize import count_codes
 from fastml._primitives.shuffling.shuffle import row_dtype, shuffle_runs
@@ -66,7 +66,7 @@ def apportion(counts: Array, total: int, rng: RandomState) -> Array:
     gets shuffled, even if all of it is taken.
     """
     exact = counts / counts.sum() * total
-    quotas: Array = exact.astype(np.int64)
+    quotas = exact.astype(np.int64)
     if (short := total - int(quotas.sum())) > 0:
         lack = quotas - exact
         order = lack.argsort(kind="stable")
@@ -78,18 +78,23 @@ def apportion(counts: Array, total: int, rng: RandomState) -> Array:
     return quotas
 
 
-def stratified_parts(strata: Strata, sizes: Sequence[int], rng: RandomState) -> list[Array]:
-    """Disjoint random sets of these sizes, each with the classes in proportion and in random order."""
+def apportion_parts(counts: Array, sizes: Sequence[int], rng: RandomState) -> Array:
+    """How many rows of each class each part gets, as (parts, classes). The parts choose in turn."""
+    quotas = np.zeros((len(sizes), len(counts)), np.int64)
+    for part, size in enumerate(sizes):
+        quotas[part] = apportion(counts, size, rng) if size else 0
+        counts = counts - quotas[part]
+    return quotas
+
+
+def stratified_parts(strata: Strata, quotas: Array, rng: RandomState) -> list[Array]:
+    """Disjoint random sets of rows, in random order, with `quotas[part, c]` rows of class c."""
     rows, starts = strata.sorted_rows()
-    left, quotas, firsts = strata.counts, [], []
-    for size in sizes:
-        firsts.append(starts + (strata.counts - left))
-        quotas.append(apportion(left, size, rng))
-        left = left - quotas[-1]
+    firsts, sizes = starts + quotas.cumsum(axis=0) - quotas, quotas.sum(axis=1)
     shuffle_runs(rows, starts, strata.counts, rng)
-    bounds = bounds_of(np.concatenate(quotas))
-    picked, cuts = join_runs(rows, np.concatenate(firsts), bounds), bounds[:: len(strata)]
-    shuffle_runs(picked, cuts[:-1], np.array(sizes), rng)
+    bounds = bounds_of(quotas.ravel())
+    picked, cuts = join_runs(rows, firsts.ravel(), bounds), bounds[:: len(strata)]
+    shuffle_runs(picked, cuts[:-1], sizes, rng)
     return [picked[start : start + size] for start, size in zip(cuts, sizes)]
 
 
@@ -103,8 +108,8 @@ def draw_from_classes(
         return join_runs(rows, starts, bounds_of(quotas))
     pieces = [rows[:0]]
     for start, count, quota, at_random in zip(starts, strata.counts, quotas, drawn):
-        own = rows[start : start + count]
-        pieces += map(own.take, draws_below(count, quota, rng)) if at_random else [own[:quota]]
+        members = rows[start : start + count]
+        pieces += map(members.take, draws_below(count, quota, rng)) if at_random else [members[:quota]]
     return np.concatenate(pieces)
 
 
@@ -119,15 +124,11 @@ def ascending(rows: Array, n_rows: int) -> Array:
     """`np.sort(rows)`, for numbers below `n_rows`. Very many are dealt into ranges and sorted on threads."""
     if len(rows) <= scaled_size(_AT_ONCE):
         return np.sort(rows)
-    shift, chunks = max(n_rows.bit_length() - _RANGE_BITS, 0), row_chunks(len(rows))
-    counts, dealt = np.zeros((len(chunks), 1 << _RANGE_BITS), np.int64), np.empty_like(rows)
+    shift = max(n_rows.bit_length() - _RANGE_BITS, 0)
 
-    def ranges(i: int) -> Array:
-        return (rows[chunks[i]] >> shift).astype(np.uint32, copy=False)
+    def ranges(chunk: slice) -> Array:
+        return (rows[chunk] >> shift).astype(np.uint32, copy=False)
 
-    run(lambda i: count_ids(ranges(i), counts[i]), range(len(chunks)))
-    bounds = bounds_of(counts.sum(axis=0))
-    cursors = counts.cumsum(axis=0) - counts + bounds[:-1]
-    run(lambda i: scatter_values(frozen(rows[chunks[i]]), ranges(i), cursors[i], dealt), range(len(chunks)))
+    bounds, (dealt,) = partition(row_chunks(len(rows)), ranges, 1 << _RANGE_BITS, [rows.__getitem__])
     run(np.ndarray.sort, np.split(dealt, bounds[1:-1]))
     return dealt
