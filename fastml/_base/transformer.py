@@ -1,5 +1,6 @@
 """The base of every transformer."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
@@ -20,9 +21,24 @@ from fastml._runtime.warn import warn
 _shared_input: ContextVar[tuple[Data, Source | None]] = ContextVar("shared_input", default=(None, None))
 
 
-def _open(X: Data) -> Source:
+def _open(X: Data, *, empty_ok: bool = False) -> Source:
     data, source = _shared_input.get()
-    return source if source is not None and data is X else Source(X)
+    return source if source is not None and data is X else Source(X, empty_ok=empty_ok)
+
+
+def _made_unique(names: Array) -> Array:
+    """The names, with ".1", ".2" and so on after each repeat of an earlier one."""
+    taken, repeats = set(names), Counter[str]()
+    if len(taken) == len(names):
+        return names
+    unique = names.copy()
+    for k, name in enumerate(names):
+        while repeats[name] and unique[k] in taken:
+            unique[k] = f"{name}.{repeats[name]}"
+            repeats[name] += 1
+        repeats[name] = repeats[name] or 1
+        taken.add(unique[k])
+    return unique
 
 
 class Transformer(Stored, TransformerMixin, BaseEstimator):
@@ -54,7 +70,9 @@ class Transformer(Stored, TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: Data = None) -> Array:
         """The names of the output columns, given `input_features` or else the names seen in `fit`."""
-        return np.asarray(self._names_out(self._names_in(input_features)), dtype=object)
+        names_in = self._names_in(input_features)
+        names_out = self._names_out(names_in)
+        return names_in if names_out is names_in else _made_unique(np.asarray(names_out, dtype=object))
 
     def __sklearn_is_fitted__(self) -> bool:
         return "n_features_in_" in vars(self)
@@ -66,6 +84,11 @@ class Transformer(Stored, TransformerMixin, BaseEstimator):
         tags.target_tags.required = self._requires_y
         tags.transformer_tags.preserves_dtype = list(self._preserves_dtype)
         return tags
+
+    @property
+    def _names(self) -> list[str] | None:
+        """The names of the columns seen in `fit`, if they had any."""
+        return self.feature_names_in_.tolist() if "feature_names_in_" in vars(self) else None
 
     def _names_out(self, names_in: Array) -> Sequence[str] | Array:
         return names_in
@@ -98,7 +121,7 @@ class Transformer(Stored, TransformerMixin, BaseEstimator):
         if y is None and self._requires_y:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         resume = resume and self.__sklearn_is_fitted__()
-        return self._undoing_failure(self._read(X) if resume else _open(X), resume)
+        return self._undoing_failure(self._read(X, empty_ok=False) if resume else _open(X), resume)
 
     @contextmanager
     def _undoing_failure(self, source: Source, resume: bool) -> Iterator[Source]:
@@ -127,13 +150,13 @@ class Transformer(Stored, TransformerMixin, BaseEstimator):
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call fit first.")
 
-    def _read(self, X: Data) -> Source:
-        """Open an input whose columns must be those of `fit`."""
+    def _read(self, X: Data, *, empty_ok: bool = True) -> Source:
+        """Open an input whose columns must be those of `fit`. It may have no rows, as a partition may."""
         self._check_fitted()
-        source, seen = _open(X), vars(self).get("feature_names_in_")
+        source, seen = _open(X, empty_ok=empty_ok), self._names
         if seen is not None and source.names is not None:
             heading = "The feature names should match those that were passed during fit."
-            check_names(seen.tolist(), source.names, heading)
+            check_names(seen, source.names, heading)
         elif seen is not None or source.names is not None:
             has, had = ("has", "without") if seen is None else ("does not have valid", "with")
             warn(f"X {has} feature names, but {type(self).__name__} was fitted {had} feature names")
@@ -142,7 +165,13 @@ class Transformer(Stored, TransformerMixin, BaseEstimator):
     def _read_output(self, X: Data, width: int | None = None) -> Source:
         """Open the input of `inverse_transform`, which has `width` columns; by default, as in `fit`."""
         self._check_fitted()
-        return self._check_width(Source(X), self.n_features_in_ if width is None else width)
+        source = self._check_width(Source(X, empty_ok=True), self.n_features_in_ if width is None else width)
+        if source.names is not None:
+            given = self.get_feature_names_out().tolist()
+            # Names that were made up for an array bind only a frame that uses them.
+            if self._names is not None or set(given) == set(source.names):
+                check_names(given, source.names, "The feature names should match those that transform gives.")
+        return source
 
     def _check_width(self, source: Source, width: int) -> Source:
         if source.shape[1] != width:

@@ -98,6 +98,18 @@ class Source:
             self._columns = list(chain.from_iterable(run(read, row_chunks(len(positions), self.shape[0]))))
         return self._columns
 
+    def lists(self) -> list[list[Any]]:
+        """Each column of a short table as Python objects."""
+        self._refuse_sparse()
+        if self.library == "pandas":
+            return self.data.to_numpy(object).T.tolist()
+        if self.library:
+            columns = frame_columns(self.data)
+            return [
+                column.to_list() if self.library == "polars" else column.to_pylist() for column in columns
+            ]
+        return self.data.T.tolist()
+
     def matrix(self) -> Array | None:
         """The table as one numeric array in its own dtype, if it has one and that is cheap to get."""
         if self.library not in ("pandas", "polars"):
@@ -217,7 +229,10 @@ def as_numbers(column: Column) -> Column:
 def _shape_error(X: Data, shape: tuple[int, ...]) -> ValueError:
     # scikit-learn's estimator checks look for some of these words.
     if not shape:
-        return ValueError(f"X must be a 2-D table of rows and columns, got {type(X).__name__}.")
+        return ValueError(
+            f"Expected 2D array, got scalar array instead: "
+            f"X must be a 2-D table of rows and columns, got {type(X).__name__}."
+        )
     if len(shape) != 2:
         return ValueError(
             f"X must be a 2-D table, got shape {shape}. Reshape your data: one column is "

@@ -14,6 +14,7 @@ from fastml.preprocessing._encoding.ordinal import OrdinalEncoder
 from fastml.preprocessing._expansion.conjunction import ConjunctionFeatures
 from fastml.preprocessing._expansion.polynomial import PolynomialFeatures
 from fastml.preprocessing._expansion.tree_paths import TreePathFeatures
+from fastml.preprocessing._scaling.quantile import QuantileTransformer
 from fastml.preprocessing._scaling.robust import RobustScaler
 from fastml.preprocessing._scaling.scalers import MaxAbsScaler, MinMaxScaler, StandardScaler
 from fastml.preprocessing._scaling.signed_log import SignedLogTransformer
@@ -31,6 +32,7 @@ __all__ = [
     "OneHotEncoder",
     "OrdinalEncoder",
     "PolynomialFeatures",
+    "QuantileTransformer",
     "RobustScaler",
     "SignedLogTransformer",
     "StandardScaler",

@@ -1,6 +1,5 @@
 """The sparse matrices that transformers return."""
 
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -8,6 +7,7 @@ from numpy.typing import DTypeLike
 from scipy import sparse
 from sklearn import get_config
 
+from fastml._inputs.tables import Source
 from fastml._primitives.arrays.table import SparseTable
 from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.types import Array, Data
@@ -29,15 +29,17 @@ def ones(count: int, dtype: DTypeLike) -> Array:
 
 def csr(values: Array, indices: Array, indptr: Array, n_columns: int) -> Data:
     """A CSR matrix or array, as scikit-learn's `sparse_interface` asks. Each row's indices ascend."""
-    kind = sparse.csr_array if get_config()["sparse_interface"] == "sparray" else sparse.csr_matrix
+    kind = sparse.csr_array if get_config().get("sparse_interface") == "sparray" else sparse.csr_matrix
     matrix = kind((values, indices, indptr), shape=(len(indptr) - 1, n_columns))
     matrix.has_canonical_format = True
     return matrix
 
 
-def by_rows(table: SparseTable) -> SparseTable:
-    """The table as CSR."""
-    return table if table.row_major else replace(table, row_major=True, matrix=table.matrix.tocsr())
+def by_rows(table: SparseTable, *, private: bool = False) -> SparseTable:
+    """The table as CSR. If `private`, a checked copy, which no other thread can change between passes."""
+    if table.row_major and not private:
+        return table
+    return Source(table.matrix.tocsr(copy=True), empty_ok=True).compressed()
 
 
 def stretches(indptr: Array) -> list[slice]:

@@ -134,7 +134,6 @@ def test_ages_in_declared_order():
         assert OrdinalEncoder().fit_transform(X).tolist() == [[0], [1], [2], [3]]
         assert BinaryEncoder().fit_transform(X).tolist() == [[0, 0], [0, 1], [1, 0], [1, 1]]
         assert_array_equal(dense(OneHotEncoder().fit_transform(X)), np.eye(4))
-        assert LabelEncoder().fit(X["age"]).classes_.tolist() == AGES
         assert BinaryEncoder().fit(X).feature_groups_ == ["age", "age"]
 
 

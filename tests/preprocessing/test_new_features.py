@@ -211,7 +211,7 @@ class TestTreePaths:
     def test_default_tree_suits_the_target(self):
         X = [[1], [2], [3]]
         for y in (["a", "a", "b"], [0.5, 0.5, 0.7]):
-            assert TreePathFeatures().fit(X, y).get_feature_names_out().tolist() == ["x0 <= 2.5", "x0 > 2.5"]
+            assert TreePathFeatures().fit(X, y).get_feature_names_out().tolist() == ["2.5 >= x0", "x0 > 2.5"]
         assert TreePathFeatures().fit(X, [1, 1, 1]).get_feature_names_out().tolist() == ["all rows"]
 
     def test_estimators_that_do_not_match_are_refused(self):

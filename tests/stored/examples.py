@@ -96,6 +96,7 @@ EXAMPLES = {
     "MinMaxScaler": scaler(preprocessing.MinMaxScaler()),
     "StandardScaler": scaler(preprocessing.StandardScaler()),
     "RobustScaler": transformer(preprocessing.RobustScaler(), "gappy"),
+    "QuantileTransformer": transformer(preprocessing.QuantileTransformer(n_quantiles=20), "gappy"),
     "KBinsDiscretizer": transformer(preprocessing.KBinsDiscretizer(3, missing_bin=True), "gappy"),
     "FixedBinsDiscretizer": transformer(
         preprocessing.FixedBinsDiscretizer([-9, 0, 9], labels=["low", "high"]), "gappy"

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastml._base.transformer import Transformer
-from fastml._inputs.parameters import BOOLEAN, NONE, Rule, one_of
+from fastml._inputs.parameters import BOOLEAN, NONE, Rule, check_parameters, one_of
 from fastml._primitives.arrays.table import Table
 from fastml._runtime.types import Array, Data
 from fastml.preprocessing._binning.bins import Bins
@@ -27,6 +27,9 @@ class Discretizer(Transformer):
     dtype: type | None
     missing_bin: bool
 
+    # The value of each constant column, which its edges of -inf and inf don't tell.
+    _constants: Array | float = np.nan
+
     def transform(self, X: Data) -> Any:
         """The bin of each value in `X`, encoded as `encode` says."""
         table, bins = self._read(X).dense(), self._bins()
@@ -38,7 +41,7 @@ class Discretizer(Transformer):
     def inverse_transform(self, X: Data) -> Array:
         """The middle of each encoded bin in `X`, or the finite edge of an unbounded one."""
         self._check_fitted()
-        bins = self._bins()
+        bins = self._bins().closed(self._constants)
         if self.encode == "ordinal":
             codes = self._read_output(X).dense()
             return bins.decode(codes, codes.dtype, self.missing_bin)
@@ -52,6 +55,7 @@ class Discretizer(Transformer):
         self.bin_edges_, self.n_bins_ = bins.by_column(), bins.n_bins
 
     def _bins(self) -> Bins:
+        check_parameters(self, OUTPUT_RULES)
         if len(self.bin_edges_) != self.n_features_in_:
             raise ValueError(f"bin_edges_ must have an entry for each of the {self.n_features_in_} columns.")
         return Bins.of(self.bin_edges_)

@@ -43,7 +43,12 @@ class Bins(NamedTuple):
         lengths = [0, *map(len, columns)]
         if min(lengths[1:]) < 2:
             raise ValueError("Each column needs at least two bin edges.")
-        return cls(np.concatenate(list(columns), dtype=np.float64), np.add.accumulate(lengths))
+        edges, starts = np.concatenate(list(columns), dtype=np.float64), np.add.accumulate(lengths)
+        ascends = edges[1:] >= edges[:-1]
+        ascends[starts[1:-1] - 1] = True
+        if not ascends.all():
+            raise ValueError("Each column's bin edges must be numbers in ascending order.")
+        return cls(edges, starts)
 
     @classmethod
     def counted(cls, edges: Array, n_edges: Array) -> "Bins":
@@ -60,6 +65,14 @@ class Bins(NamedTuple):
         """Each column's first edge, and its last."""
         return self.edges[self.starts[:-1]], self.edges[self.starts[1:] - 1]
 
+    def closed(self, values: Array | float) -> "Bins":
+        """The bins, with a column's value for both edges where its only bin is unbounded."""
+        edges, (low, high) = self.edges.copy(), self.ends
+        unbounded = (self.n_bins == 1) & (low == -np.inf) & (high == np.inf)
+        firsts = self.starts[:-1][unbounded]
+        edges[firsts] = edges[firsts + 1] = np.broadcast_to(values, len(unbounded))[unbounded]
+        return Bins(edges, self.starts)
+
     def by_column(self) -> Array:
         """An object array of each column's edges."""
         columns = (self.edges[start:stop] for start, stop in pairwise(self.starts.tolist()))
@@ -68,13 +81,15 @@ class Bins(NamedTuple):
     def ordinal(self, table: Table, dtype: DTypeLike, missing_bin: bool) -> Array:
         """Each value's bin. A missing one stays NaN, or is in a bin after the last."""
         missing = self.n_bins.astype(dtype) if missing_bin else np.full(table.shape[1], np.nan, dtype)
-        code = self._coder(table.shape[0], missing)
-        return table.map(lambda lines, out, tile: code(lines, _first(table, tile), out), table.empty(dtype))
+        code = self.coder(table.shape[0], missing)
+        return table.map(
+            lambda lines, out, tile: code(lines, first_column(table, tile), out), table.empty(dtype)
+        )
 
     def one_hot(self, table: Table, dtype: DTypeLike, missing_bin: bool, sparse: bool) -> Data:
         """A column for each bin. A missing value is in none, or in a bin after the last."""
         n_bins = self.n_bins
-        code = self._coder(table.shape[0], np.where(missing_bin, n_bins, -1).astype(np.int32))
+        code = self.coder(table.shape[0], np.where(missing_bin, n_bins, -1).astype(np.int32))
 
         def codes_of(rows: slice) -> Array:
             values = table.by_row(rows)
@@ -98,7 +113,7 @@ class Bins(NamedTuple):
             middles, starts = np.delete(middles, starts[1:] - 1), starts - np.arange(len(starts))
 
         def fill(lines: Array, out: Array, tile: Tile) -> None:
-            if not decode_bins(lines, _first(codes, tile), middles, starts, out):
+            if not decode_bins(lines, first_column(codes, tile), middles, starts, out):
                 rows = lines if codes.row_major else lines.T
                 row, column = np.argwhere((rows < 0) | (rows >= n_codes[tile.columns]))[0]
                 index = tile.columns.start + column
@@ -109,7 +124,7 @@ class Bins(NamedTuple):
 
         return codes.map(fill, codes.empty(dtype))
 
-    def _coder(self, n_rows: int, missing: Array) -> Coder:
+    def coder(self, n_rows: int, missing: Array) -> Coder:
         """The faster way to code `n_rows` rows, in the dtype of `missing`: each column's code for NaN."""
         n_columns = len(missing)
         if n_rows * n_columns >= scaled_size(_LOOK_UP_FROM_VALUES):
@@ -139,5 +154,6 @@ class Bins(NamedTuple):
         return code
 
 
-def _first(table: Table, tile: Tile) -> int:
+def first_column(table: Table, tile: Tile) -> int:
+    """A tile's `first`, as the kernels take it."""
     return -1 if table.row_major else int(tile.columns.start)

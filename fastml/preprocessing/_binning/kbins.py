@@ -6,9 +6,8 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import check_random_state
 
-from fastml._inputs.parameters import ARRAY_LIKE, NONE, RANDOM_STATE, integer, one_of
+from fastml._inputs.parameters import ARRAY_LIKE, NONE, RANDOM_STATE, integer, one_of, read_random_state
 from fastml._inputs.rows import take_rows
 from fastml._inputs.tables import Source
 from fastml._inputs.vectors import read_numbers, read_weights, refuse_zero_weight, shown
@@ -49,7 +48,7 @@ class KBinsDiscretizer(Discretizer):
         Of the output. By default float32 for float32 input, and otherwise float64.
     subsample : int, optional
         Fit on this many rows, drawn with replacement, if there are more. By default, on all.
-    random_state : int or RandomState, optional
+    random_state : int, Generator or RandomState, optional
         Seeds that draw.
     missing_bin : bool, default=False
         Give missing values a bin after the last. Otherwise they stay NaN, or all zeros if one-hot.
@@ -141,7 +140,7 @@ class KBinsDiscretizer(Discretizer):
     def _draw(self, source: Source, weights: Array | None) -> Table:
         source.dense().check_finite()
         chances = None if weights is None else weights / weights.sum()
-        rows = check_random_state(self.random_state).choice(source.shape[0], self.subsample, p=chances)
+        rows = read_random_state(self.random_state).choice(source.shape[0], self.subsample, p=chances)
         return Source(take_rows(source.data, rows)).dense()
 
     def _propose(self, table: Table, n_bins: Array, weights: Array | None) -> Array:
@@ -156,6 +155,7 @@ class KBinsDiscretizer(Discretizer):
         """Finish the fit from the arguments of `distinct_bins`."""
         self._keep(distinct_bins(proposals, n_bins, least_above))
         constant = self.n_bins_ == 1
+        self._constants = np.where(constant, proposals[:, 0], np.nan)
         self._warn(constant, "constant or empty, so every value goes to bin 0.")
         self._warn(
             ~constant & (self.n_bins_ < n_bins), "too many ties for n_bins, so some bins were dropped."
@@ -163,7 +163,6 @@ class KBinsDiscretizer(Discretizer):
 
     def _warn(self, affected: Array, message: str) -> None:
         if len(columns := np.flatnonzero(affected)):
-            names = list(getattr(self, "feature_names_in_", ()))
-            listed = ", ".join(column_label(names, j) for j in columns[:_COLUMNS_NAMED])
+            listed = ", ".join(column_label(self._names, j) for j in columns[:_COLUMNS_NAMED])
             more = f" and {len(columns) - _COLUMNS_NAMED:,} more" if len(columns) > _COLUMNS_NAMED else ""
             warn(f"{listed}{more}: {message}")

@@ -3,9 +3,9 @@
 from abc import ABC, abstractmethod
 from typing import Self
 
-from fastml._inputs.labels import factorize_column, read_labels
 from fastml._inputs.parameters import NONE, integer, one_of, real
-from fastml._inputs.vectors import check_lengths
+from fastml._inputs.strata import factorize_labels
+from fastml._primitives.arrays.partition import changed_input_error
 from fastml._primitives.arrays.table import Table
 from fastml._runtime.types import Array, Data
 from fastml.preprocessing._binning.base import OUTPUT_RULES, Discretizer
@@ -21,10 +21,10 @@ class _SupervisedDiscretizer(Discretizer, ABC):
     def fit(self, X: Data, y: Data) -> Self:
         """Learn the edges from `X` and its class labels `y`."""
         with self._fitting(X, y) as source:
-            table, labels = source.dense(), read_labels(y, "y")
-            check_lengths(X=range(source.shape[0]), y=labels)
-            levels, classes = factorize_column(labels)
-            bins = self._find_bins(table, classes, len(levels))
+            table, (classes, codes) = source.dense(), factorize_labels(y, source.shape[0])
+            if codes.min() < 0:
+                raise changed_input_error()
+            bins = self._find_bins(table, codes, len(classes))
             table.check_resolved(*bins.ends)
             self._keep(bins)
         return self

@@ -135,6 +135,12 @@ class Encoder(Transformer):
 
     def _ranks(self) -> Ranks:
         sizes = np.fromiter(map(len, self.categories_), np.int64)
+        if len(sizes) != self.n_features_in_ or not sizes.all():
+            raise ValueError(
+                f"categories_ must list the categories of each of the {self.n_features_in_} columns."
+            )
+        if self._infrequent is not None and len(self._infrequent) != sizes.sum():
+            raise ValueError("categories_ has changed since the infrequent ones were found. Fit again.")
         bounds, features = bounds_of(sizes), np.arange(len(sizes)).repeat(sizes)
         infrequent = np.zeros(len(features), bool) if self._infrequent is None else self._infrequent
         frequent = ~infrequent

@@ -5,6 +5,7 @@ last, unless the user lists it as None somewhere else.
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any, Literal, TypeVar
 
@@ -25,10 +26,14 @@ from fastml._primitives.counting.factorize import (
     recode,
 )
 from fastml._runtime.arrays import as_objects
-from fastml._runtime.pool import row_chunks, run
+from fastml._runtime.pool import row_chunks, run, scaled_size
 from fastml._runtime.types import Array, Data
 
 Result = TypeVar("Result")
+
+# Up to these sizes, scanning lists is faster than reading each column.
+_SCANNED_ROWS = 16
+_SCANNED_CATEGORIES = 1 << 14
 
 
 def find_categories(source: Source) -> tuple[list[Array], Array]:
@@ -68,7 +73,17 @@ def as_levels(source: Source, categories: Sequence[Array]) -> tuple[Array, Array
     ):
         return matrix, np.concatenate(categories)
 
-    matrix = np.empty(source.shape, code_dtype(max(map(len, categories))), "F")
+    sizes = list(map(len, categories))
+    matrix = np.empty(source.shape, code_dtype(max(sizes)), "F")
+    short = source.shape[0] <= _SCANNED_ROWS and source.shape[0] * sum(sizes) <= scaled_size(
+        _SCANNED_CATEGORIES
+    )
+    if short and all(known.dtype.kind not in "mM" for known in categories):
+        # A served row. Any miss is left to the general way, which knows all spellings of a value.
+        with suppress(ValueError, TypeError):
+            for j, (values, known) in enumerate(zip(source.lists(), categories)):
+                matrix[:, j] = list(map(known.tolist().index, values))
+            return matrix, np.arange(sum(sizes)) - bounds_of(np.array(sizes))[:-1].repeat(sizes)
 
     def number(column: Column, j: int) -> Array:
         present, codes = split_gap(categories[j])

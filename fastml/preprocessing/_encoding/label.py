@@ -22,8 +22,7 @@ class LabelEncoder(Stored, TransformerMixin, BaseEstimator, auto_wrap_output_key
     Attributes
     ----------
     classes_ : ndarray
-        The labels, sorted, or in declared order for an ordered categorical. NaN, last, stands for
-        all missing values.
+        The labels, sorted. NaN, last, stands for all missing values.
     feature_groups_ : list of str
         The name of the one input: that of the series given to `fit`, or else "y".
 
@@ -86,7 +85,7 @@ class LabelEncoder(Stored, TransformerMixin, BaseEstimator, auto_wrap_output_key
         return tags
 
     def _learn(self, y: Data) -> Array:
-        classes, codes = factorize_column(_read(y), declared_order=True)
+        classes, codes = factorize_column(_read(y))
         if codes.min(initial=0) == MISSING:
             classes = with_gap(classes)
         elif isinstance(y, list | tuple) and set(map(type, classes)) == {str}:

@@ -162,8 +162,13 @@ class OneHotEncoder(Encoder):
         if self.drop_idx_ is None:
             return ranks.codes, ranks.n_codes
         drops = np.not_equal(self.drop_idx_, np.array(None))
-        dropped = ranks.n_codes.copy()
-        dropped[drops] = ranks.codes[ranks.bounds[:-1][drops] + self.drop_idx_[drops].astype(np.int64)]
+        dropped, positions = ranks.n_codes.copy(), self.drop_idx_[drops].astype(np.int64)
+        if (
+            len(drops) != len(dropped)
+            or ((positions < 0) | (positions >= np.diff(ranks.bounds)[drops])).any()
+        ):
+            raise ValueError("drop_idx_ must hold a position in categories_, or None, for each column.")
+        dropped[drops] = ranks.codes[ranks.bounds[:-1][drops] + positions]
         above = ranks.codes - dropped[ranks.features]
         return np.where(above == 0, _ALL_ZEROS, ranks.codes - (above > 0)), ranks.n_codes - drops
 

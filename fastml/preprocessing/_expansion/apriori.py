@@ -32,7 +32,7 @@ def binary_rows(table: Table | SparseTable) -> Data:
     if isinstance(table, Table):
         widths = np.ones(table.shape[1], np.int64)
         return one_hot(lambda rows: _truth(table, rows).view(np.int8) - 1, table.shape[0], widths, bool)
-    matrix = by_rows(table).matrix
+    matrix = by_rows(table, private=True).matrix
     values = matrix.data[: matrix.nnz]
     if (values == 1).all():
         return matrix
@@ -83,7 +83,7 @@ def evaluate(matrix: Data, terms: Terms) -> tuple[Array, Array]:
         return int(sizes[rows].sum())
 
     # Counted in waves, so that a result far too large is refused before all of it has been walked.
-    row_cost = min(n_terms, max(matrix.nnz // n_rows, 1) ** 2)
+    row_cost = min(n_terms, max(matrix.nnz // max(n_rows, 1), 1) ** 2)
     total = 0
     for found in imap_bounded(count, row_chunks(n_rows, row_cost), n_terms * 8):
         total += found

@@ -65,6 +65,8 @@ class ConjunctionFeatures(Transformer):
     def transform(self, X: Data) -> Data:
         """The columns of `X` and their conjunctions."""
         table, terms = self._read(X).numbers(), Terms(self._parents, self._factors)
+        if table.shape[1] != terms.parents.searchsorted(0):
+            raise ValueError("n_features_in_ has changed since fit. Fit again.")
         if isinstance(table, Table):
             return dense_truth(table, terms)
         indices, indptr = evaluate(binary_rows(table), terms)

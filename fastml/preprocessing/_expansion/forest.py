@@ -27,6 +27,10 @@ class Forest(NamedTuple):
 
     def leaves_of(self, table: Table, rows: slice) -> Array:
         """For some rows, the number of the leaf that each reaches in each tree."""
+        if self.features.max() >= table.shape[1]:
+            raise ValueError(
+                f"The trees test column {self.features.max()}, but X has {table.shape[1]} columns."
+            )
         codes = np.empty((rows.stop - rows.start, len(self.roots)), np.int32)
         nodes = tuple(map(frozen, (self.features, self.thresholds, self.gaps_go_right, self.children)))
         for part in row_chunks(len(codes), table.shape[1]):

@@ -74,13 +74,13 @@ def expand_dense(table: Table, expansion: Expansion, order: Literal["C", "F"]) -
 
 def expand_sparse(table: SparseTable, expansion: Expansion) -> Data:
     """The products of each row's stored values, as CSR."""
-    table, (n_rows, n_features) = by_rows(table), map(int, table.shape)
+    table, (n_rows, n_features) = by_rows(table, private=True), map(int, table.shape)
     width = expansion.width(n_features)
     n_stored = np.diff(table.matrix.indptr)
     rows_with = np.bincount(n_stored)
     sizes = {size: expansion.width(size) for size in np.flatnonzero(rows_with).tolist()}
     total = sum(count * int(rows_with[size]) for size, count in sizes.items())
-    longest, index = max(sizes), index_dtype(n_rows, width, total)
+    longest, index = max(sizes, default=0), index_dtype(n_rows, width, total)
     n_terms = expansion.up_to(expansion.highest, longest)
     n_bytes = total * (table.dtype.itemsize + index.itemsize) + n_terms * (table.dtype.itemsize + 8)
     refuse_oversize(n_bytes, f"A polynomial expansion with {total:,} stored values")

@@ -24,6 +24,7 @@ class TreePathFeatures(Transformer):
     """Fit decision trees, and give each leaf a column that is 1 in the rows that reach it.
 
     A column is named by its leaf's rule, after "tree 0: " and so on if there are several trees.
+    Rules do without "<", which XGBoost refuses in a name.
     Like the trees, rules compare values in float32. The trees are copied into arrays, and the fitted
     estimator is not kept.
 
@@ -51,10 +52,12 @@ class TreePathFeatures(Transformer):
            [1., 0., 0.],
            [0., 1., 0.]])
     >>> paths.get_feature_names_out(["age", "bmi"]).tolist()
-    ['bmi > 150', 'bmi <= 150 & age <= 43', 'bmi <= 150 & age > 43']
+    ['bmi > 150', '150 >= bmi & 43 >= age', '150 >= bmi & age > 43']
     """
 
     _rules = {"estimator": having("fit") | NONE, "sparse_output": BOOLEAN}
+    # Those stored by version 0.1 keep its names, which the next step of their pipeline has learned.
+    _writes_less_than = True
 
     def __init__(self, estimator: Any = None, *, sparse_output: bool = True) -> None:
         self.estimator = estimator
@@ -71,6 +74,7 @@ class TreePathFeatures(Transformer):
             _check_columns(estimator, source)
             forest = _copy_trees(list(_trees(estimator, np.arange(source.shape[1]))))
             self.n_leaves_, self._forest = forest.n_leaves, forest._asdict()
+            self._writes_less_than = False
             self._has_gaps = np.isnan(values.min(axis=0))
         return self
 
@@ -94,7 +98,10 @@ class TreePathFeatures(Transformer):
         for tree, root in enumerate(forest.roots):
             prefix = f"tree {tree}: " if len(forest.roots) > 1 else ""
             for _, path in sorted(_paths(forest, root)):
-                rules = [allowed.describe(names_in[j], self._has_gaps[j]) for j, allowed in path.items()]
+                rules = [
+                    allowed.describe(names_in[j], self._has_gaps[j], self._writes_less_than)
+                    for j, allowed in path.items()
+                ]
                 names.append(prefix + (" & ".join(rules) or "all rows"))
         return names
 
@@ -106,21 +113,28 @@ class _Allowed(NamedTuple):
     at_most: float = np.inf
     gaps: bool = True
 
-    def describe(self, name: str, has_gaps: bool) -> str:
+    def describe(self, name: str, has_gaps: bool, less_than: bool) -> str:
         if self.above >= self.at_most:
             return f"{name} is missing"
-        ends = [(self.above, ">", ">="), (self.at_most, "<=", "<")]
-        rule = " & ".join(f"{name} {_comparison(*end)}" for end in ends if np.isfinite(end[0]))
+        bounds = []
+        if np.isfinite(self.above):
+            bounds.append("{} {} {}".format(name, *_comparison(self.above, ">", ">=")))
+        if np.isfinite(self.at_most):
+            sign, bound = _comparison(self.at_most, ">=", ">")
+            bounds.append(
+                f"{name} {sign.replace('>', '<')} {bound}" if less_than else f"{bound} {sign} {name}"
+            )
+        rule = " & ".join(bounds)
         if not rule:
             return f"{name} is not missing"
         return f"({rule} or {name} is missing)" if self.gaps and has_gaps else rule
 
 
-def _comparison(threshold: float, sign: str, sign_for_next: str) -> str:
-    """In float32, `<= 0.14999999` and `< 0.15` say the same: take the shorter."""
+def _comparison(threshold: float, sign: str, sign_for_next: str) -> tuple[str, str]:
+    """In float32, `> 0.14999999` and `>= 0.15` say the same: take the shorter."""
     value = np.float32(threshold)
     own, following = (str(end).removesuffix(".0") for end in (value, np.nextafter(value, np.float32("inf"))))
-    return f"{sign} {own}" if len(own) <= len(following) else f"{sign_for_next} {following}"
+    return (sign, own) if len(own) <= len(following) else (sign_for_next, following)
 
 
 def _paths(forest: Forest, root: int) -> Iterator[tuple[int, dict[int, _Allowed]]]:

@@ -1,22 +1,23 @@
 """The map that every scaler applies: subtract a centre, divide by a scale."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from fastml._primitives.arrays.table import SparseTable, Table, Tile
+from fastml._primitives.arrays.table import SparseTable, Table, Tile, column_label
 from fastml._runtime.arrays import frozen
 from fastml._runtime.pool import CHUNK_VALUES, run
 from fastml._runtime.types import Array
 from fastml.preprocessing._scaling.affine_kernels import Ends, affine_columns, affine_rows, scale_stored
 
 # A spread below this fraction of a column's size is only the rounding of its mean or quantiles.
-RESOLUTION = 2 * np.finfo(np.float64).eps
+_RESOLUTION = 2 * np.finfo(np.float64).eps
 _UNBOUNDED = (-np.inf, np.inf)
 _STRETCH_VALUES = 1 << 16  # the scale of each stored value is looked up into a buffer that stays in cache
 # Threads that first touch the same huge page of the output each clear one, so their tiles span several.
 _LONG_TILE_VALUES = 1 << 21
-_LEAST_TILES = 32
+_LEAST_TILES = 64
 
 
 def standardize(
@@ -47,6 +48,38 @@ def unstandardize(
     return _apply(table, center, scale, copy, (*onto, *_UNBOUNDED), inverse=True)
 
 
+def is_rounding(spread: Array, size: Array) -> Array:
+    """Which columns' spread is only the rounding of values of their size. They count as constant."""
+    return spread <= _RESOLUTION * np.abs(size)
+
+
+def divisors(spread: Array, size: Array) -> Array:
+    """Each column's spread, or 1 if it is constant."""
+    return np.where(is_rounding(spread, size), 1.0, spread)
+
+
+def checked_range(low: Array, high: Array, names: Sequence[str] | None) -> Array:
+    """`high - low` for each column, unless it overflows."""
+    with np.errstate(over="ignore"):
+        spread = high - low
+    if (overflows := np.isinf(spread)).any():
+        raise ValueError(f"{column_label(names, int(overflows.argmax()))} has a range too large for float64.")
+    return spread
+
+
+def output_for(table: Table, copy: bool) -> Array:
+    """The array for `table.map` to fill: without `copy`, the user's own if it can be overwritten."""
+    if copy or (out := table.writable()) is None:
+        return table.empty()
+    table.check_finite()
+    return out
+
+
+def like_input(out: Array, table: Table) -> Array:
+    """Float16 is worked on as float32, and returned as it came."""
+    return out.astype(np.float16) if table.matrix is not None and table.matrix.dtype == np.float16 else out
+
+
 def refuse_centering(table: Table | SparseTable) -> None:
     """Raise if the table is sparse."""
     if isinstance(table, SparseTable):
@@ -68,16 +101,12 @@ def _apply(
     centers, scales = _per_column(center, 0.0, table.shape[1]), _per_column(scale, 1.0, table.shape[1])
     if isinstance(table, SparseTable):
         return _apply_sparse(table, scales, copy, ends, inverse)
-    out = None if copy else table.writable()
-    if out is not None:
-        table.check_finite()
     affine = affine_rows if table.row_major else affine_columns
 
     def fill(values: Array, out: Array, tile: Tile) -> bool:
         return affine(values, centers[tile.columns], scales[tile.columns], ends, inverse, out)
 
-    out = table.map(fill, table.empty() if out is None else out, _tile_values(table))
-    return out.astype(np.float16) if table.matrix is not None and table.matrix.dtype == np.float16 else out
+    return like_input(table.map(fill, output_for(table, copy), _tile_values(table)), table)
 
 
 def _tile_values(table: Table) -> int:

@@ -2,15 +2,20 @@
 
 from typing import Any, Self
 
-import numpy as np
 from scipy.special import ndtri
 
 from fastml._base.transformer import Transformer
 from fastml._inputs.parameters import BOOLEAN, Rule, real
-from fastml._primitives.arrays.table import Table, column_label
+from fastml._primitives.arrays.table import Table
 from fastml._primitives.selection.quantiles import column_quantiles
 from fastml._runtime.types import Array, Data
-from fastml.preprocessing._scaling.affine import RESOLUTION, refuse_centering, standardize, unstandardize
+from fastml.preprocessing._scaling.affine import (
+    checked_range,
+    divisors,
+    refuse_centering,
+    standardize,
+    unstandardize,
+)
 
 _PERCENTAGE = real(0, 100)
 _RANGE = Rule(
@@ -122,10 +127,5 @@ class RobustScaler(Transformer):
                 "unit_variance needs two different percentiles other than 0 and 100, "
                 f"got quantile_range={self.quantile_range}."
             )
-        with np.errstate(over="ignore"):
-            scale = high - low
-        if np.isinf(scale).any():
-            label = column_label(list(getattr(self, "feature_names_in_", ())), int(np.isinf(scale).argmax()))
-            raise ValueError(f"{label} has a range too large for float64.")
-        scale[scale <= RESOLUTION * np.abs(high)] = 1
+        scale = divisors(checked_range(low, high, self._names), high)
         self.scale_ = scale / (ndtri(high_level) - ndtri(low_level)) if self.unit_variance else scale

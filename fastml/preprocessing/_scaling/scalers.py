@@ -13,7 +13,14 @@ from fastml._inputs.vectors import read_weights, refuse_zero_weight
 from fastml._primitives.arrays.table import SparseTable, Table, column_label
 from fastml._primitives.moments.moments import ColumnMoments, check_variances, column_moments
 from fastml._runtime.types import Array, Data
-from fastml.preprocessing._scaling.affine import RESOLUTION, refuse_centering, standardize, unstandardize
+from fastml.preprocessing._scaling.affine import (
+    checked_range,
+    divisors,
+    is_rounding,
+    refuse_centering,
+    standardize,
+    unstandardize,
+)
 
 _NUMBER = real()
 _RANGE = Rule(
@@ -69,10 +76,6 @@ class _MomentScaler(Transformer, ABC):
     @abstractmethod
     def _derive(self, moments: ColumnMoments) -> None:
         """Set the fitted attributes."""
-
-    @property
-    def _names(self) -> list[str] | None:
-        return self.feature_names_in_.tolist() if "feature_names_in_" in vars(self) else None
 
     def _refuse(self, columns: Array, reason: str) -> None:
         if columns.any():
@@ -161,11 +164,9 @@ class StandardScaler(_MomentScaler):
             self.var_ = moments.variance(self.ddof)
             variances = moments.variance() if self.ddof else self.var_
             check_variances(variances, moments, self._names)
-            scale = np.sqrt(variances)
-            constant = scale <= RESOLUTION * np.abs(mean)
-            if self.ddof:
-                scale = np.sqrt(self.var_)
-            scale[constant] = 1
+            spread = np.sqrt(variances)
+            constant = is_rounding(spread, mean)
+            scale = np.where(constant, 1.0, np.sqrt(self.var_) if self.ddof else spread)
             if not np.isfinite(scale).all():
                 too_few = (count > 0) & (count <= self.ddof) & ~constant
                 self._refuse(too_few, f"has a count or total weight of no more than ddof={self.ddof}")
@@ -233,12 +234,11 @@ class MinMaxScaler(_MomentScaler):
         low, high = self._ends = float(self.feature_range[0]), float(self.feature_range[1])
         self.n_samples_seen_ = moments.n_rows
         self.data_min_, self.data_max_ = moments.min, moments.max
+        self.data_range_ = checked_range(self.data_min_, self.data_max_, self._names)
+        self._divisor = divisors(self.data_range_, self.data_max_)
         with np.errstate(over="ignore", invalid="ignore"):
-            self.data_range_ = self.data_max_ - self.data_min_
-            self._divisor = _nonzero(self.data_range_)
             self.scale_ = (high - low) / self._divisor
             self.min_ = low - self.data_min_ * self.scale_
-        self._refuse(np.isinf(self.data_range_), "has a range too large for float64")
 
 
 class MaxAbsScaler(_MomentScaler):
@@ -289,8 +289,4 @@ class MaxAbsScaler(_MomentScaler):
     def _derive(self, moments: ColumnMoments) -> None:
         self.n_samples_seen_ = moments.n_rows
         self.max_abs_ = np.maximum(np.abs(moments.min), np.abs(moments.max))
-        self.scale_ = _nonzero(self.max_abs_)
-
-
-def _nonzero(scale: Array) -> Array:
-    return np.where(scale == 0, 1.0, scale)
+        self.scale_ = divisors(self.max_abs_, self.max_abs_)

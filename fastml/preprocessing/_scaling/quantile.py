@@ -1,0 +1,197 @@
+"""Values as their places in a distribution."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from fastml._base.transformer import Transformer
+from fastml._inputs.parameters import BOOLEAN, NONE, RANDOM_STATE, integer, one_of, read_random_state
+from fastml._inputs.rows import take_rows
+from fastml._inputs.tables import Source
+from fastml._primitives.arrays.table import SparseTable, Table
+from fastml._primitives.selection.quantiles import column_quantiles
+from fastml._runtime.limits import refuse_oversize
+from fastml._runtime.pool import run
+from fastml._runtime.types import Array, Data
+from fastml._runtime.warn import warn
+from fastml.preprocessing._scaling.affine import checked_range, like_input, output_for
+from fastml.preprocessing._scaling.interpolation import interpolate
+
+_TAIL = 1e-7  # the normal distribution is cut off at this probability, as in scikit-learn
+_CUT_OFF = _TAIL - np.spacing(1)
+_BYTES_PER_QUANTILE = 64  # with what it takes to find and use it
+
+
+class QuantileTransformer(Transformer):
+    """Replace each value by its quantile in its column, which gives a uniform or a normal distribution.
+
+    Values between two learned quantiles are interpolated, and those beyond the fitted range go to its
+    ends. Missing values are skipped in `fit` and stay missing. Sparse input gives CSC output.
+
+    Parameters
+    ----------
+    n_quantiles : int, default=1000
+        The number of evenly spaced quantiles to learn; at most one a row.
+    output_distribution : {"uniform", "normal"}, default="uniform"
+        The distribution of the output. The normal one is cut off at 5.2 standard deviations.
+    ignore_implicit_zeros : bool, default=False
+        Learn from only the stored values of a sparse matrix. Otherwise none may be negative.
+    subsample : int, optional
+        Fit on this many rows, drawn without replacement, if there are more. By default, on all.
+    random_state : int, Generator or RandomState, optional
+        Seeds that draw.
+    copy : bool, default=True
+        If False, `transform` overwrites a contiguous float array or CSC matrix.
+
+    Attributes
+    ----------
+    n_quantiles_ : int
+        The number of quantiles learned.
+    quantiles_ : ndarray of shape (n_quantiles_, n_features)
+        Each column's quantiles.
+    references_ : ndarray of shape (n_quantiles_,)
+        Their probabilities.
+
+    Examples
+    --------
+    >>> from fastml.preprocessing import QuantileTransformer
+    >>> QuantileTransformer(n_quantiles=5).fit_transform([[1], [1000], [10], [3], [2]]).ravel()
+    array([0.  , 1.  , 0.75, 0.5 , 0.25])
+    """
+
+    _rules = {
+        "n_quantiles": integer(1),
+        "output_distribution": one_of("uniform", "normal"),
+        "ignore_implicit_zeros": BOOLEAN,
+        "subsample": integer(1) | NONE,
+        "random_state": RANDOM_STATE,
+        "copy": BOOLEAN,
+    }
+    _allows_sparse = True
+
+    def __init__(
+        self,
+        *,
+        n_quantiles: int = 1000,
+        output_distribution: str = "uniform",
+        ignore_implicit_zeros: bool = False,
+        subsample: int | None = None,
+        random_state: Any = None,
+        copy: bool = True,
+    ) -> None:
+        self.n_quantiles = n_quantiles
+        self.output_distribution = output_distribution
+        self.ignore_implicit_zeros = ignore_implicit_zeros
+        self.subsample = subsample
+        self.random_state = random_state
+        self.copy = copy
+
+    def fit(self, X: Data, y: Data = None) -> Self:
+        """Learn the quantiles of each column."""
+        with self._fitting(X) as source:
+            self.n_quantiles_ = count = self._count_quantiles(*source.shape)
+            self.references_ = np.linspace(0, 1, count)
+            self._check_signs(source)
+            if self.ignore_implicit_zeros and source.sparse:
+                self.quantiles_ = self._quantiles_of_stored(source.compressed().matrix.tocsc())
+            else:
+                if self.ignore_implicit_zeros:
+                    warn(
+                        "'ignore_implicit_zeros' takes effect only with sparse matrix. "
+                        "This parameter has no effect."
+                    )
+                self.quantiles_ = self._quantiles(source, read_random_state(self.random_state))
+            checked_range(self.quantiles_[0], self.quantiles_[-1], source.names)
+        return self
+
+    def transform(self, X: Data) -> Data:
+        """Map each value to its quantile."""
+        source = self._read(X)
+        self._check_signs(source)
+        quantiles, references = self._knots()
+        after = _normal_scores if self.output_distribution == "normal" else None
+        return self._map(source.numbers(), quantiles, references, partial(interpolate, after=after))
+
+    def inverse_transform(self, X: Data) -> Data:
+        """Map each quantile back to its value."""
+        table = self._read_output(X).numbers()
+        quantiles, references = self._knots()
+        before = _probabilities if self.output_distribution == "normal" else None
+        return self._map(table, references, quantiles, partial(interpolate, before=before))
+
+    def _count_quantiles(self, n_rows: int, n_columns: int) -> int:
+        # scikit-learn's tests require the wording of the messages in this class.
+        if self.subsample is not None and self.n_quantiles > self.subsample:
+            raise ValueError(
+                "The number of quantiles cannot be greater than the number of samples used. "
+                f"Got {self.n_quantiles} quantiles and {self.subsample} samples."
+            )
+        if self.n_quantiles > n_rows:
+            warn(f"X has {n_rows} rows for {self.n_quantiles} quantiles, so n_quantiles is set to n_samples.")
+        count = int(min(self.n_quantiles, n_rows))
+        refuse_oversize(
+            count * n_columns * _BYTES_PER_QUANTILE, f"{count:,} quantiles of {n_columns:,} columns"
+        )
+        return count
+
+    def _check_signs(self, source: Source) -> None:
+        if source.sparse and not self.ignore_implicit_zeros and (source.compressed().matrix.data < 0).any():
+            raise ValueError("QuantileTransformer only accepts non-negative sparse matrices.")
+
+    def _quantiles(self, source: Source, random: np.random.RandomState) -> Array:
+        table, (n_rows, n_columns) = source.numbers(), source.shape
+        if self.subsample is not None and n_rows > self.subsample:
+            table.check_finite()
+            rows = random.permutation(n_rows)[: self.subsample]
+            table = Source(take_rows(table.matrix if source.sparse else source.data, rows)).numbers()
+        parts = np.full(n_columns, max(self.n_quantiles_ - 1, 1))
+        quantiles = column_quantiles(table, np.arange(self.n_quantiles_), "linear", None, parts)
+        if isinstance(table, Table):
+            table.check_resolved(quantiles[0], quantiles[-1])
+        return quantiles
+
+    def _quantiles_of_stored(self, matrix: Data) -> Array:
+        Source(matrix).compressed().check_finite()
+        random, columns = read_random_state(self.random_state), np.split(matrix.data, matrix.indptr[1:])[:-1]
+        return np.hstack(
+            [self._quantiles(Source(stored[:, None] if len(stored) else [[0]]), random) for stored in columns]
+        )
+
+    def _knots(self) -> tuple[Array, Array]:
+        """The quantiles and their probabilities as (n_features, n_knots), with two knots at least."""
+        quantiles, references = (np.asarray(x, np.float64) for x in (self.quantiles_, self.references_))
+        if not len(references) or quantiles.shape != (*references.shape, self.n_features_in_):
+            raise ValueError(
+                "quantiles_ must have a row for each of references_, and a column for each feature."
+            )
+        quantiles, references = (x.repeat(2, axis=0) if len(x) == 1 else x for x in (quantiles, references))
+        return quantiles.T, np.broadcast_to(references, quantiles.T.shape)
+
+    def _map(self, table: Table | SparseTable, xs: Array, ys: Array, apply: Callable[..., Array]) -> Data:
+        if isinstance(table, Table):
+            return like_input(apply(table, xs, ys, output_for(table, self.copy)), table)
+        table.check_finite()
+        matrix = table.matrix.tocsc().astype(
+            table.dtype, copy=self.copy or not table.matrix.data.flags.carray
+        )
+
+        def map_column(j: int) -> None:
+            stored = matrix.data[matrix.indptr[j] : matrix.indptr[j + 1], None]
+            apply(Table.of(stored), xs[j : j + 1], ys[j : j + 1], stored)
+
+        run(map_column, np.flatnonzero(np.diff(matrix.indptr)).tolist())
+        return matrix
+
+
+def _normal_scores(probabilities: Array) -> Array:
+    return ndtri(probabilities.clip(_CUT_OFF, 1 - _CUT_OFF))
+
+
+def _probabilities(scores: Array) -> Array:
+    probabilities = ndtr(scores, dtype=np.float64)
+    return np.where(
+        np.minimum(probabilities, 1 - probabilities) < _TAIL, probabilities.round(), probabilities
+    )
