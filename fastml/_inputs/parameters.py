@@ -35,6 +35,16 @@ def check_parameters(owner: object, rules: Mapping[str, Rule]) -> None:
         rule.check(getattr(owner, name), name, type(owner).__name__)
 
 
+def check_shapes(owner: object, **shapes: tuple[int, ...]) -> None:
+    """Check fitted attributes that kernels will index. They are public, so they may have been edited."""
+    for name, shape in shapes.items():
+        if (found := np.shape(getattr(owner, name))) != shape:
+            raise ValueError(
+                f"{type(owner).__name__}.{name} has shape {found}, but the rest of the fit needs {shape}. "
+                "Fit again, or change its values only."
+            )
+
+
 def instance(text: str, *kinds: type) -> Rule:
     return Rule(text, lambda value: isinstance(value, kinds))
 

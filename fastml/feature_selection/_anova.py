@@ -1,13 +1,21 @@
 """Scoring columns against class labels."""
 
+from collections.abc import Iterable
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import fdtrc
 
 from fastml._inputs.strata import factorize_labels
 from fastml._inputs.tables import Source
-from fastml._primitives.moments.moments import check_variances, class_moments
+from fastml._primitives.arrays.table import SparseTable, Table
+from fastml._primitives.moments.moments import ColumnMoments, check_variances, class_moments
+from fastml._runtime.pool import row_chunks
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn
+
+_LEAST_STATES = 1 << 15
+_VALUES_PER_STATE = 64  # so that a panel's summaries take less memory than the table
 
 
 def f_classif(X: Data, y: Data) -> tuple[Array, Array]:
@@ -38,21 +46,36 @@ def f_classif(X: Data, y: Data) -> tuple[Array, Array]:
     """
     source = Source(X)
     classes, codes = factorize_labels(y, source.shape[0])
-    moments = class_moments(source.numbers(), codes, len(classes))
-    counts = moments.weight
-    seen, n_values = counts > 0, counts.sum(axis=0)
-    between_df = seen.sum(axis=0) - 1
-    within_df = n_values - 1 - between_df
-    # Measured from the largest class's mean, the others' keep their digits at any offset.
-    origin = moments.mean[counts.argmax(axis=0), np.arange(source.shape[1])]
+    table = source.numbers()
+    parts = [_sum_squares(panel, codes, len(classes)) for panel in _panels(table, len(classes))]
+    states, within, n_classes = map(np.concatenate, zip(*parts))
+    means = ColumnMoments(states)
+    between, between_df, within_df = means.m2, n_classes - 1, means.weight - n_classes
     with np.errstate(all="ignore"):
-        means = moments.mean_from(origin)
-        means -= (counts * means).sum(axis=0, where=seen) / n_values
-        between = (counts * means**2).sum(axis=0, where=seen)
-        within = moments.m2.sum(axis=0, where=seen)
-        check_variances((between + within) / n_values, moments, source.names)
+        check_variances((between + within) / means.weight, means, source.names)
         statistic = (between / between_df) / (within / within_df)
     statistic[between_df < 1] = np.nan
-    if len(constant := np.flatnonzero((between == 0) & (within == 0))):
+    if len(constant := np.flatnonzero(~(means.min < means.max))):
         warn(f"Features {np.array(source.names)[constant] if source.names else constant} are constant.")
     return statistic, fdtrc(between_df, within_df, statistic)
+
+
+def _panels(table: Table | SparseTable, n_classes: int) -> Iterable[Table | SparseTable]:
+    """The table in as many panels of columns as it takes to keep the summaries of their classes small."""
+    n_rows, n_columns = table.shape
+    n_values = table.matrix.nnz if isinstance(table, SparseTable) else n_rows * n_columns
+    panels = row_chunks(n_columns, n_classes, max(_LEAST_STATES, n_values // _VALUES_PER_STATE, n_rows))
+    if len(panels) == 1:
+        return [table]
+    table.check_finite()  # a panel couldn't name the column
+    if isinstance(table, SparseTable):
+        table = replace(table, row_major=False, matrix=table.matrix.tocsc())
+    return map(table.panel, panels)
+
+
+def _sum_squares(table: Table | SparseTable, codes: Array, n_classes: int) -> tuple[Array, Array, Array]:
+    """For each column: the moments of the class means, the squares within the classes, and their number."""
+    moments = class_moments(table, codes, n_classes)
+    seen = moments.weight > 0
+    with np.errstate(over="ignore"):
+        return moments.between_classes().states, moments.m2.sum(axis=0, where=seen), seen.sum(axis=0)

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastml._base.transformer import Transformer
 from fastml._inputs.columns import Column, frame_columns, read_column
-from fastml._inputs.parameters import ARRAY_LIKE, CALLABLE, NONE
+from fastml._inputs.parameters import ARRAY_LIKE, CALLABLE, NONE, check_shapes
 from fastml._inputs.tables import Source, as_numbers
 from fastml._primitives.arrays.order_keys import has_big_integers
 from fastml._runtime.limits import refuse_oversize
@@ -31,12 +31,13 @@ class Selector(Transformer):
     def get_support(self, indices: bool = False) -> Array:
         """Which columns stay: a boolean mask or, with `indices`, their positions."""
         self._check_fitted()
-        return np.flatnonzero(self.support_) if indices else self.support_.copy()
+        check_shapes(self, support_=(self.n_features_in_,))
+        return np.nonzero(self.support_)[0] if indices else np.array(self.support_)
 
     def transform(self, X: Data) -> Any:
         """The columns of `X` that stay, in their own dtype. Sparse input gives CSR."""
         source = self._read(X)
-        columns = self.support_.nonzero()[0]
+        columns = self.get_support(indices=True)
         if source.sparse:
             return source.compressed().matrix[:, columns].tocsr()
         if source.library and source.library == self._output_library():
@@ -59,8 +60,7 @@ class Selector(Transformer):
         return restored
 
     def _names_out(self, names_in: Array) -> Array:
-        names: Array = names_in[self.support_]
-        return names
+        return names_in[self.support_]
 
     def _groups(self) -> Array:
         """Each column's group, numbered in order of first appearance."""

@@ -130,8 +130,7 @@ class FrequencyThreshold(Selector):
 
     def _in_units_of(self, bound: float) -> Array:
         # A quotient of counts rounds as the user's decimal does; a product with the rows may not.
-        frequencies: Array = self.counts_ if isinstance(bound, Integral) else self.frequencies_
-        return frequencies
+        return self.counts_ if isinstance(bound, Integral) else self.frequencies_
 
 
 def _as_fraction(bound: float, n_rows: int) -> float:

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -206,3 +208,38 @@ def test_a_spread_that_cannot_be_squared_is_refused(unit, size, way):
     for fit in (f_classif, CorrelationThreshold().fit):
         with pytest.raises(ValueError, match=f"Column 1 has a variance too {size}"):
             fit(X, y)
+
+
+def test_f_classif_of_many_classes_and_sparse_columns_needs_little_memory():
+    X = sparse.random_array((1000, 4000), density=0.01, format="csr", random_state=0)
+    y = np.arange(1000) % 100
+    expected = reference.f_classif(X, y)
+    assert_allclose(f_classif(X, y), expected)
+    tracemalloc.start()
+    f_classif(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4 * 8 * 100 * 4000  # all the summaries at once would be 7 floats a class and column, thrice
+    X.data[-1] = np.inf
+    with pytest.raises(ValueError, match=f"Column {X.indices[-1]} contains infinity at row 999"):
+        f_classif(X, y)
+
+
+@pytest.mark.parametrize("n_rows", [50, 2500])
+def test_wide_correlations_are_exact_at_the_threshold(n_rows):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_rows, 300))
+    X[:, 290], X[:, 5] = X[:, 3] + 0.2 * X[:, 290], 1e9 - 2 * X[:, 4]
+    r = np.corrcoef(X[:, 3], X[:, 290])[0, 1]
+    assert CorrelationThreshold(r - 1e-10).fit(X).duplicate_of_ == {"x5": "x4", "x290": "x3"}
+    assert CorrelationThreshold(r + 1e-10).fit(X).duplicate_of_ == {"x5": "x4"}
+
+
+def test_an_edited_support_is_followed_or_refused():
+    X = np.arange(12.0).reshape(4, 3)
+    selector = VarianceThreshold().fit(X)
+    selector.support_ = np.array([True, False, True])
+    assert_array_equal(selector.transform(X), X[:, ::2])
+    selector.support_ = np.ones(5000, bool)
+    with pytest.raises(ValueError, match=r"support_ has shape \(5000,\)"):
+        selector.transform(X)

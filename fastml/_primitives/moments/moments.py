@@ -39,7 +39,7 @@ _VALUES_PER_STATE = 128  # enough in a tile that merging its states costs little
 
 @dataclass(slots=True)
 class ColumnMoments:
-    """Mergeable summaries of columns. Weights count as repeats; without a value, a figure is NaN."""
+    """Mergeable summaries of columns. Weights count as repeats; without a value, a statistic is NaN."""
 
     states: Array  # (columns, fields), or (classes, columns, fields)
     weighted: bool = False
@@ -82,18 +82,25 @@ class ColumnMoments:
 
     def mean_from(self, origin: Array) -> Array:
         """`mean - origin`, with the digits that rounding the mean would lose."""
-        difference: Array = (self.mean - origin) + self.states[..., MEAN_LOW]
-        return difference
+        return (self.mean - origin) + self.states[..., MEAN_LOW]
 
     def variance(self, ddof: float = 0) -> Array:
         m2 = np.fmin(self.states[..., M2], np.inf)  # an overflow may have left NaN
-        variance: Array = m2 / np.where(self.weight > ddof, self.weight - ddof, np.nan)
-        return variance
+        return m2 / np.where(self.weight > ddof, self.weight - ddof, np.nan)
 
     def merged(self, other: "ColumnMoments") -> "ColumnMoments":
+        if self.states.shape != other.states.shape:
+            raise ValueError(f"Cannot merge moments of shapes {self.weight.shape} and {other.weight.shape}.")
         states = self.states.copy()
         merge_states(states.reshape(-1, N_FIELDS), other.states.reshape(-1, N_FIELDS))
         return ColumnMoments(states, self.weighted or other.weighted)
+
+    def between_classes(self) -> "ColumnMoments":
+        """The moments of each column if every value were its class's mean. The extremes stay true."""
+        means, pooled = self.states.copy(), np.zeros(self.states.shape[1:])
+        means[..., M2] = 0
+        merge_states(pooled, means.reshape(-1, N_FIELDS))
+        return ColumnMoments(pooled, self.weighted)
 
     def _field(self, field: int) -> Array:
         return np.where(self.states[..., WEIGHT], self.states[..., field], np.nan)
@@ -169,7 +176,7 @@ def _merge_parts(
 
 
 def _segments(values: Array, weights: Array | None, width: int, bounds: Array) -> Array:
-    states = np.zeros(((len(bounds) - 1) * width, N_FIELDS))
+    states = np.empty(((len(bounds) - 1) * width, N_FIELDS))  # `np.zeros` would hand over the GIL
     weights = None if weights is None else frozen(weights)
     segment_moments(values.reshape(-1), weights, width, bounds, np.empty(SCRATCH_SIZE), states)
     return states
@@ -248,13 +255,13 @@ def _stretch_moments(
 
     weights = None if weights is None else frozen(of_each_value(weights))
     if table.row_major:
-        columns, cells = slice(0, table.shape[1]), indices
+        columns, targets = slice(0, table.shape[1]), indices
     elif codes is None:
         return lines, _segments(values, weights, 1, offsets)
     else:
-        columns, cells = lines, np.arange(len(offsets) - 1).repeat(np.diff(offsets))
+        columns, targets = lines, np.arange(len(offsets) - 1).repeat(np.diff(offsets))
     if codes is not None:
-        cells = frozen(cells * np.int64(n_classes) + of_each_value(codes))
+        targets = frozen(targets * np.int64(n_classes) + of_each_value(codes))
     states = np.zeros(((columns.stop - columns.start) * n_classes, N_FIELDS))
-    scatter_moments(values, weights, cells, states)
+    scatter_moments(values, weights, targets, states)
     return columns, states

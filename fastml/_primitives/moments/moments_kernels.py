@@ -5,6 +5,8 @@ floats, so that the difference between two means is accurate at any offset. Stat
 formula of Chan, Golub and LeVeque.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fastml._runtime.jit import kernel
@@ -24,6 +26,17 @@ SCRATCH_SIZE = _WEIGHTS + _DEPTH * _PITCH
 _TOLERATED_CANCELLATION = 16
 
 
+class _Block(NamedTuple):
+    """Rows `start` to `stop` of `span` columns from `column`, in a matrix of `width` columns."""
+
+    width: int
+    start: int
+    stop: int
+    column: int
+    span: int
+    abreast: int  # rows in a run of lanes: more than one only if they are whole rows
+
+
 @kernel
 def _absorb(
     state: Array, weight: float, mean: float, mean_low: float, m2: float, lowest: float, highest: float
@@ -34,13 +47,13 @@ def _absorb(
         base, step = mean, mean_low
     else:
         total = state[WEIGHT] + weight
-        gap = (mean - state[MEAN]) + (mean_low - state[MEAN_LOW])
+        difference = (mean - state[MEAN]) + (mean_low - state[MEAN_LOW])
         # Stepping from the heavier side keeps a lone outlier from swamping the others' digits.
         if weight > state[WEIGHT]:
-            base, step = mean, mean_low - gap * (state[WEIGHT] / total)
+            base, step = mean, mean_low - difference * (state[WEIGHT] / total)
         else:
-            base, step = state[MEAN], state[MEAN_LOW] + gap * (weight / total)
-        m2 += state[M2] + gap * gap * (state[WEIGHT] * (weight / total))
+            base, step = state[MEAN], state[MEAN_LOW] + difference * (weight / total)
+        m2 += state[M2] + difference * difference * (state[WEIGHT] * (weight / total))
         weight, lowest, highest = total, min(lowest, state[MIN]), max(highest, state[MAX])
     rounded = base + step
     taken = rounded - base
@@ -67,8 +80,10 @@ def merge_state(state: Array, other: Array) -> None:
 
 @kernel
 def merge_states(states: Array, others: Array) -> None:
-    for i in range(len(states)):
-        merge_state(states[i], others[i])
+    """Merge into some states, in order, one or more sets of as many others."""
+    for first in range(0, len(others), max(len(states), 1)):
+        for i in range(len(states)):
+            merge_state(states[i], others[first + i])
 
 
 @kernel
@@ -128,18 +143,12 @@ def _spread(weights: Array, row: int, n_rows: int, span: int, run: int, scratch:
 def _sum_block(
     values: Array,
     weights: Array | None,
-    width: int,
-    rows: tuple[int, int],
-    column: int,
-    span: int,
-    abreast: int,
+    block: _Block,
     scratch: Array,
 ) -> None:
-    """Sum `span` columns about the shifts in the first `span` lanes, and leave the sums there.
-
-    A run of lanes holds `abreast` rows, which is more than one only if they are whole rows.
-    """
-    (row, stop), n_lanes = rows, abreast * span
+    """Sum a block's columns about the shifts in the first lanes, and leave the sums there."""
+    width, row, stop, column, span, abreast = block
+    n_lanes = abreast * span
     for j in range(span, n_lanes):
         scratch[np.uint64(_SHIFT + j)] = scratch[np.uint64(_SHIFT + j - span)]
     for j in range(n_lanes):
@@ -167,7 +176,7 @@ def _sum_block(
             _store_extremes(scratch, j, lowest, max(scratch[_HIGH + j], upper[_HIGH + j]))
     if weights is None:
         for j in range(span):
-            scratch[_PRESENT + j] = (stop - rows[0]) - scratch[_ABSENT + j]
+            scratch[_PRESENT + j] = (stop - block.start) - scratch[_ABSENT + j]
 
 
 @kernel(inline=True)
@@ -195,11 +204,14 @@ def _recentre(span: int, scratch: Array) -> bool:
 def segment_moments(
     values: Array, weights: Array | None, width: int, bounds: Array, scratch: Array, states: Array
 ) -> None:
-    """Add each segment of a flattened row-major matrix to the states of its `width` columns.
+    """Write the states of the `width` columns of each segment of a flattened row-major matrix.
 
     Segment i is rows `bounds[i]` to `bounds[i + 1]`, and its states start at `i * width`. A block
     is summed about a typical value of each column, and again, from cache, if that was a bad guess.
     """
+    for i in range(len(states)):
+        for field in range(N_FIELDS):
+            states[i, field] = 0.0
     for segment in range(len(bounds) - 1):
         start, stop = bounds[segment], bounds[segment + 1]
         abreast = 1
@@ -214,7 +226,7 @@ def segment_moments(
                     guess = _typical(values[first + j], values[middle + j], values[last + j])
                     scratch[_SHIFT + j - column] = guess
                 for retries_left in range(2, -1, -1):
-                    _sum_block(values, weights, width, (row, end), column, span, abreast, scratch)
+                    _sum_block(values, weights, _Block(width, row, end, column, span, abreast), scratch)
                     if not (retries_left and _recentre(span, scratch)):
                         break
                 for j in range(span):
@@ -228,28 +240,37 @@ def segment_moments(
 
 
 @kernel
-def scatter_moments(values: Array, weights: Array | None, cells: Array, states: Array) -> None:
-    """Fill empty states from values that each name their own, by the corrected two-pass method."""
-    for cell in range(len(states)):
-        states[cell, MIN], states[cell, MAX] = np.inf, -np.inf
+def scatter_moments(values: Array, weights: Array | None, targets: Array, states: Array) -> None:
+    """Fill empty states from values that each name their state, by the corrected two-pass method."""
+    last = np.uint64(len(states) - 1)  # the indices may be a user's, and have changed since they were checked
+    for s in range(len(states)):
+        states[s, MIN], states[s, MAX] = np.inf, -np.inf
     for i in range(len(values)):
-        at, value, weight = np.uint64(cells[i]), values[i], 1.0 if weights is None else weights[i]
+        at, value, weight = (
+            min(np.uint64(targets[i]), last),
+            values[i],
+            1.0 if weights is None else weights[i],
+        )
         if value != value:
             states[at, MISSING] += weight
         elif weight > 0:
             states[at, WEIGHT] += weight
             states[at, MEAN] += weight * value
             states[at, MIN], states[at, MAX] = min(states[at, MIN], value), max(states[at, MAX], value)
-    for cell in range(len(states)):
-        mean = states[cell, MEAN] / states[cell, WEIGHT]
-        states[cell, MEAN] = min(max(mean, states[cell, MIN]), states[cell, MAX])
+    for s in range(len(states)):
+        mean = states[s, MEAN] / states[s, WEIGHT]
+        states[s, MEAN] = min(max(mean, states[s, MIN]), states[s, MAX])
     for i in range(len(values)):
-        at, value, weight = np.uint64(cells[i]), values[i], 1.0 if weights is None else weights[i]
+        at, value, weight = (
+            min(np.uint64(targets[i]), last),
+            values[i],
+            1.0 if weights is None else weights[i],
+        )
         if value == value and weight > 0:
             deviation = value - states[at, MEAN]
             states[at, MEAN_LOW] += weight * deviation
             states[at, M2] += weight * deviation * deviation
-    for cell in range(len(states)):
-        step = states[cell, MEAN_LOW] / states[cell, WEIGHT]
-        states[cell, M2] = max(states[cell, M2] - step * states[cell, MEAN_LOW], 0.0)
-        states[cell, MEAN_LOW] = step
+    for s in range(len(states)):
+        step = states[s, MEAN_LOW] / states[s, WEIGHT]
+        states[s, M2] = max(states[s, M2] - step * states[s, MEAN_LOW], 0.0)
+        states[s, MEAN_LOW] = step
