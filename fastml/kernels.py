@@ -83,7 +83,7 @@ def update_moments(state: Array, value: float, weight: float = 1.0) -> None:
         From :func:`new_moments`. Two threads must not update one state at once.
     value : float
         Not infinite. NaN is skipped, and an integer is converted to float64.
-    weight : float, default 1
+    weight : float, default=1
         How many times the value counts: finite and not negative.
 
     Examples
@@ -127,13 +127,13 @@ def merge_moments(state: Array, other: Array) -> None:
 
 @kernel
 def read_moments(state: Array, ddof: float = 0) -> tuple[float, float, float, float, float]:
-    """The figures of the values that a state has seen.
+    """The statistics of the values that a state has seen.
 
     Parameters
     ----------
     state : ndarray
         From :func:`new_moments`.
-    ddof : float, default 0
+    ddof : float, default=0
         The squared deviations are divided by ``count - ddof``; unless that is positive, the variance
         is NaN.
 
@@ -183,7 +183,7 @@ def sorted_auc(negatives: Array, positives: Array) -> float:
         raise ValueError("The scores of each class must be in ascending order, without NaN.")
     i, j, steps = len(negatives), len(positives), 1
     fps, tps = np.zeros(i + j + 1), np.zeros(i + j + 1)
-    while i or j:
+    while (i or j) and steps < len(fps):  # a NaN that arrives meanwhile would stall both
         top = negatives[i - 1] if not j or (i and negatives[i - 1] > positives[j - 1]) else positives[j - 1]
         while i and negatives[i - 1] >= top:
             i -= 1
@@ -203,13 +203,13 @@ def counts_at_thresholds(
 
     Parameters
     ----------
-    positive : ndarray of shape (n_rows,)
+    positive : ndarray of shape (n_samples,)
         True, or not zero, for the rows of the positive class. Give labels of -1 and +1 as ``y > 0``.
-    scores : ndarray of shape (n_rows,)
+    scores : ndarray of shape (n_samples,)
         Without NaN. Integers above 2^53 need thresholds of their own dtype (not checked).
     thresholds : ndarray of shape (n_thresholds,)
         Ascending, without NaN.
-    weights : ndarray of shape (n_rows,), optional
+    weights : ndarray of shape (n_samples,), optional
         What each row counts for.
 
     Returns
@@ -281,15 +281,15 @@ def assign_folds(order: Array, n_splits: int) -> Array:
 
     Parameters
     ----------
-    order : ndarray of shape (n_rows,)
-        A permutation of ``range(n_rows)``. With ``RandomState(seed).permutation(n_rows)``, the folds
+    order : ndarray of shape (n_samples,)
+        A permutation of ``range(n_samples)``. With ``RandomState(seed).permutation(n_samples)``, the folds
         are those of ``KFold(n_splits, shuffle=True, random_state=seed)``.
     n_splits : int
-        From 1 to the number of rows. The first ``n_rows % n_splits`` folds have one row more.
+        From 1 to the number of rows. The first ``n_samples % n_splits`` folds have one row more.
 
     Returns
     -------
-    ndarray of shape (n_rows,)
+    ndarray of shape (n_samples,)
         The folds, as int64.
 
     Examples
@@ -301,12 +301,13 @@ def assign_folds(order: Array, n_splits: int) -> Array:
     """
     if not 1 <= n_splits <= len(order):
         raise ValueError("n_splits must be from 1 to the number of rows.")
-    folds = np.empty(len(order), np.int64)
+    rows, folds = np.empty(len(order), np.int64), np.empty(len(order), np.int64)
     for i in range(len(order)):
-        if not 0 <= order[i] < len(order):
+        row = rows[i] = order[i]  # a copy, which stays as it was checked
+        if not 0 <= row < len(order):
             raise ValueError("order must be a permutation of the rows, but it has a number out of range.")
         folds[i] = -1
-    cut_into_folds(order, n_splits, folds, 0)
+    cut_into_folds(rows, n_splits, folds, 0)
     for fold in folds:
         if fold < 0:
             raise ValueError("order must be a permutation of the rows, but it repeats one.")

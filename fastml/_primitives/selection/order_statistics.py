@@ -1,19 +1,22 @@
-"""Exact order statistics of each column, by sorting only the cells that hold a wanted rank."""
+"""Exact order statistics of each column, by sorting only the buckets that hold a wanted rank."""
 
 from collections.abc import Callable
 from itertools import pairwise
-from typing import NamedTuple
+from math import prod
 
 import numpy as np
 
-from fastml._primitives.arrays.partition import count_ids, scatter_values
+from fastml._primitives.arrays.partition import partition
 from fastml._primitives.arrays.table import SparseTable, Table
 from fastml._primitives.arrays.take import sample_positions
 from fastml._primitives.selection.buckets import Cells
 from fastml._primitives.selection.buckets_kernels import fill_cells
 from fastml._primitives.selection.order_statistics_kernels import (
+    Rows,
+    Runs,
+    Wanted,
     accumulate,
-    count_cells,
+    count_buckets,
     keep_wanted,
     read_ranks,
 )
@@ -25,15 +28,17 @@ from fastml._runtime.types import Array
 # Given some columns' counts (or total weights) and which columns they are: (columns, m) ranks.
 RanksOf = Callable[[Array, slice], Array]
 
-_CELLS = 1 << 12  # a column; with `_STRIPE_COLUMNS`, the counts stay in the second-level cache
+_BUCKETS = 1 << 12  # a column; with `_STRIPE_COLUMNS`, the counts stay in the second-level cache
 _STRIPE_COLUMNS = 24
 _SAMPLE = 513
-_MARK_EVERY = 8
-# Below either size, setting up the cells costs more than a sort.
+_PIVOT_EVERY = 8
+# Below either size, setting up the buckets costs more than a sort.
 _COUNT_FROM_ROWS = 1 << 13
 _COUNT_FROM_VALUES = 1 << 16
 _TASK_VALUES = 1 << 21
-_LEAST_TASKS = 4
+_TABLES_BYTES = 1 << 25  # each chunk of a wave counts in a table of its own
+_VALUES_PER_BUCKET = 6  # in a chunk, at least, so that it pays for that table
+_PARTITION_VALUES = 1 << 15
 _SORT_VALUES = 1 << 14
 _ONES = frozen(np.empty(0))
 
@@ -63,20 +68,10 @@ def order_statistics(table: Table | SparseTable, ranks_of: RanksOf, weights: Arr
     return np.concatenate(run(select, firsts) if short else [select(first) for first in firsts])
 
 
-class _Runs(NamedTuple):
-    """Sorted slices of `values`, as `read_ranks` describes them."""
-
-    values: Array
-    totals: Array
-    starts: Array
-    stops: Array
-    ties: Array
-    tie_masses: Array
-
-    def read(self, runs: Array, ranks: Array) -> Array:
-        out = np.empty(ranks.shape)
-        read_ranks(*self, frozen(runs, np.int64).ravel(), frozen(ranks, np.float64).ravel(), out.ravel())
-        return out
+def _read_runs(runs: Runs, run_of: Array, ranks: Array) -> Array:
+    out = np.empty(ranks.shape)
+    read_ranks(runs, frozen(run_of, np.int64).ravel(), frozen(ranks, np.float64).ravel(), out.ravel())
+    return out
 
 
 def _read_block(
@@ -92,8 +87,8 @@ def _read_block(
         accumulate(running, starts, stops)
         totals = np.where(block.counts, running[stops - 1], 0)
     ranks = ranks_of(totals)
-    runs = _Runs(block.values.ravel(), running, starts, stops, zeros, tie_masses)
-    return runs.read(columns.repeat(ranks.shape[1]), ranks)
+    runs = Runs(block.values.ravel(), running, starts, stops, zeros, tie_masses)
+    return _read_runs(runs, columns.repeat(ranks.shape[1]), ranks)
 
 
 def _select_sparse(table: SparseTable, ranks_of: RanksOf) -> Array:
@@ -102,16 +97,16 @@ def _select_sparse(table: SparseTable, ranks_of: RanksOf) -> Array:
     matrix = table.matrix.tocsc()
     n_rows, n_columns = table.shape
     lengths = np.diff(matrix.indptr)
-    gaps = np.diff(np.flatnonzero(np.isnan(matrix.data[: matrix.nnz])).searchsorted(matrix.indptr))
-    ranks = ranks_of((n_rows - gaps).astype(np.float64), slice(0, n_columns))
+    n_missing = np.diff(np.flatnonzero(np.isnan(matrix.data[: matrix.nnz])).searchsorted(matrix.indptr))
+    ranks = ranks_of((n_rows - n_missing).astype(np.float64), slice(0, n_columns))
     out = np.empty(ranks.shape)
 
     def select(columns: Array) -> None:
-        own = lengths[columns]
-        padded = np.full((len(columns), own.max()), np.nan, table.dtype)
-        padded[np.arange(padded.shape[1]) < own[:, None]] = matrix[:, columns].data
+        stored = lengths[columns]
+        padded = np.full((len(columns), stored.max()), np.nan, table.dtype)
+        padded[np.arange(padded.shape[1]) < stored[:, None]] = matrix[:, columns].data
         block, _ = sort_block(slice(0, len(columns)), padded)
-        out[columns] = _read_block(block, lambda _: ranks[columns], n_rows - own.astype(np.float64))
+        out[columns] = _read_block(block, lambda _: ranks[columns], n_rows - stored.astype(np.float64))
 
     sizes = np.frexp(lengths)[1]
     groups = {1 << int(size): np.flatnonzero(sizes == size) for size in np.unique(sizes)}
@@ -119,39 +114,30 @@ def _select_sparse(table: SparseTable, ranks_of: RanksOf) -> Array:
     return out
 
 
-class _Kept(NamedTuple):
-    """What one chunk of rows adds to the wanted cells."""
-
-    values: Array
-    slots: Array
-    weights: Array
-    counts: Array
-    tie_masses: Array
-
-
 class _Stripe:
-    """A few neighbouring columns of a row-major table, or one of any other, and their cells."""
+    """A few neighbouring columns of a row-major table, or one of any other, and their buckets."""
 
     def __init__(self, table: Table, columns: slice, weights: Array | None) -> None:
         self.table, self.columns, self.weights = table, columns, weights
         self.width = columns.stop - columns.start
-        self.sample = self._sample()
-        marks = self.sample[:, ::_MARK_EVERY]
-        finite = np.isfinite(marks)
+        chunk_values = max(CHUNK_VALUES, _VALUES_PER_BUCKET * self.width * _BUCKETS)
+        self.chunks, self.sample = row_chunks(table.shape[0], self.width, chunk_values), self._sample()
+        pivots = self.sample[:, ::_PIVOT_EVERY]
+        finite = np.isfinite(pivots)
         starts = np.append(0, finite.sum(axis=1).cumsum())
-        self.cells = Cells.around(marks[finite], starts, max(scaled_size(_CELLS), 8))
+        self.grid = Cells.around(pivots[finite], starts, max(scaled_size(_BUCKETS), 8))
 
     def select(self, ranks_of: RanksOf) -> Array:
         masses = self._count()[:, :-1]
         ends = masses.cumsum(axis=1)
         ranks = ranks_of(ends[:, -1], self.columns)
-        # Past the end lies the last cell that holds anything, even if its weight is lost in the sum.
+        # Past the end lies the last bucket that holds anything, even if its weight is lost in the sum.
         last = masses.shape[1] - 1 - (masses[:, ::-1] > 0).argmax(axis=1)
-        found = np.array([own.searchsorted(wanted, "right") for own, wanted in zip(ends, ranks)])
+        found = np.array([end.searchsorted(rank, "right") for end, rank in zip(ends, ranks)])
         found, each = np.minimum(found, last[:, None]), np.arange(self.width)[:, None]
         before = np.where(found, ends[each, found - 1], 0)
-        wanted, slots = np.unique(found + each * self.cells.n_cells, return_inverse=True)
-        return self._gather(wanted).read(slots, ranks - before)
+        wanted, slots = np.unique(found + each * self.grid.n_cells, return_inverse=True)
+        return _read_runs(self._gather(wanted), slots, ranks - before)
 
     def _sample(self) -> Array:
         rows, matrix = sample_positions(self.table.shape[0], _SAMPLE), self.table.matrix
@@ -162,88 +148,73 @@ class _Stripe:
             picked = matrix[rows, self.columns].T
         return np.sort(frozen(picked, self.table.dtype))
 
-    def _read(self, rows: slice) -> tuple[Array, int, Array]:
-        values = self.table.by_row(rows, self.columns).ravel()
-        return values, self.width, _ONES if self.weights is None else frozen(self.weights[rows])
-
-    def _tasks(self) -> list[list[slice]]:
-        """Chunks of rows that fit the cache, in batches long enough to pay for a table of counts each."""
-        chunks = row_chunks(self.table.shape[0], self.width)
-        step = min(_TASK_VALUES // CHUNK_VALUES, -(-len(chunks) // _LEAST_TASKS))
-        return [chunks[first : first + step] for first in range(0, len(chunks), step)]
+    def _read(self, chunk: slice) -> Rows:
+        weights = _ONES if self.weights is None else frozen(self.weights[chunk])
+        return Rows(self.table.by_row(chunk, self.columns).ravel(), self.width, weights)
 
     def _count(self) -> Array:
-        """The count or weight of each cell, as (columns, cells)."""
-        shape = self.width, self.cells.n_cells
+        """The count or weight of each bucket, as (columns, buckets)."""
+        shape = self.width, self.grid.n_cells
+        dtype = np.dtype(np.uint32 if self.weights is None and self.table.shape[0] < 2**32 else np.float64)
+        n_tables = min(len(self.chunks), scaled_size(_TABLES_BYTES // (prod(shape) * dtype.itemsize)))
+        tables, total = np.zeros((n_tables, *shape), dtype), np.empty(shape)
 
-        def count(chunks: list[slice]) -> Array:
-            masses = np.zeros(shape, np.uint32 if self.weights is None else np.float64)
-            for rows in chunks:
-                if count_cells(*self._read(rows), *self.cells, masses.ravel()):
-                    self.table.check_finite()
-            return masses
+        def count(i: int) -> bool:
+            return count_buckets(self._read(self.chunks[i]), self.grid, tables[i % n_tables].ravel())
 
-        total = np.zeros(shape)
-        for masses in imap_bounded(count, self._tasks(), total.nbytes):
-            total += masses
+        def add(columns: slice) -> None:
+            total[columns] = tables[:, columns].sum(axis=0, dtype=dtype)
+
+        for first in range(0, len(self.chunks), n_tables):
+            if any(run(count, range(len(self.chunks))[first : first + n_tables])):
+                self.table.check_finite()
+        run(add, row_chunks(self.width, tables[:, 0].size))
         return total
 
     def _ties(self, slot_of: Array, wanted: Array) -> Array:
-        """For each wanted cell, a value of it that the sample holds more than once, or else NaN."""
+        """For each wanted bucket, a value of it that the sample holds more than once, or else NaN."""
         later = self.sample[:, 1:]
         repeats = np.where(later == self.sample[:, :-1], later, np.nan)
         ties = np.full(len(wanted), np.nan)
         for column in np.flatnonzero(~np.isnan(repeats).all(axis=1)).tolist():
-            cells = np.empty(repeats.shape[1], np.uint32)
-            fill_cells(frozen(repeats[column]), *self.cells, column, cells)
-            hits = wanted[slot_of[cells]] == cells
-            ties[slot_of[cells[hits]]] = repeats[column, hits]
+            buckets = np.empty(repeats.shape[1], np.uint32)
+            fill_cells(frozen(repeats[column]), *self.grid, column, buckets)
+            hits = wanted[slot_of[buckets]] == buckets
+            ties[slot_of[buckets[hits]]] = repeats[column, hits]
         return ties
 
-    def _gather(self, wanted: Array) -> _Runs:
-        """The sorted contents of some cells, one run each."""
-        n_slots, n_cells = len(wanted), self.cells.n_cells
-        is_wanted = np.zeros(self.width * n_cells, np.uint8)
-        slot_of = np.zeros(self.width * n_cells, np.uint32)
-        is_wanted[wanted], slot_of[wanted] = 1, np.arange(n_slots)
-        ties, weighted = self._ties(slot_of, wanted), self.weights is not None
+    def _gather(self, buckets: Array) -> Runs:
+        """The sorted contents of some buckets, one run each."""
+        n_slots, n_cells = len(buckets), self.grid.n_cells
+        flags, slot_of = np.zeros(self.width * n_cells, np.uint8), np.zeros(self.width * n_cells, np.uint32)
+        flags[buckets], slot_of[buckets] = 1, np.arange(n_slots)
+        wanted, weighted = Wanted(flags, slot_of, self._ties(slot_of, buckets)), self.weights is not None
 
-        def keep(chunks: list[slice]) -> _Kept:
-            room = (chunks[-1].stop - chunks[0].start) * self.width  # untouched memory costs nothing
-            kept = np.empty(room, self.table.dtype), np.empty(room, np.uint32), np.empty(room * weighted)
-            counts, tie_masses, n_kept = np.zeros(n_slots, np.int64), np.zeros(n_slots), 0
-            for rows in chunks:
-                free = (array[n_kept:] for array in kept)
-                n_kept += keep_wanted(
-                    *self._read(rows), *self.cells, is_wanted, slot_of, ties, tie_masses, *free
-                )
-            values, slots, weights = (array[:n_kept].copy() for array in kept)
-            count_ids(slots, counts)
-            return _Kept(values, slots, weights, counts, tie_masses)
+        def keep(chunk: slice) -> tuple[Array, ...]:
+            return keep_wanted(self._read(chunk), self.grid, wanted)
 
-        parts = run(keep, self._tasks())
-        counts = np.array([part.counts for part in parts])
-        bounds = np.append(0, counts.sum(axis=0).cumsum())
-        cursors = counts.cumsum(axis=0) - counts + bounds[:-1]
-        values, weights = np.empty(bounds[-1], self.table.dtype), np.empty(bounds[-1] * weighted)
-
-        def place(i: int) -> None:
-            scatter_values(frozen(parts[i].weights), parts[i].slots, cursors[i].copy(), weights)
-            scatter_values(frozen(parts[i].values), parts[i].slots, cursors[i], values)
+        pieces, tie_masses = [], np.zeros(n_slots)
+        for *piece, masses in imap_bounded(keep, self.chunks, tie_masses.nbytes):
+            pieces.append(piece)
+            tie_masses += masses
+        kept, slots, kept_weights = run(np.concatenate, list(zip(*pieces)))
+        del pieces
+        payloads = [kept.__getitem__, kept_weights.__getitem__][: 1 + weighted]
+        chunks = row_chunks(len(slots), values=max(_PARTITION_VALUES, 8 * n_slots))
+        bounds, (values, *weights) = partition(chunks, slots.__getitem__, n_slots, payloads)
+        totals = weights[0] if weighted else np.empty(0)
 
         def sort(part: slice) -> None:
             if weighted:
-                block, _ = sort_block(self.columns, values[None, part], weights[None, part])
-                values[part], weights[part] = block.values[0], block.cargo[0]
+                block, _ = sort_block(self.columns, values[None, part], totals[None, part])
+                values[part], totals[part] = block.values[0], block.cargo[0]
             else:
                 values[part].sort()
 
-        run(place, range(len(parts)))
-        # A column's cells are in order, so small neighbours can share a sort.
-        columns, batches = wanted // n_cells, bounds[:-1] // scaled_size(_SORT_VALUES)
+        # A column's buckets are in order, so small neighbours can share a sort.
+        columns, batches = buckets // n_cells, bounds[:-1] // scaled_size(_SORT_VALUES)
         opens = np.diff(columns, prepend=-1) | np.diff(batches, prepend=-1)
         run(sort, [slice(*ends) for ends in pairwise([*bounds[:-1][opens > 0].tolist(), len(values)])])
         if weighted:
-            accumulate(weights, bounds[:-1], bounds[1:])
-        tie_masses = np.sum([part.tie_masses for part in parts], axis=0)
-        return _Runs(values, weights, bounds[:-1], bounds[1:], ties, tie_masses)
+            accumulate(totals, bounds[:-1], bounds[1:])
+        return Runs(values, totals, bounds[:-1], bounds[1:], wanted.ties, tie_masses)

@@ -1,13 +1,40 @@
-"""Order statistics: count values by cell, keep those of the wanted cells, and read off the ranks.
+"""Order statistics: count values by bucket, keep those of the wanted buckets, and read off the ranks."""
 
-`values` are whole rows, flattened, or one column. An empty `weights` stands for ones.
-"""
+from typing import NamedTuple
 
 import numpy as np
 
+from fastml._primitives.selection.buckets import Cells
 from fastml._primitives.selection.buckets_kernels import fill_cells
 from fastml._runtime.jit import kernel
 from fastml._runtime.types import Array
+
+
+class Rows(NamedTuple):
+    """Whole rows, flattened, or one column. Empty `weights` stand for ones."""
+
+    values: Array
+    width: int
+    weights: Array
+
+
+class Wanted(NamedTuple):
+    """The buckets that hold a wanted rank. Each has a slot, and each slot a frequent value or NaN."""
+
+    flags: Array
+    slot_of: Array
+    ties: Array
+
+
+class Runs(NamedTuple):
+    """Sorted slices of `values`, each with one more value: its tie, which weighs `tie_masses[run]`."""
+
+    values: Array
+    totals: Array  # from `accumulate`; empty without weights
+    starts: Array
+    stops: Array
+    ties: Array
+    tie_masses: Array
 
 
 @kernel(inline=True)
@@ -34,98 +61,75 @@ def count_up_to_each(values: Array, bounds: Array) -> Array:
 
 
 @kernel
-def count_cells(
-    values: Array, width: int, weights: Array, centres: Array, shapes: Array, n_cells: int, masses: Array
-) -> bool:
-    """Add each value's weight to its cell. True at an infinity."""
-    lanes = len(centres)
-    cells = np.empty(lanes, np.uint32)
+def count_buckets(rows: Rows, grid: Cells, masses: Array) -> bool:
+    """Add each value's weight to its bucket. True at an infinity."""
+    (values, width, weights), (centres, shapes, n_buckets) = rows, grid
+    buckets = np.empty(len(centres), np.uint32)
     infinite = False
-    for start in range(0, len(values), lanes):
-        piece = values[start : start + lanes]
-        infinite |= fill_cells(piece, centres, shapes, n_cells, -1 if width > 1 else 0, cells)
+    for start in range(0, len(values), len(buckets)):
+        piece = values[start : start + len(buckets)]
+        infinite |= fill_cells(piece, centres, shapes, n_buckets, -1 if width > 1 else 0, buckets)
         if not len(weights):
             for i in range(len(piece)):
-                masses[cells[i]] += 1
+                masses[buckets[i]] += 1
             continue
-        own, row, left = weights[start // width :], np.uint64(0), width
+        piece_weights, row, left = weights[start // width :], np.uint64(0), width
         for i in range(len(piece)):
-            masses[cells[i]] += own[row]
+            masses[buckets[i]] += piece_weights[row]
             row, left = (row, left - 1) if left > 1 else (row + np.uint64(1), width)
     return infinite
 
 
 @kernel
-def keep_wanted(
-    values: Array,
-    width: int,
-    weights: Array,
-    centres: Array,
-    shapes: Array,
-    n_cells: int,
-    wanted: Array,
-    slot_of: Array,
-    ties: Array,
-    tie_masses: Array,
-    kept_values: Array,
-    kept_slots: Array,
-    kept_weights: Array,
-) -> int:
-    """Copy out the values of wanted cells, and return their number. Each such cell has a slot.
+def keep_wanted(rows: Rows, grid: Cells, wanted: Wanted) -> tuple[Array, Array, Array, Array]:
+    """The values in wanted buckets, with their slots and weights; and the weight of each slot's tie.
 
-    Copies of a slot's tie are only weighed, so a value that fills half a column costs no memory.
+    Copies of a tie are only weighed, so a value that fills half a column costs no memory.
     """
-    lanes = len(centres)
-    cells, picks = np.empty(lanes, np.uint32), np.empty(lanes, np.uint32)
+    (values, width, weights), (centres, shapes, n_buckets), (flags, slot_of, ties) = rows, grid, wanted
+    buckets, picks = np.empty(len(centres), np.uint32), np.empty(len(centres), np.uint32)
+    # Room for all, since untouched memory costs nothing.
+    kept, slots = np.empty(len(values), values.dtype), np.empty(len(values), np.uint32)
+    kept_weights, tie_masses = np.empty(len(values) if len(weights) else 0), np.zeros(len(ties))
     n_kept = np.uint64(0)
-    for start in range(0, len(values), lanes):
-        piece = values[start : start + lanes]
-        fill_cells(piece, centres, shapes, n_cells, -1 if width > 1 else 0, cells)
+    for start in range(0, len(values), len(buckets)):
+        piece = values[start : start + len(buckets)]
+        fill_cells(piece, centres, shapes, n_buckets, -1 if width > 1 else 0, buckets)
         n_picks = np.uint64(0)
         for i in range(len(piece)):
             picks[n_picks] = i
-            n_picks += wanted[cells[i]]
+            n_picks += flags[buckets[i]]
         for i in picks[:n_picks]:
-            value, slot, weight = piece[i], slot_of[cells[i]], 1.0
+            value, slot, weight = piece[i], slot_of[buckets[i]], 1.0
             if len(weights):
                 weight = kept_weights[n_kept] = weights[start // width + i // np.uint32(width)]
-            kept_values[n_kept], kept_slots[n_kept] = value, slot
+            kept[n_kept], slots[n_kept] = value, slot
             tie_masses[slot] += weight * (value == ties[slot])
             n_kept += np.uint64((value != ties[slot]) & (weight > 0))
-    return int(n_kept)
+    return kept[:n_kept].copy(), slots[:n_kept].copy(), kept_weights[:n_kept].copy(), tie_masses
 
 
 @kernel
 def accumulate(weights: Array, starts: Array, stops: Array) -> None:
     """Turn the weights of each run into running totals, with Kahan's compensation."""
     for run in range(len(starts)):
-        own = weights[starts[run] : stops[run]]
+        totals = weights[starts[run] : stops[run]]
         total = lost = 0.0
-        for i in range(len(own)):
-            addend = own[i] - lost
-            own[i] = total + addend
-            total, lost = own[i], (own[i] - total) - addend
+        for i in range(len(totals)):
+            addend = totals[i] - lost
+            totals[i] = total + addend
+            total, lost = totals[i], (totals[i] - total) - addend
 
 
 @kernel
-def read_ranks(
-    values: Array,
-    totals: Array,
-    starts: Array,
-    stops: Array,
-    ties: Array,
-    tie_masses: Array,
-    runs: Array,
-    ranks: Array,
-    out: Array,
-) -> None:
+def read_ranks(runs: Runs, run_of: Array, ranks: Array, out: Array) -> None:
     """For each rank, the first value of its run at which the running weight exceeds it, else the last.
 
-    A run is a sorted slice of `values`, with `totals` from `accumulate` unless that is empty, and
-    one more value: its tie, which weighs `tie_masses[run]`. A run that holds nothing gives NaN.
+    A run that holds nothing gives NaN.
     """
+    values, totals, starts, stops, ties, tie_masses = runs
     for i in range(len(ranks)):
-        run, rank = runs[i], ranks[i]
+        run, rank = run_of[i], ranks[i]
         start, stop = starts[run], stops[run]
         if tie_masses[run]:
             split = start + count_up_to(values, start, stop, ties[run])
