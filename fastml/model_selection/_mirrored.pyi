@@ -15,7 +15,6 @@ from sklearn.model_selection import ParameterGrid as ParameterGrid
 from sklearn.model_selection import ParameterSampler as ParameterSampler
 from sklearn.model_selection import PredefinedSplit as PredefinedSplit
 from sklearn.model_selection import RandomizedSearchCV as RandomizedSearchCV
-from sklearn.model_selection import StratifiedGroupKFold as StratifiedGroupKFold
 from sklearn.model_selection import TimeSeriesSplit as TimeSeriesSplit
 from sklearn.model_selection import TunedThresholdClassifierCV as TunedThresholdClassifierCV
 from sklearn.model_selection import ValidationCurveDisplay as ValidationCurveDisplay

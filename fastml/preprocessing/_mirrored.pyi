@@ -7,7 +7,6 @@ from sklearn.preprocessing import LabelBinarizer as LabelBinarizer
 from sklearn.preprocessing import MultiLabelBinarizer as MultiLabelBinarizer
 from sklearn.preprocessing import Normalizer as Normalizer
 from sklearn.preprocessing import PowerTransformer as PowerTransformer
-from sklearn.preprocessing import QuantileTransformer as QuantileTransformer
 from sklearn.preprocessing import SplineTransformer as SplineTransformer
 from sklearn.preprocessing import TargetEncoder as TargetEncoder
 from sklearn.preprocessing import add_dummy_feature as add_dummy_feature

@@ -206,7 +206,7 @@ class TestTreePaths:
         names = (
             TreePathFeatures(boosting).fit(pd.DataFrame({"age": [20, 66]}), [0, 1]).get_feature_names_out()
         )
-        assert names.tolist() == [f"tree {k}: age {sign} 43" for k in (0, 1) for sign in ("<=", ">")]
+        assert names.tolist() == [f"tree {k}: {rule}" for k in (0, 1) for rule in ("43 >= age", "age > 43")]
 
     def test_default_tree_suits_the_target(self):
         X = [[1], [2], [3]]
