@@ -15,7 +15,6 @@ from fastml._primitives.ranking.summary import Costs, Summary
 from fastml._runtime.arrays import frozen
 from fastml._runtime.pool import CHUNK_VALUES, row_chunks, run, scaled_size
 from fastml._runtime.types import Array
-from fastml.metrics._losses.sums import merge_sums, sum_probabilities
 
 
 class _Bucket(NamedTuple):
@@ -100,6 +99,7 @@ def probability_sums(rows: Rows, slices: Array | None = None, n_slices: int = 1)
 
     The score of a weightless row may be anything.
     """
+    from fastml.metrics._losses.sums import merge_sums, sum_probabilities
 
     def scores_of(part: slice) -> Array:
         scores = rows.scores[part]
