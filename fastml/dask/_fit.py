@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial, reduce
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
+from sklearn.utils.validation import has_fit_parameter
 
+from fastml._base.transformer import Transformer
 from fastml._inputs.tables import Source
 from fastml._inputs.vectors import read_weights, refuse_zero_weight
 from fastml._primitives.arrays.table import EXACT_IN_FLOAT64, SparseTable, Table
@@ -14,9 +16,14 @@ from fastml._runtime.types import Array, Data
 from fastml.dask._partitions import Partitions
 from fastml.dask._selection import spread_quantiles
 from fastml.dask._stats import read_dense, stand_in
+from fastml.feature_selection import VarianceThreshold
+from fastml.impute import SimpleImputer
+from fastml.impute._statistics import refusing_overflow
+from fastml.preprocessing import KBinsDiscretizer, MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 from fastml.preprocessing._binning.edges import even_edges, least_above
 
-Fitted = TypeVar("Fitted")
+Fitted = TypeVar("Fitted", bound=Transformer)
+_MomentScaler: TypeAlias = StandardScaler | MinMaxScaler | MaxAbsScaler
 
 
 def fit(transformer: Fitted, X: Data, sample_weight: Data = None) -> Fitted:
@@ -48,37 +55,35 @@ def fit(transformer: Fitted, X: Data, sample_weight: Data = None) -> Fitted:
     >>> X.map_blocks(scaler.transform, dtype=float).compute().ravel()
     array([0.  , 0.36, 1.  ])
     """
-    kind: Any = type(transformer)
-    # By exact class, since a subclass may fit in its own way.
-    if not kind.__module__.startswith("fastml.") or kind.__name__ not in _WAYS:
-        raise TypeError(
-            f"fastml.dask.fit takes fastml's {', '.join(_WAYS)}; got {kind.__module__}.{kind.__name__}."
-        )
-    if sample_weight is not None and kind.__name__ not in _WEIGHTED:
+    kind = type(transformer)  # exactly, since a subclass may fit in its own way
+    if kind not in _FITTERS:
+        names = ", ".join(known.__name__ for known in _FITTERS)
+        raise TypeError(f"fastml.dask.fit takes fastml's {names}; got {kind.__module__}.{kind.__name__}.")
+    if sample_weight is not None and not has_fit_parameter(transformer, "sample_weight"):
         raise TypeError(f"{kind.__name__} takes no sample_weight.")
-    with kind._fitting(transformer, stand_in(X)):
-        _WAYS[kind.__name__](transformer, X, sample_weight)
+    with transformer._fitting(stand_in(X)):
+        _FITTERS[kind](transformer, X, sample_weight)
     return transformer
 
 
-def _fit_scaler(scaler: Any, X: Data, sample_weight: Data) -> None:
+def _fit_scaler(scaler: _MomentScaler, X: Data, sample_weight: Data) -> None:
     moments, _ = _moments(X, sample_weight, partial(_read_for_scaler, scaler))
     if scaler._reads_spread:
         _check_resolved(X, moments.min, moments.max)
     scaler._adopt(moments)
 
 
-def _fit_selector(selector: Any, X: Data, sample_weight: None) -> None:
+def _fit_selector(selector: VarianceThreshold, X: Data, sample_weight: None) -> None:
     selector._adopt(_moments(X, None, _read_numbers)[0])
 
 
-def _fit_robust_scaler(scaler: Any, X: Data, sample_weight: None) -> None:
+def _fit_robust_scaler(scaler: RobustScaler, X: Data, sample_weight: None) -> None:
     quantiles = spread_quantiles(X, None, read_dense, scaler.n_features_in_, scaler._levels())
     _check_resolved(X, quantiles[0], quantiles[-1])
     scaler._derive(quantiles)
 
 
-def _fit_bins(bins: Any, X: Data, sample_weight: Data) -> None:
+def _fit_bins(bins: KBinsDiscretizer, X: Data, sample_weight: Data) -> None:
     _check_strategy(bins, "uniform", "quantile")
     if bins.subsample is not None:
         raise ValueError("fastml.dask.fit finds the edges from all the rows. Leave subsample as None.")
@@ -94,9 +99,7 @@ def _fit_bins(bins: Any, X: Data, sample_weight: Data) -> None:
     bins._derive(proposals, n_bins, partial(partitions.fold, _least_above, np.minimum.reduce))
 
 
-def _fit_imputer(imputer: Any, X: Data, sample_weight: None) -> None:
-    from fastml.impute._statistics import refusing_overflow
-
+def _fit_imputer(imputer: SimpleImputer, X: Data, sample_weight: None) -> None:
     _check_strategy(imputer, "mean", "median")
     read = partial(_read_for_imputer, imputer)
     moments, dtype = _moments(X, None, read)
@@ -107,18 +110,16 @@ def _fit_imputer(imputer: Any, X: Data, sample_weight: None) -> None:
     imputer._finish_fit(statistics, moments.missing, moments.n_rows, dtype)
 
 
-# By name, so that scikit-learn is imported only by a caller who has a transformer.
-_WAYS: dict[str, Callable[[Any, Data, Any], None]] = {
-    **dict.fromkeys(("StandardScaler", "MinMaxScaler", "MaxAbsScaler"), _fit_scaler),
-    "RobustScaler": _fit_robust_scaler,
-    "KBinsDiscretizer": _fit_bins,
-    "SimpleImputer": _fit_imputer,
-    "VarianceThreshold": _fit_selector,
+_FITTERS: dict[type[Transformer], Callable[[Any, Data, Any], None]] = {
+    **dict.fromkeys((StandardScaler, MinMaxScaler, MaxAbsScaler), _fit_scaler),
+    RobustScaler: _fit_robust_scaler,
+    KBinsDiscretizer: _fit_bins,
+    SimpleImputer: _fit_imputer,
+    VarianceThreshold: _fit_selector,
 }
-_WEIGHTED = "StandardScaler", "KBinsDiscretizer"
 
 
-def _check_strategy(transformer: Any, *strategies: str) -> None:
+def _check_strategy(transformer: KBinsDiscretizer | SimpleImputer, *strategies: str) -> None:
     if transformer.strategy not in strategies:
         raise ValueError(
             f"fastml.dask.fit takes a {type(transformer).__name__} whose strategy is "
@@ -141,8 +142,7 @@ def _deciding_values(X: Data) -> list[Array]:
         present = values if mask is None else values[~mask]
         if present.dtype.kind not in "iu" or not len(present):
             return np.empty(0, present.dtype)
-        picked: Array = present[[present.argmin(), present.argmax(), (present & -present).argmin()]]
-        return picked
+        return present[[present.argmin(), present.argmax(), (present & -present).argmin()]]
 
     table = _read_numbers(X)
     columns = range(table.shape[1])
@@ -157,11 +157,11 @@ def _read_numbers(X: Data) -> Table | SparseTable:
     return Source(X).numbers()
 
 
-def _read_for_scaler(scaler: Any, X: Data) -> Any:
+def _read_for_scaler(scaler: _MomentScaler, X: Data) -> Table | SparseTable:
     return scaler._table(Source(X))
 
 
-def _read_for_imputer(imputer: Any, X: Data) -> Any:
+def _read_for_imputer(imputer: SimpleImputer, X: Data) -> Table:
     source = Source(X)
     gapped = imputer._gapped(source, fitting=True)
     if gapped.table is None:
