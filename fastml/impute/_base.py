@@ -6,7 +6,7 @@ import numpy as np
 
 from fastml._base.transformer import Transformer
 from fastml._inputs.columns import is_missing
-from fastml._inputs.parameters import BOOLEAN, Rule
+from fastml._inputs.parameters import BOOLEAN, Rule, check_parameters
 from fastml._inputs.tables import Source
 from fastml._primitives.arrays.table import Table
 from fastml._runtime.pool import row_chunks, run
@@ -44,7 +44,13 @@ class Imputer(Transformer):
             indicator.feature_names_in_ = self.feature_names_in_
         return indicator.set_params(missing_values=self.missing_values)
 
+    def _check_state(self) -> None:
+        """Refuse parameters and attributes that were changed since `fit` to what kernels can't index."""
+        check_parameters(self, self._rules)
+
     def _gapped(self, source: Source, *, fitting: bool = False) -> Gapped:
+        if not fitting:
+            self._check_state()
         marker = self.missing_values
         kind = "O" if source.library else source.data.dtype.kind
         if kind in "US" and not isinstance(marker, str):
@@ -72,11 +78,11 @@ class Imputer(Transformer):
 
     def _destination(self, table: Table, gapped: Gapped, *, copy: bool) -> Array:
         """Where the filled table goes: over the user's array, if that is allowed and possible."""
-        own = None if copy or self.add_indicator else gapped.writable()
-        if own is None:
+        writable = None if copy or self.add_indicator else gapped.writable()
+        if writable is None:
             return table.empty()
         table.check_finite()
-        return own
+        return writable
 
     def _arranged(self, filled: Array, gapped: Gapped) -> Array:
         """The filled table without the columns that are dropped, and with the indicators."""

@@ -1,5 +1,6 @@
 """Dropping the rows that have gaps."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -21,12 +22,13 @@ def drop_missing(X: Data, *aligned: Data) -> Any:
     ----------
     X : array, list, frame, column or sparse matrix
         NaN, NaT, None, ``pd.NA``, null and a masked value are gaps.
-    *aligned
+    *aligned : arrays, lists, frames, columns or sparse matrices
         More of the same, each with as many rows as `X`: labels, weights, groups. None is passed through.
 
     Returns
     -------
-    The remaining rows of `X`, in its own container and dtypes; with `aligned`, a tuple of all of them.
+    table or tuple of tables
+        The remaining rows of `X`, in its container and dtypes; with `aligned`, a tuple of all of them.
 
     Examples
     --------
@@ -41,10 +43,10 @@ def drop_missing(X: Data, *aligned: Data) -> Any:
     if has_rows:
         for name, data in given.items():
             _strike_gaps(data, name, complete)
-    rows = complete.nonzero()[0]
+    rows = cache(lambda: complete.nonzero()[0])
 
     def kept(data: Data) -> Data:
-        return data.filter(complete) if library_of(data) == "polars" else take_rows(data, rows)
+        return data.filter(complete) if library_of(data) == "polars" else take_rows(data, rows())
 
     taken = tuple(None if data is None else kept(data) for data in named.values())
     return taken if aligned else taken[0]
@@ -64,15 +66,24 @@ def _strike_gaps(data: Data, name: str, complete: Array) -> None:
     elif len(getattr(data, "shape", ())) < 2:
         complete &= ~_gaps_of(data)
     elif data.shape[1] and library_of(data) == "polars":
-        import polars as pl
-
-        gaps = pl.any_horizontal(pl.all().is_null(), pl.selectors.float().is_nan())
-        complete &= ~data.select(gaps).to_series().to_numpy()
+        _strike_in_polars(data, complete)
     elif data.shape[1] and (matrix := Source(_unnamed(data)).matrix()) is not None:
         _strike_in_matrix(matrix, complete)
     else:
         for column in frame_columns(data):
             complete &= ~_gaps_of(column)
+
+
+def _strike_in_polars(frame: Data, complete: Array) -> None:
+    import polars as pl
+
+    floats = pl.selectors.float()
+    # Polars orders NaN above infinity, so one comparison finds it, and a null gives null.
+    present = pl.all_horizontal(floats.as_expr() <= np.inf, (~floats).is_not_null())
+    complete &= frame.select(present.fill_null(False)).to_series().to_numpy()
+    for j, dtype in enumerate(frame.dtypes):
+        if dtype == pl.Object:
+            complete &= ~_gaps_of(frame.to_series(j))
 
 
 def _unnamed(frame: Data) -> Data:
@@ -98,12 +109,11 @@ def _strike_in_matrix(matrix: Array, complete: Array) -> None:
 
 def _gaps_among(objects: Array) -> Array:
     try:
-        gaps: Array = np.equal(objects, np.array(None)) | np.not_equal(objects, objects)
+        return np.equal(objects, np.array(None)) | np.not_equal(objects, objects)
     except TypeError:  # pd.NA is neither equal nor unequal to anything
         import pandas as pd
 
-        gaps = pd.isna(objects)
-    return gaps
+        return pd.isna(objects)
 
 
 def _gaps_of(column: Data) -> Array:
@@ -111,6 +121,8 @@ def _gaps_of(column: Data) -> Array:
     library = library_of(column)
     if library == "pyarrow":
         return np.asarray(column.is_null(nan_is_null=True))
+    if library == "polars" and column.dtype.to_python() is object:
+        return _gaps_among(np.fromiter(column, object, len(column)))
     if library == "polars":
         return np.asarray(column.is_nan().fill_null(True) if column.dtype.is_float() else column.is_null())
     if hasattr(column.dtype, "pyarrow_dtype"):

@@ -52,7 +52,7 @@ def fill_lines(lines: Array, fills: Array, out: Array) -> bool:
 def fill_by_class(rows: Array, classes: Array, fills: Array, out: Array) -> None:
     """Copy `rows`, taking each one's gaps from its class's row of `fills`."""
     for i in range(len(rows)):
-        own = classes[i]
+        code = min(np.uint64(classes[i]), np.uint64(len(fills) - 1))
         for j in range(rows.shape[1]):
-            value, fill = rows[i, j], fills[own, j]
+            value, fill = rows[i, j], fills[code, j]
             out[i, j] = value if value == value else fill

@@ -1,6 +1,7 @@
 """A table whose gaps are to be filled, and whose other values must come through unchanged."""
 
 from dataclasses import replace
+from datetime import UTC
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastml._inputs.columns import Column, is_missing, read_column
+from fastml._inputs.labels import _as_times
 from fastml._inputs.tables import Source
 from fastml._primitives.arrays.order_keys import has_big_integers
 from fastml._primitives.arrays.table import EXACT_IN_FLOAT64, SparseTable, Table, float_dtype
@@ -39,7 +41,7 @@ class Gapped:
             table = Table.of(matrix, self.source.names)
             if not isinstance(self.marker, Real):
                 return table
-            marker = table.dtype.type(self.marker)
+            marker = table.dtype.type(_as_stored(self.marker, matrix.dtype))
             blanked = table.map(
                 lambda tile, out, _: blank(tile.ravel(), marker, out.reshape(-1)), table.empty()
             )
@@ -62,7 +64,7 @@ class Gapped:
         if not isinstance(self.marker, Real):
             return table
         matrix = table.matrix.astype(table.dtype)
-        matrix.data[matrix.data == self.marker] = np.nan
+        matrix.data[matrix.data == _as_stored(self.marker, table.matrix.dtype)] = np.nan
         return replace(table, matrix=matrix)
 
     @cached_property
@@ -126,7 +128,7 @@ def table_of(columns: list[Column], dtype: np.dtype[Any], names: list[str] | Non
 def is_text(column: Column) -> bool:
     """Whether a column holds something other than numbers, such as strings or dates."""
     values = column.values if column.categories is None else column.categories
-    return values.dtype.kind not in "biuf" and len(values) > 0
+    return values.dtype.kind in "mM" or (values.dtype.kind not in "biuf" and len(values) > 0)
 
 
 def is_big(column: Column) -> bool:
@@ -150,6 +152,7 @@ def filled_column(column: Column, fills: Array) -> Array:
     values = column.decoded().values
     if missing is None:
         return values
+    fills = _zoned_like(fills, column)
     if values.dtype.kind == fills.dtype.kind and values.dtype.kind in "mM":
         values = values.astype(np.result_type(values, fills))
     elif values.dtype.kind not in "biuf" or fills.dtype.kind not in "biuf":
@@ -160,6 +163,19 @@ def filled_column(column: Column, fills: Array) -> Array:
         values = values.astype(object if is_big(column) or has_big_integers(fills) else np.float64)
     values[missing] = fills
     return values
+
+
+def _zoned_like(fills: Array, column: Column) -> Array:
+    """Times in the column's own form, which differs with its library and zone; other fills as they are."""
+    known = column.values if column.categories is None else column.categories
+    if known.dtype.kind == "M":
+        return _as_times(fills)
+    zone = getattr(known[0], "tzinfo", None) if known.dtype == object and len(known) else None
+    if zone is None or (times := _as_times(fills)).dtype.kind != "M":
+        return fills
+    if hasattr(known[0], "asm8"):  # a pandas Timestamp, which keeps nanoseconds
+        return np.array([type(known[0])(time, tz=UTC).astimezone(zone) for time in times], object)
+    return np.array([time.replace(tzinfo=UTC).astimezone(zone) for time in times.astype("M8[us]").tolist()])
 
 
 def shared_dtype(vectors: list[Array], preferred: np.dtype[Any]) -> np.dtype[Any]:
@@ -200,8 +216,13 @@ def _for_pandas(vector: Array, original: Any) -> Data:
     """The column with what NumPy can't hold: a time zone, or an order that has a place for its fills."""
     import pandas as pd
 
-    if vector.dtype.kind == "M" and (zone := getattr(getattr(original, "pyarrow_dtype", None), "tz", None)):
-        return pd.DatetimeIndex(vector, tz="UTC").tz_convert(zone).array
+    if not len(vector) and original is not None and original.kind not in "biuf":
+        return pd.array([], original)
+    zoned = getattr(original, "pyarrow_dtype", original)
+    if getattr(zoned, "tz", None) and pd.api.types.infer_dtype(vector) in ("datetime", "datetime64"):
+        times = pd.to_datetime(vector, utc=True).tz_convert(zoned.tz)
+        coarse = times.as_unit(zoned.unit)
+        return (coarse if (coarse == times).all() else times).array
     if getattr(original, "ordered", False) and (codes := original.categories.get_indexer(vector)).min() >= 0:
         return pd.Categorical.from_codes(codes, dtype=original)
     return vector
@@ -211,6 +232,8 @@ def _for_polars(vector: Array, original: Any) -> Data:
     """The same for Polars."""
     import polars as pl
 
+    if not len(vector) and original is not None and not original.is_numeric():
+        return pl.Series([], dtype=original)
     if vector.dtype != object:
         return pl.Series(vector).cast(original) if vector.dtype.kind in "mM" else pl.Series(vector)
     values = vector.tolist()
@@ -235,8 +258,15 @@ def _matrix_of(source: Source) -> Array | None:
     return None if (np.abs(matrix) >= EXACT_IN_FLOAT64).any() else matrix
 
 
+def _as_stored(marker: Any, dtype: np.dtype[Any]) -> Any:
+    """What became of a number in an array of `dtype`: float16 holds -9999 as -10000."""
+    with np.errstate(over="ignore"):
+        return dtype.type(marker) if dtype.kind == "f" and isinstance(marker, Real) else marker
+
+
 def _blanked(column: Column, marker: Any) -> Column:
     """The column with a gap wherever it equals `marker`."""
+    marker = _as_stored(marker, (column.values if column.categories is None else column.categories).dtype)
     if column.categories is None:
         if is_text(column) == isinstance(marker, Real) or not (hits := column.values == marker).any():
             return column

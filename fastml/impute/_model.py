@@ -71,7 +71,8 @@ class ModelImputer(Imputer):
         fill(table, floats)
         vectors = [self._restored(j, column, floats[:, j]) for j, column in enumerate(gapped.columns)]
         preferred = _FLOAT64 if gapped.table is None else gapped.table.dtype
-        return self._assembled(vectors, gapped, preferred)
+        has_text = any(levels.dtype.kind not in "biuf" for levels in self.levels_.values())
+        return self._assembled(vectors, gapped, np.dtype(object) if has_text else preferred)
 
     def _is_plain(self, gapped: Gapped) -> bool:
         return not (self.levels_ or self.origins_) and gapped.table is not None

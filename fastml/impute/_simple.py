@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from fastml._inputs.columns import read_column
-from fastml._inputs.parameters import BOOLEAN, CALLABLE, one_of
+from fastml._inputs.parameters import BOOLEAN, CALLABLE, check_shapes, one_of
 from fastml._inputs.tables import Source, as_numbers
 from fastml._primitives.arrays.table import SparseTable, Table, float_dtype
 from fastml._primitives.counting.factorize import cast_exactly
@@ -158,6 +158,10 @@ class SimpleImputer(Imputer):
         original[rows, flagged[flags]] = self.missing_values
         return original
 
+    def _check_state(self) -> None:
+        super()._check_state()
+        check_shapes(self, statistics_=(self.n_features_in_,))
+
     def _dtype_for(self, gapped: Gapped, table: Table | SparseTable | None, X: Data = None) -> np.dtype[Any]:
         """The dtype of the output, unless a value or a fill needs a wider one."""
         if self.strategy == "constant" and isinstance(self.fill_value, str):
@@ -210,12 +214,17 @@ class SimpleImputer(Imputer):
 
     def _filled_sparse(self, table: SparseTable, fills: Array, source: Source) -> Any:
         table.check_finite()
-        own, matrix = source.compressed().matrix, table.matrix.tocsc()
+        given, matrix = source.compressed().matrix, table.matrix.tocsc()
         gaps = np.isnan(matrix.data[: matrix.nnz]).nonzero()[0]
-        if not self.copy and own.format == "csc" and own.dtype == table.dtype and own.data.flags.writeable:
-            matrix = own
+        if (
+            not self.copy
+            and given.format == "csc"
+            and given.dtype == table.dtype
+            and given.data.flags.writeable
+        ):
+            matrix = given
         else:
-            matrix = matrix.astype(table.dtype, copy=matrix is own)
+            matrix = matrix.astype(table.dtype, copy=matrix is given)
         starts = gaps.searchsorted(matrix.indptr)
         matrix.data[gaps] = fills.repeat(np.diff(starts))
         kept = self._kept()
@@ -230,5 +239,5 @@ def _filled(table: Table, fills: Array, out: Array) -> Array:
     fills = frozen(fills, table.dtype)
     if not table.row_major:
         return table.map(lambda lines, target, tile: fill_lines(lines, fills[tile.columns], target), out)
-    cycle = frozen(np.tile(fills, min(scaled_size(_CYCLE_VALUES // len(fills)), table.shape[0])))
+    cycle = frozen(np.tile(fills, min(scaled_size(_CYCLE_VALUES // len(fills)), table.shape[0] or 1)))
     return table.map(lambda rows, target, _: fill_cyclically(rows.ravel(), cycle, target.reshape(-1)), out)

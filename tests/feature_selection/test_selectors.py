@@ -243,3 +243,11 @@ def test_an_edited_support_is_followed_or_refused():
     selector.support_ = np.ones(5000, bool)
     with pytest.raises(ValueError, match=r"support_ has shape \(5000,\)"):
         selector.transform(X)
+
+
+@pytest.mark.parametrize("way", [np.asarray, np.asfortranarray, pd.DataFrame, pl.DataFrame, sparse.csr_array])
+def test_a_table_without_rows_passes_through(way):
+    X = way(np.array([[1.0, 0, 2], [2, 0, 4], [4, 0, 1], [3, 0, 1]]))
+    selector = VarianceThreshold().fit(X)
+    assert selector.transform(X[:0]).shape == (0, 2)
+    assert selector.inverse_transform(selector.transform(X[:0])).shape == (0, 3)

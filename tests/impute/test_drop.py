@@ -85,3 +85,10 @@ def test_strings_that_polars_hands_to_arrow():
 def test_nan_in_an_arrow_dictionary_inside_pandas():
     column = pd.arrays.ArrowExtensionArray(pa.array([1.0, nan, None]).dictionary_encode())
     assert drop_missing(pd.DataFrame({"a": column}), [0, 1, 2])[1] == [0]
+
+
+def test_nan_among_polars_objects_and_in_masked_rows():
+    objects = pl.Series("o", ["a", nan, None, (1, 2)], pl.Object)
+    assert drop_missing(objects, range(4))[1] == [0, 3]
+    assert drop_missing(pl.DataFrame([objects, pl.Series("x", [np.inf, 1, 2, -nan])]), range(4))[1] == [0]
+    assert drop_missing(list(np.ma.array([[1], [2], [3]], mask=[[0], [1], [0]])), range(3))[1] == [0, 2]

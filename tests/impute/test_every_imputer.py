@@ -1,5 +1,6 @@
 """What holds for all the imputers alike."""
 
+from copy import copy
 from datetime import UTC, datetime
 
 import numpy as np
@@ -215,3 +216,57 @@ def test_progress_bar_only_on_request(slow, X, capsys):
     assert capsys.readouterr().err == ""
     slow.set_params(progress=True).fit_transform(X)
     assert type(slow).__name__ in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("change", [lambda a: a[:1], lambda a: a[..., :1], lambda a: np.concatenate([a, a])])
+def test_resized_attributes_are_refused(imputer, X, change):
+    imputer.fit(X, LABELS)
+    for name in ("statistics_", "classes_", "mean_", "scale_", "correlation_", "precision_"):
+        if hasattr(imputer, name):
+            edited = copy(imputer)
+            setattr(edited, name, change(getattr(imputer, name)))
+            with pytest.raises(ValueError, match="has shape"):
+                edited.transform(X)
+
+
+def test_other_edits_that_a_kernel_could_not_follow_are_refused(X):
+    with pytest.raises(ValueError, match="n_neighbors"):
+        KNNImputer().fit(X).set_params(n_neighbors=0).transform(X)
+    knn, by_class = KNNImputer().fit(X), ClassConditionalImputer().fit(X, LABELS)
+    for knn.donors_ in (X[:, :2], X[:0]):
+        with pytest.raises(ValueError, match="donors_ has shape"):
+            knn.transform(X)
+    by_class.bayes_["columns"] += 1000
+    with pytest.raises(ValueError, match="bayes_"):
+        by_class.transform(X)
+
+
+@pytest.mark.parametrize("way", [np.asarray, np.ma.array, pd.DataFrame])
+@pytest.mark.parametrize(("dtype", "marker"), [("f2", -9999), ("f4", np.float64(-99.9)), ("f2", 1e6)])
+def test_a_marker_is_rounded_as_the_data_were(imputer, X, way, dtype, marker):
+    X = X.astype(dtype)
+    with np.errstate(over="ignore"):
+        marked = np.where(np.isnan(X), X.dtype.type(marker), X)
+    expected = clone(imputer).fit_transform(way(X), LABELS)
+    assert_array_equal(imputer.set_params(missing_values=marker).fit_transform(way(marked), LABELS), expected)
+
+
+@pytest.mark.parametrize("fitted_on", ["pandas", "polars", "another zone"])
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_times_keep_their_zone_across_libraries(imputer, fitted_on, library):
+    times = pd.to_datetime(["2020-01-01", "2020-07-02", None, "2020-07-02"] * 9).tz_localize("Europe/Oslo")
+    frame = pd.DataFrame({"t": times, "x": [0.0, 1, 1, 1] * 9})
+    frames = {"pandas": frame, "polars": pl.from_pandas(frame)}
+    frames["another zone"] = frame.assign(t=times.tz_convert("Asia/Tokyo"))
+    imputer.set_output(transform=library).fit(frames[fitted_on], frame["x"])
+    for rows in (slice(0, 4), slice(2, 3), slice(0, 0)):
+        filled = imputer.transform(frames[library][rows])["t"]
+        assert list(filled) == list(times.fillna(times[1])[rows])
+        assert filled.dtype == frames[library]["t"].dtype
+
+
+@pytest.mark.parametrize("add_indicator", [False, True])
+def test_a_table_without_rows_passes_through(imputer, X, add_indicator):
+    for table in (X, np.asfortranarray(X), pd.DataFrame(mixed_columns()), pl.DataFrame(mixed_columns())):
+        width = imputer.set_params(add_indicator=add_indicator).fit_transform(table, LABELS).shape[1]
+        assert imputer.transform(table[:0]).shape == (0, width)

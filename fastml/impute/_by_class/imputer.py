@@ -7,7 +7,7 @@ import numpy as np
 
 from fastml._inputs.columns import read_column
 from fastml._inputs.labels import encode_column
-from fastml._inputs.parameters import one_of
+from fastml._inputs.parameters import check_shapes, one_of
 from fastml._inputs.strata import factorize_labels
 from fastml._inputs.vectors import check_lengths, shown
 from fastml._primitives.arrays.table import Table
@@ -128,6 +128,12 @@ class ClassConditionalImputer(ModelImputer):
         self._check_fitted()
         return self._imputed(X, partial(self._fill, None if classes is None else self._codes(classes)))
 
+    def _check_state(self) -> None:
+        super()._check_state()
+        check_shapes(self, statistics_=(len(self.classes_), self.n_features_in_))
+        if not NaiveBayes(**self.bayes_).fits(*self.statistics_.shape):
+            raise ValueError("bayes_ doesn't match classes_ and statistics_. Fit again.")
+
     def _codes(self, classes: Data) -> Array:
         column = read_column(classes, "classes")
         codes = encode_column(column, self.classes_)
@@ -139,7 +145,8 @@ class ClassConditionalImputer(ModelImputer):
         return codes
 
     def _fill(self, known: Array | None, table: Table, out: Array) -> None:
-        check_lengths(X=out, classes=known)
+        if known is not None and len(known) != len(out):
+            check_lengths(X=out, classes=known)
         bayes, fills = NaiveBayes(**self.bayes_), frozen(self.statistics_, table.dtype)
 
         def fill(rows: slice) -> None:

@@ -13,10 +13,10 @@ from scipy.special import chdtri
 from fastml._primitives.arrays.table import Table
 from fastml._primitives.counting.modes import Pairs
 from fastml._primitives.moments.moments import ColumnMoments
+from fastml._runtime.jit import kernel
 from fastml._runtime.limits import refuse_oversize
 from fastml._runtime.pool import row_chunks
 from fastml._runtime.types import Array
-from fastml.impute._by_class.naive_bayes_kernels import add_gaussian_evidence, best_classes
 
 _LEAST_VARIANCE = 1e-9  # within a class, as a share of the column's
 _SCORES_AT_ONCE = 1 << 18
@@ -29,16 +29,24 @@ class NaiveBayes(NamedTuple):
     sharpness: Array  # one over the standard deviation
     log_shares: dict[int, Array]  # by coded column: (classes, levels + 1), where the last level is a gap
 
+    def fits(self, n_classes: int, n_columns: int) -> bool:
+        """Whether the arrays agree with each other, and with a table of this many columns."""
+        return (
+            self.log_priors.shape == (n_classes or 1,)
+            and self.means.shape == self.sharpness.shape == (len(self.columns), n_classes)
+            and bool(((self.columns >= 0) & (self.columns < n_columns)).all())
+        )
+
     def predict(self, table: Table, rows: slice) -> Array:
         """The likeliest class of some rows, from the values that they have."""
         n_classes, lines = len(self.log_priors), table.by_column(rows)
         best = np.zeros(lines.shape[1], np.intp)
         for part in row_chunks(len(best), n_classes, _SCORES_AT_ONCE):
             scores = self.log_priors[:, None].repeat(part.stop - part.start, axis=1)
-            add_gaussian_evidence(lines, part.start, self.columns, self.means, self.sharpness, scores)
+            _add_gaussian_evidence(lines, part.start, self.columns, self.means, self.sharpness, scores)
             for j, log_shares in self.log_shares.items():
                 scores += log_shares.take(np.fmax(lines[j, part], -1).astype(np.intp), axis=1)
-            best_classes(scores, best[part])
+            _best_classes(scores, best[part])
         return best
 
 
@@ -71,8 +79,7 @@ def _beats_chance(statistic: Array, freedom: Array, n_columns: int) -> Array:
     """Akaike's criterion, made stricter until less than one column of noise is expected to pass."""
     distinct, places = np.unique(np.maximum(freedom, 1), return_inverse=True)
     bars = np.maximum(2 * distinct, chdtri(distinct, 0.5 / n_columns))
-    passes: Array = (freedom > 0) & (statistic > bars[places])
-    return passes
+    return (freedom > 0) & (statistic > bars[places])
 
 
 def _log_shares(pairs: Pairs, n_classes: int, n_columns: int) -> Array | None:
@@ -88,3 +95,35 @@ def _log_shares(pairs: Pairs, n_classes: int, n_columns: int) -> Array | None:
     table = np.ones((n_classes, len(repeated) + 1))
     table[classes, codes] += counts
     return np.where(np.append(repeated, False), np.log(table / (by_class + repeated.sum())[:, None]), 0)
+
+
+@kernel(fastmath={"contract"})
+def _add_gaussian_evidence(
+    lines: Array, start: int, columns: Array, means: Array, inverse_stds: Array, scores: Array
+) -> None:
+    """Add log densities, up to a constant, to `scores[class, row]` for the rows from `start` on.
+
+    `lines` is (columns, rows). A gap adds nothing.
+    """
+    for c in range(len(scores)):
+        class_scores = scores[c]
+        for term in range(len(columns)):
+            values = lines[columns[term], start : start + len(class_scores)]
+            mean, factor = means[term, c], inverse_stds[term, c]
+            height = np.log(factor)
+            for i in range(len(values)):
+                deviation = (values[i] - mean) * factor
+                evidence = height - 0.5 * deviation * deviation
+                class_scores[i] += evidence if evidence == evidence else 0.0
+
+
+@kernel
+def _best_classes(scores: Array, best: Array) -> None:
+    """The first class with each row's highest score. `best` starts at zero; `scores[0]` is overwritten."""
+    top = scores[0]
+    for c in range(1, len(scores)):
+        class_scores = scores[c]
+        for i in range(len(best)):
+            higher = class_scores[i] > top[i]
+            best[i] = c if higher else best[i]
+            top[i] = class_scores[i] if higher else top[i]

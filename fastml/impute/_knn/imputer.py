@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastml._inputs.parameters import BOOLEAN, CALLABLE, NONE, integer, one_of
+from fastml._inputs.parameters import BOOLEAN, CALLABLE, NONE, check_shapes, integer, one_of
 from fastml._primitives.arrays.table import Table
 from fastml._primitives.counting.modes import column_modes, modes
 from fastml._runtime.pool import row_chunks, run
@@ -120,6 +120,11 @@ class KNNImputer(ModelImputer):
         """Fill the gaps in `X`."""
         return self._imputed(X, self._fill, copy=self.copy)
 
+    def _check_state(self) -> None:
+        super()._check_state()
+        width = self.n_features_in_
+        check_shapes(self, donors_=(len(self.donors_) or 1, width), statistics_=(width,))
+
     def _categorical(self, gapped: Gapped) -> list[int]:
         # As in scikit-learn, booleans and numeric categories are numbers.
         return [] if gapped.table is not None else [j for j, c in enumerate(gapped.columns) if is_text(c)]
@@ -131,10 +136,9 @@ class KNNImputer(ModelImputer):
 
         def copy(rows: slice) -> Array:
             out[rows] = block = table.by_row(rows)
-            receivers: Array = np.isnan(block).any(axis=1).nonzero()[0] + rows.start
-            return receivers
+            return np.isnan(block).any(axis=1).nonzero()[0] + rows.start
 
-        receivers = np.concatenate(run(copy, row_chunks(*table.shape)))
+        receivers = np.concatenate([np.empty(0, np.intp), *run(copy, row_chunks(*table.shape))])
         if not len(receivers):
             return
         k = min(self.n_neighbors, n_donors)
@@ -164,10 +168,10 @@ class KNNImputer(ModelImputer):
         for row, gaps in zip(rows, wanted):
             distances = np.array([self.metric(row, d, missing_values=np.nan) for d in self.donors_], float)
             order = distances.argsort(kind="stable")[: np.count_nonzero(distances == distances)]
-            for column, (own_distances, own_values) in zip(gaps.nonzero()[0], slots):
+            for column, (donor_distances, donor_values) in zip(gaps.nonzero()[0], slots):
                 donors = order[~np.isnan(self.donors_[order, column])][:k]
-                own_distances[: len(donors)] = distances[donors]
-                own_values[: len(donors)] = self.donors_[donors, column]
+                donor_distances[: len(donors)] = distances[donors]
+                donor_values[: len(donors)] = self.donors_[donors, column]
         return found
 
     def _aggregated(self, found: Neighbours, coded: Array) -> Array:
@@ -192,8 +196,7 @@ class KNNImputer(ModelImputer):
 def _mean(values: Array, weights: Array) -> Array:
     # Scaled exactly, to a total below one, so that no sum overflows.
     weights = np.ldexp(weights, -np.frexp(weights.sum(axis=1, keepdims=True))[1])
-    mean: Array = np.where(weights != 0, values * weights, 0).sum(axis=1) / weights.sum(axis=1)
-    return mean
+    return np.where(weights != 0, values * weights, 0).sum(axis=1) / weights.sum(axis=1)
 
 
 def _sorted(values: Array, weights: Array) -> tuple[Array, Array]:
@@ -207,8 +210,7 @@ def _median(values: Array, weights: Array) -> Array:
     reached, gaps = weights.cumsum(axis=1), np.arange(len(values))
     half = reached[:, -1:] / 2
     lower, upper = values[gaps, (reached >= half).argmax(1)], values[gaps, (reached > half).argmax(1)]
-    median: Array = lower / 2 + upper / 2
-    return median
+    return lower / 2 + upper / 2
 
 
 def _mode(values: Array, weights: Array) -> Array:

@@ -8,7 +8,15 @@ from fastml._primitives.arrays.take import GOLDEN_RATIO
 from fastml._runtime.arrays import frozen
 from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.types import Array
-from fastml.impute._knn.search_kernels import TILE, prepare_receivers, search_donors, sketch_tiles
+from fastml.impute._knn.search_kernels import (
+    TILE,
+    Donors,
+    Receivers,
+    Sketching,
+    search_donors,
+    sketch_receivers,
+    sketch_tiles,
+)
 
 _SAMPLE_ROWS = 64
 
@@ -29,19 +37,19 @@ class DonorPool:
 
     def __init__(self, rows: Array, coded: Array) -> None:
         rows = frozen(rows)
-        centres, self._scale = _centres_and_scale(rows)
-        self._frame = centres, frozen(coded), self._scale
+        centres, scale = _centres_and_scale(rows)
+        self._sketching = Sketching(centres, frozen(coded), scale)
         tiles = np.full((-(-len(rows) // TILE), rows.shape[1], TILE), np.nan, np.float32)
 
         def sketch(part: slice) -> Array:
             block = rows[part.start * TILE : part.stop * TILE]
-            sketch_tiles(block, *self._frame, tiles[part])
+            sketch_tiles(block, self._sketching, tiles[part])
             return _observed_bits(block)
 
         bits = np.concatenate(run(sketch, row_chunks(len(tiles), tiles[0].size)))
         # In sorted data, visited in order, nearly every donor would be the nearest so far.
         order = (np.arange(len(tiles)) * GOLDEN_RATIO % 1).argsort()
-        self._donors = rows, bits, tiles, order, np.where(coded, 1.0, np.inf)
+        self._donors = Donors(rows, bits, tiles, order, np.where(coded, 1.0, np.inf), scale)
 
     def nearest(self, rows: Array, wanted: Array, k: int) -> Neighbours:
         """The `k` nearest donors for each gap that the mask `wanted` picks out, row by row."""
@@ -51,14 +59,15 @@ class DonorPool:
         padded = (n_rows, width + 3)
         columns, sketches = np.zeros(padded, np.uint32), np.full(padded, np.nan, np.float32)
         n_observed, slack = np.empty(n_rows, np.int64), np.empty(n_rows)
-        prepare_receivers(rows, *self._frame, columns, sketches, n_observed, slack)
-        receivers = rows, _observed_bits(rows), n_observed, columns, sketches, slack, frozen(gaps), starts
-        reaches = np.where(starts[1:] > starts[:-1], np.inf, 0)
+        bits = _observed_bits(rows)
+        receivers = Receivers(rows, bits, frozen(gaps), starts, n_observed, columns, sketches, slack)
+        sketch_receivers(receivers, self._sketching)
+        radii = np.where(starts[1:] > starts[:-1], np.inf, 0)
         squares, values = np.full((len(gaps), k), np.inf), np.full((len(gaps), k), np.nan)
         sums = np.empty(TILE, np.float32)
-        search_donors(receivers, self._donors, self._scale, sums, reaches, squares, values)
+        search_donors(receivers, self._donors, sums, radii, squares, values)
         squares[np.isnan(values)] = np.nan
-        return Neighbours(np.sqrt(squares * width) / self._scale, values)
+        return Neighbours(np.sqrt(squares * width) / self._donors.scale, values)
 
 
 def _observed_bits(rows: Array) -> Array:

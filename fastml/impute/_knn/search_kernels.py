@@ -5,6 +5,8 @@ donors that it can't rule out are measured, in float64 and from their own values
 decides the time and never the result.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fastml._runtime.jit import kernel
@@ -16,6 +18,37 @@ _ROUNDING = 2.0**-22  # four times that of float32
 _FARTHEST = 1e300
 
 
+class Sketching(NamedTuple):
+    """How values become float32: measured from `centres` and times `scale`, unless they are `coded`."""
+
+    centres: Array
+    coded: Array
+    scale: float
+
+
+class Donors(NamedTuple):
+    rows: Array
+    observed: Array  # a bit for each column
+    tiles: Array  # the sketch, as (tile, column, place)
+    tile_order: Array
+    caps: Array  # the most that a column adds to a distance
+    scale: float
+
+
+class Receivers(NamedTuple):
+    """Rows to fill. Row r is missing the columns `missing[starts[r]:starts[r + 1]]`."""
+
+    rows: Array
+    observed: Array
+    missing: Array
+    starts: Array
+    # From `sketch_receivers`:
+    n_observed: Array
+    columns: Array
+    sketches: Array
+    slack: Array
+
+
 @kernel(inline=True)
 def _sketched(value: float, centre: float, is_code: bool, scale: float) -> float:
     """Codes of unequal parity are unequal, so parity bounds a category's distance from below."""
@@ -24,8 +57,9 @@ def _sketched(value: float, centre: float, is_code: bool, scale: float) -> float
 
 
 @kernel
-def sketch_tiles(rows: Array, centres: Array, coded: Array, scale: float, tiles: Array) -> None:
+def sketch_tiles(rows: Array, sketching: Sketching, tiles: Array) -> None:
     """Write `rows` into `tiles[tile, column, place]`."""
+    centres, coded, scale = sketching
     for i in range(len(rows)):
         tile, place = tiles[i // TILE], i % TILE
         for j in range(rows.shape[1]):
@@ -88,74 +122,59 @@ def _replace_farthest(distances: Array, values: Array, distance: float, value: f
 @kernel
 def _offer(donor: Array, distance: float, gaps: Array, distances: Array, values: Array) -> float:
     """Offer a donor to each of a row's gaps. Returns the distance that the next one must beat."""
-    reach = 0.0
+    radius = 0.0
     for g in range(len(gaps)):
         value = donor[gaps[g]]
         if distance < distances[g, 0] and value == value:
             _replace_farthest(distances[g], values[g], distance, value)
-        reach = max(reach, distances[g, 0])
-    return reach
+        radius = max(radius, distances[g, 0])
+    return radius
 
 
 @kernel
-def prepare_receivers(
-    rows: Array,
-    centres: Array,
-    coded: Array,
-    scale: float,
-    columns: Array,
-    values: Array,
-    n_observed: Array,
-    slack: Array,
-) -> None:
-    """List each row's observed `columns` and their sketched `values`, with the most that rounding adds.
+def sketch_receivers(receivers: Receivers, sketching: Sketching) -> None:
+    """List each row's observed columns and their sketched values, with the most that rounding adds.
 
     Rounding moves a difference by at most 2u|row| + u|difference|. The second term is relative, and
     (a + b)^2 <= (1 + 1/1024) a^2 + 1025 b^2 separates the first.
     """
+    rows, (centres, coded, scale) = receivers.rows, sketching
     for i in range(len(rows)):
         n_seen, norm = 0, 0.0
         for j in range(rows.shape[1]):
             if rows[i, j] == rows[i, j]:
                 value = _sketched(rows[i, j], centres[j], coded[j], scale)
-                columns[i, n_seen], values[i, n_seen] = j, value
+                receivers.columns[i, n_seen], receivers.sketches[i, n_seen] = j, value
                 norm += value * value
                 n_seen += 1
-        n_observed[i], slack[i] = n_seen, 1025 * _ROUNDING**2 * norm + 1e-30
+        receivers.n_observed[i], receivers.slack[i] = n_seen, 1025 * _ROUNDING**2 * norm + 1e-30
 
 
 @kernel
 def search_donors(
-    receivers: tuple[Array, ...],
-    donors: tuple[Array, ...],
-    scale: float,
-    sums: Array,
-    reaches: Array,
-    distances: Array,
-    values: Array,
+    receivers: Receivers, donors: Donors, sums: Array, radii: Array, distances: Array, values: Array
 ) -> None:
-    """Fill a heap of mean squared `distances` and donors' `values` for each gap.
+    """Fill a heap of mean squared `distances` and donors' `values` for each missing value.
 
-    Row r's gaps are in the columns `gaps[starts[r]:starts[r + 1]]`, and `reaches[r]` is the farthest
-    distance in their heaps. Bits mark the observed columns. `sums` is scratch space for one tile.
+    `radii[r]` is the farthest distance in row r's heaps. `sums` is scratch space for one tile.
     """
-    rows, row_bits, n_observed, columns, sketches, slack, gaps, starts = receivers
-    pool, pool_bits, tiles, tile_order, caps = donors
+    rows, row_bits, gaps, starts, n_observed, columns, sketches, slack = receivers
+    pool, pool_bits, tiles, tile_order, caps, scale = donors
     margin = 1 + 2.0**-9 + rows.shape[1] * _ROUNDING
     for t in tile_order:
         tile, first = tiles[t], t * TILE
         for r in range(len(rows)):
-            reach, n_seen = reaches[r], n_observed[r]
-            if reach == 0 or n_seen == 0:
+            radius, n_seen = radii[r], n_observed[r]
+            if radius == 0 or n_seen == 0:
                 continue
             _sketch_sums(tile, columns[r, : (n_seen + 3) & -4], sketches[r], sums)
-            bound = np.float32(reach * margin * n_seen + slack[r])
+            bound = np.float32(radius * margin * n_seen + slack[r])
             n_close = np.int32(0)
             for i in range(len(sums)):
                 n_close = np.int32(n_close + (sums[i] <= bound))
             if n_close == 0:
                 continue
-            own = slice(starts[r], starts[r + 1])
+            heaps = slice(starts[r], starts[r + 1])
             for i in range(min(TILE, len(pool) - first)):
                 if sums[i] > bound:
                     continue
@@ -163,8 +182,10 @@ def search_donors(
                 for word in range(row_bits.shape[1]):
                     n_shared += _count_ones(pool_bits[first + i, word] & row_bits[r, word])
                     on_offer |= pool_bits[first + i, word] & ~row_bits[r, word]
-                if on_offer and n_shared and sums[i] <= np.float32(reach * margin * n_shared + slack[r]):
+                if on_offer and n_shared and sums[i] <= np.float32(radius * margin * n_shared + slack[r]):
                     distance = _squared_distance(rows[r], pool[first + i], caps, scale) / n_shared
-                    if distance < reach:
-                        reach = _offer(pool[first + i], distance, gaps[own], distances[own], values[own])
-            reaches[r] = reach
+                    if distance < radius:
+                        radius = _offer(
+                            pool[first + i], distance, gaps[heaps], distances[heaps], values[heaps]
+                        )
+            radii[r] = radius

@@ -7,6 +7,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
+from fastml._inputs.parameters import check_shapes
 from fastml._inputs.tables import Source
 from fastml._primitives.arrays.table import Table
 from fastml._primitives.counting.factorize import count_codes
@@ -52,8 +53,8 @@ class Terms:
     def others(self, column: int) -> Array:
         """Which terms come from the other columns."""
         others = np.ones(self.width, bool)
-        own = self.indicators[column][1] if column in self.indicators else self.numeric.searchsorted(column)
-        others[own] = False
+        place = self.indicators[column][1] if column in self.indicators else self.numeric.searchsorted(column)
+        others[place] = False
         return others
 
 
@@ -75,6 +76,13 @@ class LinearImputer(ModelImputer):
             )
         return table, moments
 
+    def _check_state(self) -> None:
+        super()._check_state()
+        width = self._terms().width
+        check_shapes(
+            self, mean_=(width,), scale_=(width,), correlation_=(width, width), precision_=(width, width)
+        )
+
     def _terms(self) -> Terms:
         numeric = np.ones(self.n_features_in_, bool)
         numeric[self.empty_features_] = numeric[list(self.levels_)] = False
@@ -86,8 +94,7 @@ class LinearImputer(ModelImputer):
     @property
     def covariance_(self) -> Array:
         """The covariance of the model's terms."""
-        covariance: Array = self.correlation_ * self.scale_ * self.scale_[:, None]
-        return covariance
+        return self.correlation_ * self.scale_ * self.scale_[:, None]
 
     def _gaussian(self) -> Gaussian:
         return Gaussian(self.mean_, self.scale_, self.correlation_, self.precision_)
@@ -100,7 +107,7 @@ class LinearImputer(ModelImputer):
             return gaussian.discriminant(terms.indicators[j][1])
 
         def fill(block: Array) -> Array:
-            expected = gaussian.completed(terms.expand(block))
+            expected = gaussian.conditional_mean(terms.expand(block))
             if len(terms.numeric) == block.shape[1]:
                 return expected
             filled = np.where(np.isnan(block), 0, block)

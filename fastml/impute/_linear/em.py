@@ -21,7 +21,7 @@ from fastml.impute._model import CATEGORICAL_FEATURES
 class EMImputer(LinearImputer):
     """Fill each gap with its conditional mean under a multivariate Gaussian.
 
-    The Gaussian is fitted by expectation-maximisation (Dempster, Laird and Rubin, 1977) to all rows,
+    The Gaussian is fitted by expectation-maximisation to all rows,
     so none need be complete. Constant and collinear columns are fine, and units don't matter. A
     categorical column enters as indicators of its 64 most frequent repeated levels, and its gaps get
     the likeliest of them.
@@ -59,6 +59,11 @@ class EMImputer(LinearImputer):
         it is measured.
     incomplete_features_, empty_features_ : ndarray of int
         The columns that had a gap in `fit`, and those that had nothing else.
+
+    References
+    ----------
+    A. P. Dempster, N. M. Laird and D. B. Rubin, "Maximum likelihood from incomplete data via the EM
+    algorithm", Journal of the Royal Statistical Society B 39(1), 1977.
 
     Examples
     --------
@@ -106,7 +111,7 @@ class EMImputer(LinearImputer):
             self.n_iter_, change = 0, np.inf
             with progress_bar(self.progress, "EMImputer", self.max_iter, "iteration") as advance:
                 while change > self.tol and self.n_iter_ < self.max_iter:
-                    gaussian, change = gaussian.improved(read, blocks)
+                    gaussian, change = gaussian.em_step(read, blocks)
                     self.n_iter_ += 1
                     advance(1)
             self._keep(gaussian)
@@ -129,7 +134,7 @@ class EMImputer(LinearImputer):
         return self._imputed(X, self._fill)
 
     def _independent(self, table: Table, moments: ColumnMoments, terms: Terms) -> Gaussian:
-        """The starting point: each term's own mean and spread, and no correlation."""
+        """The starting point: each term's mean and spread, and no correlation."""
         spread, half_range = np.sqrt(moments.variance()), moments.max / 2 - moments.min / 2
         # In extreme units a variance overflows or vanishes. Any spread of the right size will do.
         spread = np.where((spread > 0) & (spread < np.inf) & (half_range > 0), spread, half_range)

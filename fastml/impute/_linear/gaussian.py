@@ -1,4 +1,8 @@
-"""A multivariate Gaussian: fitting it to rows with gaps, and what it expects in them."""
+"""A multivariate Gaussian: fitting it to rows with gaps, and what it expects in them.
+
+With precision matrix P and the observed part z of a centred row, the missing part m has covariance
+inverse(P[m, m]) and mean -inverse(P[m, m]) P[m, :] z. So a row costs a system only as large as m.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,9 +13,9 @@ import numpy as np
 
 from fastml._primitives.moments.covariance import Covariance, covariance, row_blocks
 from fastml._runtime.arrays import frozen
+from fastml._runtime.jit import kernel
 from fastml._runtime.pool import run, scaled_size
 from fastml._runtime.types import Array
-from fastml.impute._linear.gaussian_kernels import expect_gaps
 
 # Collinear columns get this much variance of their own, as a share of their whole. A fill is then
 # off by about this share through the ridge, and by epsilon over it through rounding.
@@ -38,23 +42,23 @@ class Gaussian(NamedTuple):
 
     def standardised(self, block: Array, columns: slice = slice(None)) -> Array:
         scale = self.scale[columns]
-        standard: Array = np.subtract(block, self.mean[columns], order="C")
+        standard = np.subtract(block, self.mean[columns], order="C")
         standard /= np.where(scale > 0, scale, np.inf)
         return standard
 
-    def completed(self, block: Array) -> Array:
+    def conditional_mean(self, block: Array) -> Array:
         """A copy of `block` with each NaN replaced by its mean given the rest of its row."""
         expected = _expect(self.standardised(block), self.precision, np.empty((0, 0)))
         return np.where(np.isnan(block), expected * self.scale + self.mean, block)
 
-    def improved(self, read: Callable[[slice], Array], blocks: list[slice]) -> tuple["Gaussian", float]:
+    def em_step(self, read: Callable[[slice], Array], blocks: list[slice]) -> tuple["Gaussian", float]:
         """One step of expectation-maximisation, and the largest change that it made in standard units."""
         width = len(self.mean)
 
         def summarize(rows: slice) -> Covariance:
-            doubt = np.zeros((width, width))
-            summary = Covariance.of(_expect(self.standardised(read(rows)), self.precision, doubt))
-            return replace(summary, scatter=summary.scatter + _mirrored(doubt))
+            conditional_cov = np.zeros((width, width))
+            summary = Covariance.of(_expect(self.standardised(read(rows)), self.precision, conditional_cov))
+            return replace(summary, scatter=summary.scatter + _mirrored(conditional_cov))
 
         total = covariance(summarize, blocks, width)
         covariances = total.scatter / total.count
@@ -64,7 +68,7 @@ class Gaussian(NamedTuple):
         return better, float(np.abs(moved).max(initial=0))
 
     def discriminant(self, columns: slice) -> Callable[[Array], Array]:
-        """A function that says which of some exclusive 0/1 `columns` is set, from their `completed` values.
+        """A function that says which of some exclusive 0/1 `columns` is set, from their expected values.
 
         This is linear discriminant analysis. Given the indicators, the other columns are Gaussian
         with one covariance; their density is the joint one over the indicators' own. Taking the
@@ -72,11 +76,13 @@ class Gaussian(NamedTuple):
         """
         shares = self.mean[columns]
         corners = self.standardised(np.eye(len(shares)), columns)
-        pulls = corners @ self.precision[columns, columns]
-        own_pulls = corners @ _inverse(self.correlation[columns, columns])
+        coefficients = corners @ self.precision[columns, columns]
+        marginal_coefficients = corners @ _inverse(self.correlation[columns, columns])
         priors = np.log(shares, out=np.full(len(shares), -np.inf), where=shares > 0)
-        offsets = priors - ((pulls - own_pulls) * corners).sum(axis=1) / 2
-        return lambda indicators: (self.standardised(indicators, columns) @ pulls.T + offsets).argmax(axis=1)
+        offsets = priors - ((coefficients - marginal_coefficients) * corners).sum(axis=1) / 2
+        return lambda indicators: (self.standardised(indicators, columns) @ coefficients.T + offsets).argmax(
+            axis=1
+        )
 
 
 def bounded_blocks(read: Callable[[slice], Array], n_rows: int, width: int) -> list[slice]:
@@ -105,12 +111,73 @@ def _inverse(correlation: Array) -> Array:
     return _mirrored(lower)
 
 
-def _expect(standard: Array, precision: Array, doubt: Array) -> Array:
+def _expect(standard: Array, precision: Array, conditional_cov: Array) -> Array:
     lower, work = np.empty((2, *precision.shape))
-    expect_gaps(standard, frozen(precision), np.empty(len(precision), np.uint32), lower, work, doubt)
+    _expect_missing(
+        standard, frozen(precision), np.empty(len(precision), np.uint32), lower, work, conditional_cov
+    )
     return standard
 
 
 def _mirrored(lower: Array) -> Array:
-    symmetric: Array = lower + np.tril(lower, -1).T
-    return symmetric
+    return lower + np.tril(lower, -1).T
+
+
+@kernel(fastmath={"reassoc", "contract"}, inline=True)
+def _dot(a: Array, i: int, b: Array, j: int, start: int, stop: int) -> float:
+    """The product of a stretch of `a[i]` and of `b[j]`."""
+    total = 0.0
+    for k in range(np.uint64(start), np.uint64(stop)):
+        total += a[i, k] * b[j, k]
+    return total
+
+
+@kernel(inline=True)
+def _factor(precision: Array, gaps: Array, size: int, lower: Array) -> None:
+    """The Cholesky factor of the gaps' block of `precision`, with its diagonal inverted."""
+    for i in range(size):
+        for j in range(i + 1):
+            rest = precision[gaps[i], gaps[j]] - _dot(lower, i, lower, j, 0, j)
+            lower[i, j] = rest * lower[j, j] if j < i else 1 / np.sqrt(rest)
+
+
+@kernel(inline=True)
+def _add_inverse(lower: Array, gaps: Array, size: int, work: Array, total: Array) -> None:
+    """Add the inverse of the factored block to the lower triangle of `total`."""
+    for j in range(size):  # row j of `work` becomes column j of the factor's inverse
+        work[j, j] = lower[j, j]
+        for i in range(j + 1, size):
+            work[j, i] = -_dot(lower, i, work, j, j, i) * lower[i, i]
+    for i in range(size):
+        for j in range(i + 1):
+            total[gaps[i], gaps[j]] += _dot(work, i, work, j, i, size)
+
+
+@kernel
+def _expect_missing(
+    rows: Array, precision: Array, gaps: Array, lower: Array, work: Array, conditional_cov: Array
+) -> None:
+    """Replace each NaN in the centred `rows` by its conditional mean.
+
+    The conditional covariances are summed in the lower triangle of `conditional_cov`, unless it is empty.
+    `gaps`, `lower` and `work` are scratch space.
+    """
+    width = rows.shape[1]
+    for r in range(len(rows)):
+        size = 0
+        for j in range(width):
+            gaps[size] = j
+            size += np.isnan(rows[r, j])
+        for i in range(size):
+            rows[r, gaps[i]] = 0
+        _factor(precision, gaps, size, lower)
+        for i in range(size):
+            product = _dot(precision, gaps[i], rows, r, 0, width)
+            work[0, i] = (-product - _dot(lower, i, work, 0, 0, i)) * lower[i, i]
+        for i in range(size - 1, -1, -1):
+            value = work[0, i] * lower[i, i]
+            rows[r, gaps[i]] = value
+            for j in range(i):
+                work[0, j] -= lower[i, j] * value
+        if len(conditional_cov):
+            _add_inverse(lower, gaps, size, work, conditional_cov)

@@ -164,8 +164,10 @@ class RegressionImputer(LinearImputer):
         for rows in row_chunks(table.shape[0], terms.width, _PREDICTED_VALUES):
             gaps, features = np.isnan(table.by_row(rows)), terms.expand(out[rows].copy())
             for j, model in self.estimators_.items():
-                if len(own := gaps[:, j].nonzero()[0]):
-                    out[rows.start + own, j] = np.ravel(model.predict(features[own][:, terms.others(j)]))
+                if len(targets := gaps[:, j].nonzero()[0]):
+                    out[rows.start + targets, j] = np.ravel(
+                        model.predict(features[targets][:, terms.others(j)])
+                    )
 
 
 def _units(moments: ColumnMoments, terms: Terms) -> Array:
