@@ -13,17 +13,27 @@ import fastml
 
 PACKAGE = Path(fastml.__file__).parent
 LAYERS = [
-    {"__init__", "__main__", "dask", "integrations", "kernels"},
+    {"__init__", "__main__", "_cli", "dask", "integrations", "kernels"},
     {"model_selection"},
     {"evaluation"},
     {"feature_selection", "impute", "metrics", "preprocessing", "sampling", "stats"},
-    {"_base"},
+    {"_base", "_sources"},
     {"_inputs"},
     {"_primitives"},
     {"_runtime"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
-OPTIONAL = {"dask", "distributed", "lightgbm", "matplotlib", "pandas", "polars", "pyarrow", "xgboost"}
+OPTIONAL = {
+    "dask",
+    "distributed",
+    "duckdb",
+    "lightgbm",
+    "matplotlib",
+    "pandas",
+    "polars",
+    "pyarrow",
+    "xgboost",
+}
 REQUIRED = {"joblib", "narwhals", "numba", "numpy", "psutil", "scipy", "sklearn", "tqdm"}
 
 # Each step runs after those before it, in one fresh interpreter, and must leave these unimported.

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def progress_bar(shown: bool, title: str, total: int, unit: str) -> Iterator[Callable[[int], object]]:
+def progress_bar(shown: bool, title: str, total: int | None, unit: str) -> Iterator[Callable[[int], object]]:
     """A function to call, from any thread, with each amount of work done."""
     if not shown:
         yield lambda amount: None

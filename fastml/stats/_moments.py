@@ -1,6 +1,7 @@
 """Streaming count, mean, variance and extremes."""
 
 import threading
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from fastml._inputs.tables import Source, check_names
 from fastml._inputs.vectors import read_weights
 from fastml._primitives.moments.moments import ColumnMoments, column_moments
 from fastml._primitives.moments.moments_kernels import N_FIELDS
-from fastml._runtime.report import strict_json
+from fastml._runtime.report import as_text, strict_json
 from fastml._runtime.stored import Stored
 from fastml._runtime.types import Array, Data
 
@@ -42,6 +43,9 @@ class Moments(Stored):
     >>> both.var(ddof=1)
     array([ 73., 700.])
     """
+
+    # The positions of columns that `describe` found not to be numbers. Each value was added as a 0.
+    _non_numeric: tuple[int, ...] = ()
 
     def __init__(self) -> None:
         self.names: list[str] | None = None
@@ -97,7 +101,7 @@ class Moments(Stored):
         if not isinstance(other, Moments):
             raise TypeError(f"Only another Moments can be merged, got {type(other).__name__}.")
         moments = other._moments
-        return self._add(moments, other.names) if len(moments.states) else self
+        return self._add(moments, other.names, other._non_numeric) if len(moments.states) else self
 
     @property
     def count(self) -> Array:
@@ -112,17 +116,17 @@ class Moments(Stored):
     @property
     def mean(self) -> Array:
         """The mean of each column."""
-        return self._moments.mean
+        return self._of_numbers(self._moments.mean)
 
     @property
     def min(self) -> Array:
         """The smallest value of each column."""
-        return self._moments.min
+        return self._of_numbers(self._moments.min)
 
     @property
     def max(self) -> Array:
         """The largest value of each column."""
-        return self._moments.max
+        return self._of_numbers(self._moments.max)
 
     def var(self, ddof: float = 0) -> Array:
         """The variance of each column.
@@ -139,7 +143,7 @@ class Moments(Stored):
             The variances.
         """
         _DDOF.check(ddof, "ddof", "Moments")
-        return self._moments.variance(ddof)
+        return self._of_numbers(self._moments.variance(ddof))
 
     def std(self, ddof: float = 0) -> Array:
         """The standard deviation of each column.
@@ -180,10 +184,12 @@ class Moments(Stored):
             return "Moments()"
         rows = [["", *summary]]
         for j, label in enumerate(labels[:_COLUMNS_SHOWN]):
-            rows.append([str(label), *(_text(statistic[j]) for statistic in summary.values())])
+            texts = [_text(statistic[j]) for statistic in summary.values()]
+            rows.append([as_text(label), *(texts[:2] + [""] * 4 if j in self._non_numeric else texts)])
         label_width, *widths = (max(map(len, texts)) for texts in zip(*rows))
         lines = [
-            "  ".join([label.ljust(label_width), *map(str.rjust, texts, widths)]) for label, *texts in rows
+            "  ".join([label.ljust(label_width), *map(str.rjust, texts, widths)]).rstrip()
+            for label, *texts in rows
         ]
         if len(labels) > _COLUMNS_SHOWN:
             lines.append(f"... and {len(labels) - _COLUMNS_SHOWN:,} more columns")
@@ -195,7 +201,13 @@ class Moments(Stored):
         labels = (self.names or range(len(moments.states)))[: len(moments.states)]
         counts = {"column": list(labels), "count": moments.count, "missing": moments.missing}
         spread = np.sqrt(moments.variance())
-        return counts | {"mean": moments.mean, "std": spread, "min": moments.min, "max": moments.max}
+        statistics = {"mean": moments.mean, "std": spread, "min": moments.min, "max": moments.max}
+        return counts | {name: self._of_numbers(values) for name, values in statistics.items()}
+
+    def _of_numbers(self, statistic: Array) -> Array:
+        if not self._non_numeric:
+            return statistic
+        return np.where(np.isin(np.arange(len(statistic)), self._non_numeric), np.nan, statistic)
 
     @property
     def _moments(self) -> ColumnMoments:
@@ -209,11 +221,13 @@ class Moments(Stored):
         if len(self._states) not in (0, n_columns):
             raise ValueError(f"Got {n_columns} columns, but the earlier batches had {len(self._states)}.")
 
-    def _add(self, moments: ColumnMoments, names: list[str] | None) -> Self:
+    def _add(self, moments: ColumnMoments, names: list[str] | None, non_numeric: Iterable[int] = ()) -> Self:
         with self._lock:
             self._check_columns(len(moments.states), names)
             if len(self._states):
                 moments = ColumnMoments(self._states, self._weighted).merged(moments)
+            if non_numeric:
+                self._non_numeric = tuple(sorted({*self._non_numeric, *non_numeric}))
             self._states, self._weighted, self.names = moments.states, moments.weighted, self.names or names
         return self
 

@@ -1,0 +1,1 @@
+"""The `fastml` command. It parses its arguments before it imports anything heavy."""

@@ -1,0 +1,1 @@
+"""Tables, streams and files, read as batches of named columns."""
