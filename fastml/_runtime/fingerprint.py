@@ -24,9 +24,8 @@ def _contents(value: Any) -> Any:
             code = value.co_code, value.co_exceptiontable, value.co_argcount
             return code, value.co_names, value.co_varnames, _contents(value.co_consts)
         case FunctionType():
-            cells = [cell.cell_contents for cell in value.__closure__ or ()]
             defaults = value.__defaults__, value.__kwdefaults__
-            parts = value.__code__, defaults, cells, _names_read(value, cells)
+            parts = value.__code__, defaults, names_read(value)
             return value.__module__, value.__name__, _contents(parts)
         case types.BaseTuple():  # the name of a numba type leaves out a named tuple's fields
             return str(value), _contents([getattr(value, "instance_class", None), *value])
@@ -59,11 +58,12 @@ def _kernel_digest(compiled: Any) -> str:
     return digest((compiled.py_func, compiled.targetoptions))
 
 
-def _names_read(function: FunctionType, cells: list[Any]) -> list[tuple[str, Any]]:
-    """The globals that a function may read, and the attributes of the modules among them, at any depth."""
+def names_read(function: FunctionType) -> list[tuple[str, Any]]:
+    """A function's globals and closure, and the attributes of the modules among them, at any depth."""
     names = sorted(_names_in(function.__code__))
     found = [(name, function.__globals__[name]) for name in names if name in function.__globals__]
-    waiting, seen = cells + [value for _, value in found], set()
+    found += zip(function.__code__.co_freevars, (cell.cell_contents for cell in function.__closure__ or ()))
+    waiting, seen = [value for _, value in found], set()
     while waiting:
         module = waiting.pop()
         if _is_ours(module) and module not in seen:

@@ -1,126 +1,102 @@
-"""Compiling ahead of time, by making the calls that users commonly make."""
+"""Compiling ahead of time. Numba compiles on one thread, so other processes fill the disk cache."""
 
-from collections.abc import Callable, Iterable, Iterator
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
 from itertools import product
+from pathlib import Path
 
+import numba
 import numpy as np
 
-import fastml
-from fastml._runtime.types import Array
+from fastml._runtime import cache, pool
+from fastml._runtime.cpus import Cpu, baselines, this_cpu
+from fastml._runtime.limits import memory_limit
+from fastml._runtime.warn import silenced
+from fastml.integrations._warmup_calls import GROUPS
 
-# Small and large inputs run different kernels.
-_SIZES = (1_000, 300_000)
-_FLOATS = (np.float64, np.float32)
-
-
-def _labels(n_rows: int, n_classes: int = 2) -> Array:
-    return np.arange(n_rows, dtype=np.int64) % n_classes
+_BYTES_PER_PROCESS = 1 << 30
 
 
-def _tables(missing: float = 0) -> Iterator[Array]:
-    rng = np.random.default_rng(0)
-    for n_rows, dtype, order in product(_SIZES, _FLOATS, "CF"):
-        table = rng.normal(size=(n_rows, 4)).astype(dtype)
-        table[rng.random(table.shape) < missing] = np.nan
-        yield np.asfortranarray(table) if order == "F" else table
+def warmup(only: str | Iterable[str] | None = None, *, portable: bool = False) -> None:
+    """Compile the kernels for the common types now, on all cores, so that no later call waits for them.
 
-
-def _metrics() -> None:
-    from fastml import metrics
-
-    rng = np.random.default_rng(0)
-    for n_rows, dtype, weighted in product(_SIZES, _FLOATS, (False, True)):
-        y, scores = _labels(n_rows), rng.random(n_rows).astype(dtype)
-        weights = rng.random(n_rows) if weighted else None
-        for of_scores in (
-            metrics.roc_auc_score,
-            metrics.average_precision_score,
-            metrics.roc_curve,
-            metrics.precision_recall_curve,
-            metrics.confusion_matrix_at_thresholds,
-            metrics.best_threshold,
-            metrics.log_loss,
-            metrics.brier_score_loss,
-        ):
-            of_scores(y, scores, sample_weight=weights)
-        metrics.confusion_matrix_at_thresholds(y, scores, thresholds=scores[:100], sample_weight=weights)
-        str(fastml.evaluate(y, scores, sample_weight=weights))
-        for truth in (y, y.astype(bool), _labels(n_rows, 5)):
-            for of_labels in (
-                metrics.accuracy_score,
-                metrics.confusion_matrix,
-                metrics.classification_report,
-            ):
-                of_labels(truth, rng.permutation(truth), sample_weight=weights)
-
-
-def _splitters() -> None:
-    from fastml import model_selection as splitters
-
-    for n_rows in _SIZES:
-        X, y, groups = np.zeros((n_rows, 2)), _labels(n_rows), _labels(n_rows, 100)
-        for shuffle in (False, True):
-            seed = 0 if shuffle else None
-            list(splitters.KFold(shuffle=shuffle, random_state=seed).split(X))
-            list(splitters.StratifiedKFold(shuffle=shuffle, random_state=seed).split(X, y))
-        list(splitters.GroupKFold().split(X, groups=groups))
-        for strata in (None, y):
-            splitters.train_test_split(X, X.astype(np.float32), y, stratify=strata, random_state=0)
-
-
-def _transformers() -> None:
-    from fastml import feature_selection, impute, preprocessing, stats
-
-    for table in _tables():
-        stats.describe(table)
-        stats.quantiles(table, [0.25, 0.5])
-        for transformer in (
-            preprocessing.StandardScaler(),
-            preprocessing.MinMaxScaler(),
-            preprocessing.MaxAbsScaler(),
-            preprocessing.RobustScaler(),
-            preprocessing.KBinsDiscretizer(),
-            preprocessing.KBinsDiscretizer(strategy="uniform", encode="ordinal"),
-            feature_selection.VarianceThreshold(),
-        ):
-            transformer.fit(table).transform(table)
-        levels = table.astype(np.int64)
-        for encoder in (preprocessing.OneHotEncoder(), preprocessing.OrdinalEncoder()):
-            encoder.fit_transform(levels)
-            encoder.transform(levels)
-    for table in _tables(missing=0.1):
-        for strategy in ("mean", "median"):
-            impute.SimpleImputer(strategy=strategy).fit_transform(table)
-
-
-_GROUPS: dict[str, Callable[[], None]] = {
-    "metrics": _metrics,
-    "splitters": _splitters,
-    "transformers": _transformers,
-}
-
-
-def warmup(only: str | Iterable[str] | None = None) -> None:
-    """Compile the kernels for the common types now, so that no later call waits for the compiler.
-
-    That covers float64 and float32 data in either layout, with int64 labels, weighted or not, small and
-    large. Run it while building a container image, to fill the disk cache, or before a timed trial, to
-    load from it. Anything else still compiles on first use.
+    That covers float64 and float32 data in either layout, with int64 or boolean labels, weighted or not,
+    from one row to millions. Run it while building a container image, to fill the disk cache, or as a
+    server starts, to load from it. Anything else still compiles on first use.
 
     Parameters
     ----------
     only : str or iterable of str, optional
-        Any of ``"metrics"`` (with `evaluate`), ``"splitters"`` and ``"transformers"`` (statistics,
-        scalers, bins, encoders and simple imputation). By default all three.
+        Any of ``"metrics"`` (with `evaluate`), ``"splitters"`` (with samplers) and ``"transformers"``
+        (with statistics). By default all three.
+    portable : bool, default=False
+        Fill the disk cache for a common baseline in place of this CPU model, and load nothing. On x86
+        the baseline is x86-64-v3, which has AVX2. Every CPU that has its instructions loads the code.
 
     Examples
     --------
     >>> import fastml
     >>> fastml.warmup("splitters")
     """
-    groups = list(_GROUPS if only is None else [only] if isinstance(only, str) else only)
+    groups = list(GROUPS if only is None else [only] if isinstance(only, str) else only)
     for group in groups:
-        if group not in _GROUPS:
-            raise ValueError(f"`only` takes {', '.join(map(repr, _GROUPS))}, got {group!r}.")
+        if group not in GROUPS:
+            raise ValueError(f"`only` takes {', '.join(map(repr, GROUPS))}, got {group!r}.")
+    if portable:
+        _fill_cache(groups, baselines(this_cpu())[0])
+        return
+    with suppress(Exception):  # then this process compiles what is missing
+        _fill_cache([group for group in groups if not _marker(group, this_cpu()).exists()], this_cpu())
+    _run(_jobs(groups))
+
+
+def _jobs(groups: list[str]) -> list[Callable[[], None]]:
+    every = (calls for group in groups for calls in GROUPS[group])
+    return [partial(calls, dtype) for dtype, calls in product((np.float64, np.float32), every)]
+
+
+def _run(jobs: list[Callable[[], None]]) -> None:
+    with silenced():
+        for job in jobs:
+            job()
+
+
+def _marker(group: str, cpu: Cpu) -> Path:
+    """An empty file that says that the cache holds this group, so that no process need be started."""
+    return cache.cache_path("warmup", group, cpu)
+
+
+def _fill_cache(groups: list[str], cpu: Cpu) -> None:
+    if not os.access(cache.cache_folder(), os.W_OK):
+        raise PermissionError(f"The compile cache, {cache.cache_folder()}, can't be written.")
+    count = min(len(_jobs(groups)), pool.thread_count(), max(memory_limit() // _BYTES_PER_PROCESS, 1))
+    variables = os.environ | {
+        "NUMBA_CACHE_DIR": numba.config.CACHE_DIR,
+        "NUMBA_CPU_NAME": cpu.name,
+        "NUMBA_CPU_FEATURES": cpu.features,
+        "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
+    }
+
+    # Unlike multiprocessing, a new interpreter needs no main guard and inherits no threads.
+    def compile_share(index: int) -> None:
+        script = f"from {__name__} import _compile_share; _compile_share({groups}, {index}, {count})"
+        command = [sys.executable, "-P", "-c", script]
+        done = subprocess.run(command, env=variables, capture_output=True, text=True)
+        if done.returncode:
+            raise RuntimeError(
+                f"A process of the warm-up ended with status {done.returncode}.\n{done.stderr}"
+            )
+
+    pool.run(compile_share, range(count))
     for group in groups:
-        _GROUPS[group]()
+        _marker(group, cpu).touch()
+
+
+def _compile_share(groups: list[str], index: int, count: int) -> None:
+    cache.accept_portable = False
+    jobs = _jobs(groups)
+    _run(jobs[index * len(jobs) // count : (index + 1) * len(jobs) // count])

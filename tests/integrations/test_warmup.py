@@ -1,3 +1,5 @@
+import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -5,51 +7,76 @@ from pathlib import Path
 import pytest
 
 import fastml
+from fastml._runtime.cpus import baselines, this_cpu
 
-# In a new process, since other tests have loaded kernels into this one. Prints the kernels that
-# were compiled or loaded only after the warm-up.
+ROOT = Path(fastml.__file__).parents[1]
+
+# In a new process, since other tests have loaded kernels into this one.
 SCRIPT = """
-import sys, warnings
+import json, sys, warnings
 import numpy as np
 import fastml
+from fastml._runtime.fingerprint import names_read
+from fastml import impute, metrics, model_selection, preprocessing
+
+def kernels():
+    modules = [module for name, module in sys.modules.items() if name.startswith("fastml.")]
+    return {value for module in modules for value in vars(module).values() if hasattr(value, "signatures")}
 
 def loaded():
-    modules = [module for name, module in sys.modules.items() if name.startswith("fastml.")]
-    kernels = [value for module in modules for value in vars(module).values() if hasattr(value, "signatures")]
-    return {(kernel.__name__, signature) for kernel in kernels for signature in kernel.signatures}
+    return {f"{kernel.__name__}{signature}" for kernel in kernels() for signature in kernel.signatures}
+
+def with_callees(kernel):
+    callees = (value for _, value in names_read(kernel.py_func) if hasattr(value, "signatures"))
+    return {kernel}.union(*map(with_callees, callees))
 
 with warnings.catch_warnings(action="error"):
-    fastml.warmup(sys.argv[1])
-before = loaded()
+    fastml.warmup()
+reached = set().union(*(with_callees(kernel) for kernel in kernels() if kernel.signatures))
+report = {"missed": sorted(f"{kernel.__module__}.{kernel.__name__}" for kernel in kernels() - reached)}
+
 rng = np.random.default_rng(1)
-for n_rows in (200, 20_000, 500_000):
-    X, y = rng.random((n_rows, 7)), rng.integers(0, 2, n_rows)
-    exec(sys.argv[2])
-print(*loaded() - before, end="")
+for call in sys.argv[1:]:
+    before = loaded()
+    for n_rows in (200, 20_000, 500_000):
+        X, y = rng.random((n_rows, 7)), rng.integers(0, 2, n_rows)
+        exec(call)
+    report[call] = sorted(loaded() - before)
+print(json.dumps(report))
 """
 
-EVERYDAY_CALLS = {
-    "metrics": """
-fastml.metrics.roc_auc_score(y, X[:, 0])
-fastml.metrics.roc_auc_score(y, X[:, 0].astype("float32"), sample_weight=X[:, 1])
-fastml.metrics.f1_score(y, y[::-1])
-fastml.evaluate(y, X[:, 0]).roc_auc
-""",
-    "splitters": """
-list(fastml.model_selection.StratifiedKFold(10, shuffle=True).split(X, y))
-fastml.model_selection.train_test_split(X, y, stratify=y)
-""",
-    "transformers": """
-fastml.preprocessing.StandardScaler().fit_transform(X)
-fastml.preprocessing.KBinsDiscretizer(8).fit_transform(X.astype("float32"))
-""",
-}
+EVERYDAY_CALLS = [
+    "metrics.roc_auc_score(y, X[:, 0])",
+    "metrics.roc_auc_score(y, X[:, 0].astype('float32'), sample_weight=X[:, 1])",
+    "metrics.f1_score(y, y[::-1])",
+    "str(fastml.evaluate(y, X[:, 0], by=X[:, 1] > 0.5))",
+    "str(fastml.compare(y, {'a': X[:, 0], 'b': X[:, 1]}))",
+    "list(model_selection.StratifiedKFold(10, shuffle=True).split(X, y))",
+    "model_selection.train_test_split(X, y, stratify=y)",
+    "preprocessing.KBinsDiscretizer(8).fit_transform(X.astype('float32'))",
+    "preprocessing.StandardScaler().fit(X).transform([[None, 1, 2, 3, 4, 5, 6.5]])",
+    "impute.SimpleImputer().fit(X).transform([[None, 1, 2, 3, 4, 5, 6.5]])",
+    "preprocessing.OneHotEncoder().fit([['a', 1], [None, 2]]).transform([[None, 2]])",
+]
 
 
-@pytest.mark.parametrize("group", EVERYDAY_CALLS)
-def test_everyday_calls_compile_nothing_more(group):
-    command = [sys.executable, "-c", SCRIPT, group, EVERYDAY_CALLS[group]]
-    assert subprocess.check_output(command, cwd=Path(fastml.__file__).parents[1], text=True) == ""
+def test_every_kernel_is_reached_and_everyday_calls_compile_nothing_more():
+    report = json.loads(subprocess.check_output([sys.executable, "-c", SCRIPT, *EVERYDAY_CALLS], cwd=ROOT))
+    assert not {call: report[call] for call in EVERYDAY_CALLS if report[call]}
+    assert not report["missed"], "add calls that reach these kernels to _warmup_calls.py"
+
+
+def test_a_portable_cache_serves_another_cpu_model(tmp_path):
+    def run(code, **variables):
+        (script := tmp_path / "unguarded.py").write_text(f"import fastml\n{code}")
+        settings = {"NUMBA_CACHE_DIR": str(tmp_path), "PYTHONPATH": str(ROOT), **variables}
+        subprocess.run([sys.executable, script], env=os.environ | settings, check=True)
+        return set(tmp_path.rglob("*.nbc"))
+
+    filled = run("fastml.warmup('splitters', portable=True)")
+    split = "fastml.model_selection.train_test_split(range(9999), stratify=[0, 1, 2] * 3333)"
+    other_model = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": baselines(this_cpu())[0].features}
+    assert run(split, **other_model) == run(split) == filled != set()
 
 
 def test_an_unknown_group_is_refused():
