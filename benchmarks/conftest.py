@@ -1,45 +1,47 @@
-"""Prints the side-by-side table, in Markdown, after the benchmarks have run."""
+"""The options of a run, and the side-by-side table that ends it."""
 
 import sys
+from pathlib import Path
 
 import pytest
 
-ROWS = pytest.StashKey[list]()
+from benchmarks import timings
+
+TIMINGS = pytest.StashKey[list]()
 
 
 def pytest_addoption(parser):
     parser.addoption("--max-rows", type=int, default=sys.maxsize, help="shrink every case to this size")
+    parser.addoption("--quick", action="store_true", help="repeat calls less, and slow peers not at all")
+    parser.addoption("--timings", type=Path, help="add each job's times to this file as it ends")
+    parser.addoption("--resume", action="store_true", help="skip the jobs that --timings already holds")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "survey: a cell of the wide survey of inputs")
-    config.stash[ROWS] = []
+    config.stash[TIMINGS] = []
+    if config.option.timings and config.option.max_rows < sys.maxsize:
+        raise pytest.UsageError("--timings would file shrunken jobs under their full sizes.")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.option.resume and config.option.timings and config.option.timings.exists():
+        done = timings.read([config.option.timings])
+        items[:] = [item for item in items if item.callspec.params["case"].name not in done]
 
 
 @pytest.fixture
-def table(request):
-    return request.config.stash[ROWS]
+def record(request):
+    def add(timing):
+        request.config.stash[TIMINGS].append(timing)
+        if request.config.option.timings:
+            timings.append(request.config.option.timings, timing)
 
-
-def duration(seconds):
-    unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
-    return f"{seconds * scale:.3g} {unit}"
+    return add
 
 
 @pytest.hookimpl(trylast=True)
 def pytest_terminal_summary(terminalreporter, config):
-    lines = []
-    for case, ours, peers in config.stash[ROWS]:
-        fastest = min(peers, key=peers.get)
-        ratio = peers[fastest] / ours
-        goal = f"{case.goal:.2g}x" if case.goal < 10 else f"{case.goal:.0f}x"
-        cells = [case.name, duration(ours), fastest, duration(peers[fastest]), f"{ratio:.2f}x"]
-        cells.append(goal if ratio >= case.goal else f"{goal}, missed")
-        lines.append((ratio / case.goal, f"| {' | '.join(cells)} |"))
-    if lines:
-        terminalreporter.section("side by side, furthest from its goal first")
-        terminalreporter.line(
-            "| Job | fastml | Fastest peer | Its time | Ratio | Goal |\n" + "|---" * 6 + "|"
-        )
-        for _, line in sorted(lines):
-            terminalreporter.line(line)
+    if config.stash[TIMINGS]:
+        terminalreporter.section("side by side, lowest ratio first")
+        terminalreporter.line(timings.markdown(config.stash[TIMINGS]))

@@ -27,6 +27,8 @@ class Contest:
     peers: dict[str, Callable[[], Any]]
     # Raises unless the two answers agree. None when the peer is a yardstick, such as one sort.
     agree: Callable[[Any, Any], None] | None = close
+    # Peers whose answers are checked although they run another algorithm.
+    yardsticks: tuple[str, ...] = ()
 
 
 @dataclass
