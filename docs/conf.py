@@ -16,7 +16,7 @@ napoleon_use_ivar = True
 
 
 def skip_sklearn(app, what, name, member, skip, options):
-    """What classes inherit from scikit-learn is documented there."""
+    """What modules and classes take from scikit-learn is documented there."""
     foreign = (getattr(member, "__module__", None) or "").startswith("sklearn")
     return True if foreign or name.endswith("_request") else None
 

@@ -2,8 +2,11 @@
 
 import ast
 import json
+import re
 import subprocess
 import sys
+from collections import Counter, defaultdict
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -34,7 +37,7 @@ OPTIONAL = {
     "pyarrow",
     "xgboost",
 }
-REQUIRED = {"joblib", "narwhals", "numba", "numpy", "psutil", "scipy", "sklearn", "tqdm"}
+REQUIRED = {"joblib", "numba", "numpy", "psutil", "scipy", "sklearn", "tqdm"}
 
 # Each step runs after those before it, in one fresh interpreter, and must leave these unimported.
 STEPS = {
@@ -86,6 +89,12 @@ def imports():
             elif isinstance(node, ast.ImportFrom):
                 module = resolve_name("." * node.level + (node.module or ""), package)
                 yield from ((path, [*module.split("."), alias.name]) for alias in node.names)
+            elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith("import_module"):
+                yield path, re.sub(r"^f?'|'$", "", ast.unparse(node.args[0])).split(".")
+
+
+def module_of(path):
+    return ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
 
 
 def offenders(is_wrong):
@@ -101,10 +110,30 @@ def test_every_part_has_a_layer():
 
 
 def test_imports_never_point_up():
+    """So a primitive imports no feature."""
+
     def points_up(part, library, target="__init__", *_):
-        return library == "fastml" and DEPTH.get(target, DEPTH["__init__"]) < DEPTH[part]
+        is_named = target.isidentifier() and target != "__version__"
+        return library == "fastml" and is_named and DEPTH.get(target, DEPTH["__init__"]) < DEPTH[part]
 
     assert not offenders(points_up)
+
+
+def test_evaluation_has_no_import_cycle():
+    modules, graph = set(map(module_of, PACKAGE.glob("evaluation/**/*.py"))), defaultdict(set)
+    for path, name in imports():
+        graph[module_of(path)] |= modules & {".".join(name), ".".join(name[:-1])}
+    assert modules & set(TopologicalSorter(graph).static_order())  # a CycleError names the modules
+
+
+def test_no_folder_has_more_than_20_modules():
+    sizes = Counter(path.parent for path in PACKAGE.rglob("*.py") if path.stem != "__init__")
+    assert not {folder.name: size for folder, size in sizes.items() if size > 20}
+
+
+def test_no_kernel_is_defined_where_the_cache_cannot_see_it():
+    """An overload's body is not among the globals of its caller, so an edit to it would go unnoticed."""
+    assert not offenders(lambda _, library, *names: library == "numba" and "overload" in "".join(names))
 
 
 def test_no_private_name_of_scikit_learn_is_imported():

@@ -43,7 +43,7 @@ class Conformance:
         # Only a run of all an area's tests can show that one of its expected failures is out of date.
         self.whole_areas = [area for area in areas if self.names >= set(area.names) and not narrowed]
         self.expected = [failure for area in areas for failure in area.expected]
-        self.reached = set()
+        self.reached, self.array_api = set(), set()
         self.passed, self.failed, self.private = set(), {}, set()
 
     @pytest.hookimpl(tryfirst=True)
@@ -65,7 +65,10 @@ class Conformance:
     def pytest_pycollect_makeitem(self, collector, name):
         """Collect only the functions that mention one of our names, and none of the array API."""
         used = self.uses.get(case_of(collector).removesuffix(".py"), {}).get(name, set())
-        if "array_api" in name or not used & self.names & self.package_of.keys():
+        if not used & self.names & self.package_of.keys():
+            return []
+        if "array_api" in name:
+            self.array_api.add((collector.nodeid, name))
             return []
         return None
 
@@ -124,9 +127,12 @@ class Conformance:
 
     def pytest_terminal_summary(self, terminalreporter):
         passing, total = self.count()
+        n_private = len(self.private - set(map(function_of, self.failed)))
         for line in self.complaints:
             terminalreporter.line(line, red=True)
         terminalreporter.line(
             f"scikit-learn {sklearn.__version__}: {passing} of the {total} test functions that reach fastml "
-            f"pass ({passing / max(total, 1):.1%}). {len(self.private)} of private internals are left out."
+            f"pass ({passing / max(total, 1):.1%}). {n_private + len(self.array_api)} more are left out: "
+            f"{len(self.array_api)} of the array API, and {n_private} that read private attributes "
+            f"(with those as failures, {passing / max(total + n_private, 1):.1%} pass)."
         )
