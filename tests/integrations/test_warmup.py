@@ -15,19 +15,20 @@ ROOT = Path(fastml.__file__).parents[1]
 SCRIPT = """
 import json, sys, warnings
 import numpy as np
+from numba.extending import is_jitted
 import fastml
 from fastml._runtime.fingerprint import names_read
 from fastml import impute, metrics, model_selection, preprocessing
 
 def kernels():
     modules = [module for name, module in sys.modules.items() if name.startswith("fastml.")]
-    return {value for module in modules for value in vars(module).values() if hasattr(value, "signatures")}
+    return {value for module in modules for value in vars(module).values() if is_jitted(value)}
 
 def loaded():
     return {f"{kernel.__name__}{signature}" for kernel in kernels() for signature in kernel.signatures}
 
 def with_callees(kernel):
-    callees = (value for _, value in names_read(kernel.py_func) if hasattr(value, "signatures"))
+    callees = (value for _, value in names_read(kernel.py_func) if is_jitted(value))
     return {kernel}.union(*map(with_callees, callees))
 
 with warnings.catch_warnings(action="error"):
