@@ -50,12 +50,12 @@ class Column:
     def missing(self) -> Array | None:
         """Which rows are missing, or None if none is."""
         if self.categories is not None:
-            gaps = self.values < 0
+            missing = self.values < 0
         elif self.values.dtype.kind in "fmM":
-            gaps = np.isnan(self.values)
+            missing = np.isnan(self.values)
         else:
             return self.mask
-        return gaps if gaps.any() else None
+        return missing if missing.any() else None
 
     def decoded(self) -> "Column":
         """The same column with values in place of codes."""
@@ -63,7 +63,7 @@ class Column:
             return self
         if not len(self.categories):
             return Column(self.name, np.full(len(self), np.nan))
-        return _with_gaps(self.name, self.categories[self.values], self.missing())
+        return _with_missing(self.name, self.categories[self.values], self.missing())
 
 
 def library_of(data: Data) -> str:
@@ -88,7 +88,7 @@ def column_names(frame: Data) -> list[Any]:
 
 
 def is_missing(value: Any) -> bool:
-    """Whether one Python object spells a gap: None, NaN, NaT or `pd.NA`."""
+    """Whether one Python object spells a missing value: None, NaN, NaT or `pd.NA`."""
     return value is None or type(value).__name__ == "NAType" or bool(value != value)
 
 
@@ -108,7 +108,7 @@ def as_array(data: Data, name: str) -> Array:
     if isinstance(data, list | tuple) and array.size:
         kind = array.dtype.kind
         if array.ndim > 1 and np.ma.MaskedArray in set(map(type, data)):
-            masked = np.ma.array(data, dtype=None if kind == "f" else object)
+            masked: Any = np.ma.array(data, dtype=None if kind == "f" else object)
             return np.where(masked.mask, np.nan, masked.data)
         if kind in "US" or (kind == "f" and (np.abs(array) >= np.float64(EXACT_IN_FLOAT64)).any()):
             return np.array(data, dtype=object)
@@ -136,17 +136,17 @@ def read_column(data: Data, name: str) -> Column:
     if np.ma.is_masked(data):
         mask = np.ma.getmaskarray(data).reshape(-1)
         if array.dtype.kind in "biufmM":
-            return _with_gaps(name, array, mask)
+            return _with_missing(name, array, mask)
         array = np.where(mask, np.array(None), array.astype(object))
     return _from_numpy(array, name)
 
 
-def _with_gaps(name: str, values: Array, mask: Array | None) -> Column:
+def _with_missing(name: str, values: Array, mask: Array | None) -> Column:
     if mask is None:
         return Column(name, values)
     if values.dtype.kind in "fmM":
-        gap = np.array("nan" if values.dtype.kind == "f" else "NaT", values.dtype)
-        return Column(name, np.where(mask, gap, values))
+        marker = np.array("nan" if values.dtype.kind == "f" else "NaT", values.dtype)
+        return Column(name, np.where(mask, marker, values))
     return Column(name, values, mask)
 
 
@@ -245,14 +245,14 @@ def _typed(values: list[Any]) -> Array:
     return np.fromiter(values, object, len(values))
 
 
-def _coded(name: str, codes: Array, levels: Column, ordered: bool = False) -> Column:
-    """A coded column from a library's codes and levels, which may repeat or be missing themselves."""
-    levels = levels.exact() if levels.exact else levels
-    if levels.categories is None:
-        return Column(name, codes, categories=levels.values, ordered=ordered)
-    if not np.array_equal(levels.values, np.arange(len(levels))):
-        codes = np.append(levels.values, -1).astype(np.int32)[codes]
-    return replace(levels, name=name, values=codes, ordered=ordered)
+def _coded(name: str, codes: Array, categories: Column, ordered: bool = False) -> Column:
+    """A coded column from a library's codes and categories, which may repeat or be missing themselves."""
+    categories = categories.exact() if categories.exact else categories
+    if categories.categories is None:
+        return Column(name, codes, categories=categories.values, ordered=ordered)
+    if not np.array_equal(categories.values, np.arange(len(categories))):
+        codes = np.append(categories.values, -1).astype(np.int32)[codes]
+    return replace(categories, name=name, values=codes, ordered=ordered)
 
 
 def _from_pandas(data: Any, name: str) -> Column:
@@ -272,12 +272,12 @@ def _from_pandas(data: Any, name: str) -> Column:
         mask = array.isna()
         if not mask.any():
             return Column(name, array.to_numpy(dtype.numpy_dtype))
-        return _with_gaps(name, array.to_numpy(dtype.numpy_dtype, na_value=dtype.type(0)), mask)
+        return _with_missing(name, array.to_numpy(dtype.numpy_dtype, na_value=dtype.type(0)), mask)
     try:
-        codes, levels = array.factorize()
+        codes, categories = array.factorize()
     except TypeError:  # an unhashable value, which our own reader names
         return _from_objects(list(array), name)
-    return _decode_numbers(_coded(name, codes, _from_objects(levels.tolist(), name)))
+    return _decode_numbers(_coded(name, codes, _from_objects(categories.tolist(), name)))
 
 
 def _from_polars(series: Any, name: str) -> Column:
@@ -401,7 +401,7 @@ def _from_decimals(
 
     values, rounded = decimals.floats()
     if values is not None:
-        return replace(_with_gaps(name, values, mask), exact=exact if rounded else None)
+        return replace(_with_missing(name, values, mask), exact=exact if rounded else None)
     if not decimals.scale and np.array_equal(decimals.high, decimals.low >> 63):
         return Column(name, decimals.low, mask)
     return _decode_numbers(exact())

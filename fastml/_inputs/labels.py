@@ -1,4 +1,4 @@
-"""Columns of labels or categories, as sorted levels and a code for each row."""
+"""Columns of labels or categories, as sorted distinct values and a code for each row."""
 
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
@@ -39,12 +39,11 @@ def check_labels(column: Column) -> Column:
 
 def is_whole(values: Array) -> Array:
     """Which floats are finite and have no fraction."""
-    whole: Array = (np.trunc(values) == values) & np.isfinite(values)
-    return whole
+    return (np.trunc(values) == values) & np.isfinite(values)
 
 
 def factorize_column(column: Column, *, declared_order: bool = False) -> tuple[Array, Array]:
-    """The sorted levels that occur, and a fresh array of each row's code, `MISSING` for a gap.
+    """The sorted categories that occur, and a fresh array of each row's code, or `MISSING`.
 
     With `declared_order`, an ordered categorical keeps its own order.
     """
@@ -59,18 +58,18 @@ def factorize_column(column: Column, *, declared_order: bool = False) -> tuple[A
     return column.categories[used], recode(column.values, code_of)
 
 
-def encode_column(column: Column, levels: Array) -> Array:
-    """Each row's position among distinct `levels`, in any order; else `MISSING` or `UNKNOWN`."""
+def encode_column(column: Column, categories: Array) -> Array:
+    """Each row's position among distinct `categories`, in any order; else `MISSING` or `UNKNOWN`."""
     column = column.exact() if column.exact else column
     values = column.values if column.categories is None else column.categories
-    kinds = {values.dtype.kind, levels.dtype.kind}
+    kinds = {values.dtype.kind, categories.dtype.kind}
     if kinds == {"M", "O"}:
-        values, levels = _as_times(values), _as_times(levels)
+        values, categories = _as_times(values), _as_times(categories)
     elif kinds == {"f", "O"}:
-        values, levels = _decimals_as_floats(values), _decimals_as_floats(levels)
+        values, categories = _decimals_as_floats(values), _decimals_as_floats(categories)
     if column.categories is None:
-        return encode(values, levels, column.mask)
-    return recode(column.values, encode(values, levels))
+        return encode(values, categories, column.mask)
+    return recode(column.values, encode(values, categories))
 
 
 def _decimals_as_floats(values: Array) -> Array:
@@ -94,11 +93,11 @@ def _as_times(values: Array) -> Array:
     return np.array(list(map(converted, values)))
 
 
-def sort_order(levels: Array, name: str) -> Array:
-    """The order that sorts the levels of the column `name`, or a TypeError if they have none."""
-    if levels.dtype != object:
-        return levels.argsort()
-    objects = levels.tolist()
+def sort_order(categories: Array, name: str) -> Array:
+    """The order that sorts the categories of the column `name`, or a TypeError if they have none."""
+    if categories.dtype != object:
+        return categories.argsort()
+    objects = categories.tolist()
     try:
         return np.array(sorted(range(len(objects)), key=objects.__getitem__), np.intp)
     except TypeError:

@@ -94,7 +94,7 @@ class Source:
             def read(part: slice) -> list[Column]:
                 return [read_column(raw[j], self.label(j)) for j in positions[part]]
 
-            # On threads, since the frame libraries hash strings and fill gaps without the GIL.
+            # On threads, since the frame libraries hash strings and fill nulls without the GIL.
             self._columns = list(chain.from_iterable(run(read, row_chunks(len(positions), self.shape[0]))))
         return self._columns
 
@@ -119,7 +119,7 @@ class Source:
         if others or (self.library == "pandas" and not isinstance(dtype, np.dtype)):
             return None
         matrix = self._frame_matrix()
-        # Polars gives integers with a gap as floats, which could round them.
+        # Polars gives integers with a null as floats, which could round them.
         if self.library == "polars" and matrix is not None and dtype.is_float() != (matrix.dtype.kind == "f"):
             return None
         return matrix
@@ -164,11 +164,11 @@ class Source:
             row = head.to_numpy()
             if row.dtype.kind not in "biuf" or not (short or np.may_share_memory(row, head.to_numpy())):
                 return None
-        matrix: Array = frame.to_numpy()
+        matrix = frame.to_numpy()
         if matrix.dtype.kind not in "biuf":
             return None
         if self.library == "polars" and matrix.dtype == np.float32 and not any(t.is_float() for t in dtypes):
-            return None  # small integers with a gap, which are float64 by any other way in
+            return None  # small integers with a null, which are float64 by any other way in
         # pandas gives a view read-only, and a copy may have been converted.
         converted = (
             matrix.flags.writeable if self.library == "pandas" else any(t.is_integer() for t in dtypes)
@@ -178,8 +178,7 @@ class Source:
     def _from_columns(self) -> Table:
         columns = [as_numbers(column) for column in self.columns()]
         dtype = float_dtype(np.result_type(*{column.values.dtype for column in columns}))
-        vectors = [(column.values, column.mask) for column in columns]
-        return Table(self.shape, dtype, self.names, False, None, vectors)
+        return Table.of_columns([(column.values, column.mask) for column in columns], dtype, self.names)
 
 
 def check_names(seen: list[str], given: list[str], heading: str) -> None:

@@ -31,9 +31,9 @@ def check_lengths(**named: Sized | None) -> int:
 
 
 def refuse_missing(column: Column) -> None:
-    """Raise if the column has a gap."""
-    if (gaps := column.missing()) is not None:
-        raise ValueError(f"{column.name} has a missing value (NaN, None or null) at row {gaps.argmax()}.")
+    """Raise if the column has a missing value."""
+    if (missing := column.missing()) is not None:
+        raise ValueError(f"{column.name} has a missing value (NaN, None or null) at row {missing.argmax()}.")
 
 
 def refuse_nonfinite(values: Array, name: str) -> None:

@@ -42,7 +42,7 @@ def by_rows(table: SparseTable, *, private: bool = False) -> SparseTable:
     return Source(table.matrix.tocsr(copy=True), empty_ok=True).compressed()
 
 
-def stretches(indptr: Array) -> list[slice]:
+def csr_chunks(indptr: Array) -> list[slice]:
     """Runs of whole rows, each with about a chunk of entries."""
     firsts = np.searchsorted(
         indptr, np.array([part.start for part in row_chunks(int(indptr[-1]))], indptr.dtype)

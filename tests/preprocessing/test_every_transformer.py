@@ -9,13 +9,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from fastml import preprocessing as pre
+from fastml._runtime.lazy import implemented_names
 from tests.estimator_checks import dense
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(too many ties|constant or empty)")
 
 X = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (40, 3)), columns=["a", "b", "c"], dtype=float)
 Y = X["c"].to_numpy(int)
-NAMES = sorted(set(pre.__all__) - {"LabelEncoder"})
+NAMES = sorted(set(implemented_names(pre)) - {"LabelEncoder"})
 ENCODERS = ["BinaryEncoder", "OneHotEncoder", "OrdinalEncoder"]
 SCALERS = ["MaxAbsScaler", "MinMaxScaler", "RobustScaler", "StandardScaler"]
 OPTIONS = {"FixedBinsDiscretizer": {"edges": [0, 0.5, 1]}, "QuantileTransformer": {"n_quantiles": 5}}

@@ -1,7 +1,7 @@
-"""Runs in sorted columns, and one hash table a column from 64-bit keys to levels.
+"""Runs in sorted columns, and one hash table a column from 64-bit keys to categories.
 
 Column j owns `2 ** (64 - shifts[j])` slots from `starts[j]`. A slot holds a key and the position of
-its level, which is negative while the slot is empty. `lines` is a tile as it lies: rows
+its category, which is negative while the slot is empty. `lines` is a tile as it lies: rows
 if `by_row`, and otherwise columns.
 """
 
@@ -56,21 +56,21 @@ def _slot_of(key: np.uint64, start: np.uint64, shift: np.uint64, keys: Array, po
 
 
 @kernel
-def insert_levels(levels: Array, bounds: Array, slots: Slots) -> None:
-    """Enter `levels[bounds[j]:bounds[j + 1]]` into column j's table."""
+def insert_categories(categories: Array, bounds: Array, slots: Slots) -> None:
+    """Enter `categories[bounds[j]:bounds[j + 1]]` into column j's table."""
     starts, shifts, keys, positions = slots
     for j in range(len(starts)):
         for position in range(bounds[j], bounds[j + 1]):
-            slot = _slot_of(levels[position], starts[j], shifts[j], keys, positions)
-            keys[slot] = levels[position]
+            slot = _slot_of(categories[position], starts[j], shifts[j], keys, positions)
+            keys[slot] = categories[position]
             positions[slot] = position
 
 
 @kernel
-def translate_levels(
-    lines: Array, by_row: bool, slots: Slots, answers: Array, fallbacks: Array, out: Array, unseen: Array
+def look_up_keys(
+    lines: Array, by_row: bool, slots: Slots, outputs: Array, fallbacks: Array, out: Array, unseen: Array
 ) -> None:
-    """Write each key's answer, by slot. Any other key takes its column's fallback and flags it."""
+    """Write each key's output, by slot. Any other key takes its column's fallback and flags it."""
     starts, shifts, keys, positions = slots
     length = np.uint64(lines.shape[1])
     for line in range(len(lines)):
@@ -86,5 +86,5 @@ def translate_levels(
                         unseen[j] = True
                     i += np.uint64(1)
                     continue
-            out[line, i] = answers[slot]
+            out[line, i] = outputs[slot]
             i += np.uint64(1)

@@ -1,6 +1,6 @@
 """Counting: values become codes, and codes become tables.
 
-A code is a position in an array of distinct levels, held in the narrowest signed integer that fits.
+A code is a position in an array of distinct categories, held in the narrowest signed integer that fits.
 """
 
 from collections.abc import Callable, Sequence
@@ -27,11 +27,11 @@ _SAMPLE = 1 << 14
 _MAX_RANGE_BITS = 8
 
 
-def code_dtype(n_levels: int) -> type[np.signedinteger[Any]]:
-    """The narrowest signed integer that holds `n_levels`."""
-    if n_levels < 2**15:
-        return np.int8 if n_levels < 2**7 else np.int16
-    return np.int32 if n_levels < 2**31 else np.int64
+def code_dtype(n_categories: int) -> type[np.signedinteger[Any]]:
+    """The narrowest signed integer that holds `n_categories`."""
+    if n_categories < 2**15:
+        return np.int8 if n_categories < 2**7 else np.int16
+    return np.int32 if n_categories < 2**31 else np.int64
 
 
 def factorize(values: Array, mask: Array | None = None) -> tuple[Array, Array]:
@@ -40,9 +40,9 @@ def factorize(values: Array, mask: Array | None = None) -> tuple[Array, Array]:
         return np.empty(0, values.dtype.newbyteorder("=")), np.full(len(values), MISSING, np.int8)
     if mask is not None:
         stand_in = mask.argmin()
-        levels, codes = factorize(np.where(mask, values[stand_in : stand_in + 1], values))
+        categories, codes = factorize(np.where(mask, values[stand_in : stand_in + 1], values))
         np.putmask(codes, mask, MISSING)
-        return levels, codes
+        return categories, codes
     if values.dtype.kind in "biu":
         lowest, highest = integer_range(values)
         if highest - lowest < scaled_size(max(_DIRECT_SPAN, len(values))):
@@ -54,8 +54,8 @@ def factorize(values: Array, mask: Array | None = None) -> tuple[Array, Array]:
                 return _factorize_by_ranges(values, sample)
         return _factorize_by_hash(values)
     objects = values.tolist()
-    levels = np.array(sorted({value for value in objects if value == value}), values.dtype)
-    return levels, _match_objects(objects, levels, MISSING)
+    categories = np.array(sorted({value for value in objects if value == value}), values.dtype)
+    return categories, _match_objects(objects, categories, MISSING)
 
 
 def factorize_pairs(first: Array, second: Array, n_second: int) -> tuple[Array, Array, Array]:
@@ -73,21 +73,21 @@ def factorize_pairs(first: Array, second: Array, n_second: int) -> tuple[Array, 
     return *np.divmod(pairs, n_second), codes
 
 
-def encode(values: Array, levels: Array, mask: Array | None = None) -> Array:
-    """Each value's position among distinct `levels`, in any order; else `MISSING` or `UNKNOWN`.
+def encode(values: Array, categories: Array, mask: Array | None = None) -> Array:
+    """Each value's position among distinct `categories`, in any order; else `MISSING` or `UNKNOWN`.
 
-    Values and levels of different dtypes match when they are exactly equal.
+    Values and categories of different dtypes match when they are exactly equal.
     """
-    kinds = {values.dtype.kind, levels.dtype.kind}
+    kinds = {values.dtype.kind, categories.dtype.kind}
     if not _has_fixed_keys(values.dtype):
-        codes = _match_objects(values.tolist(), levels, UNKNOWN)
+        codes = _match_objects(values.tolist(), categories, UNKNOWN)
     elif len(kinds) == 1 or kinds <= set("biuf"):
-        codes = np.empty(len(values), code_dtype(len(levels)))
-        write = _coder(levels, values.dtype.newbyteorder("="))
+        codes = np.empty(len(values), code_dtype(len(categories)))
+        write = _coder(categories, values.dtype.newbyteorder("="))
         run(lambda rows: write(values[rows], codes[rows]), row_chunks(len(values)))
     else:
-        own_levels, own_codes = factorize(values)
-        codes = recode(own_codes, _match_objects(as_objects(own_levels).tolist(), levels, UNKNOWN))
+        distinct, local_codes = factorize(values)
+        codes = recode(local_codes, _match_objects(as_objects(distinct).tolist(), categories, UNKNOWN))
     if mask is not None:
         np.putmask(codes, mask, MISSING)
     return codes
@@ -106,13 +106,13 @@ def recode(codes: Array, table: Array, missing: Any = MISSING) -> Array:
     return out
 
 
-def count_codes(codes: Array, n_levels: int, weights: Array | None = None) -> Array:
+def count_codes(codes: Array, n_categories: int, weights: Array | None = None) -> Array:
     """The rows (int64) or weight (float64) of each code. Negative codes are left out."""
 
     def fill(rows: slice, chunk_weights: Array | None, counts: Array) -> None:
-        kernels.tally(frozen(codes[rows]), chunk_weights, counts)
+        kernels.count_codes(frozen(codes[rows]), chunk_weights, counts)
 
-    return tabulate(fill, len(codes), (n_levels + 1,), weights)[:-1]
+    return tabulate(fill, len(codes), (n_categories + 1,), weights)[:-1]
 
 
 def count_pairs(first: Array, second: Array, shape: tuple[int, int], weights: Array | None = None) -> Array:
@@ -184,19 +184,19 @@ def _factorize_directly(values: Array, lowest: int, span: int) -> tuple[Array, A
     chunks, parts = row_chunks(len(values)), row_chunks(span, values=_DIRECT_SPAN)
     run(mark, chunks)
     firsts = bounds_of(np.array([np.count_nonzero(seen[part]) for part in parts]))
-    levels, code_of = np.empty(firsts[-1], np.uint64), np.empty(span, code_dtype(firsts[-1]))
+    categories, code_of = np.empty(firsts[-1], np.uint64), np.empty(span, code_dtype(firsts[-1]))
 
     def number(k: int) -> None:
         part, first = parts[k], firsts[k]
-        kernels.number_seen(seen[part], wrapped(lowest + part.start), first, levels, code_of[part])
+        kernels.number_seen(seen[part], wrapped(lowest + part.start), first, categories, code_of[part])
 
     run(number, range(len(parts)))
     codes = offsets if code_of.dtype == offsets.dtype else np.empty(len(values), code_of.dtype)
-    if len(levels) < span:
+    if len(categories) < span:
         table = frozen(code_of)
         run(lambda rows: kernels.look_up(frozen(offsets[rows]), wrapped(0), table, codes[rows]), chunks)
     dtype = values.dtype.newbyteorder("=")
-    return levels.view(dtype) if dtype.itemsize == 8 else levels.astype(dtype), codes
+    return categories.view(dtype) if dtype.itemsize == 8 else categories.astype(dtype), codes
 
 
 def _factorize_by_ranges(values: Array, sample: Array) -> tuple[Array, Array]:
@@ -220,14 +220,14 @@ def _factorize_by_ranges(values: Array, sample: Array) -> tuple[Array, Array]:
         ranks[order] = np.arange(len(order))
         return distinct[order], ranks, local_codes
 
-    levels, ranks, local_codes = zip(*run(number, ranges))
-    firsts = bounds_of(np.array(list(map(len, levels))))
+    categories, ranks, local_codes = zip(*run(number, ranges))
+    firsts = bounds_of(np.array(list(map(len, categories))))
     codes = np.empty(n_rows, code_dtype(firsts[-1]))
     run(
         lambda k: kernels.put_codes(local_codes[k], ranks[k], firsts[k], rows[ranges[k]], codes),
         range(n_ranges),
     )
-    return np.concatenate(levels), codes
+    return np.concatenate(categories), codes
 
 
 def _number(values: Array) -> tuple[Array, Array]:
@@ -248,44 +248,44 @@ def _factorize_by_hash(values: Array) -> tuple[Array, Array]:
 
     chunks = row_chunks(len(values), values=_HASH_CHUNK)
     numbered = run(number, chunks)
-    levels = np.concatenate([distinct for distinct, _ in numbered])
-    levels.sort()
-    first = levels == levels
-    first[1:] &= levels[1:] != levels[:-1]
-    levels = levels[first]
-    codes = np.empty(len(values), code_dtype(len(levels)))
-    write = _coder(levels, dtype)
+    categories = np.concatenate([distinct for distinct, _ in numbered])
+    categories.sort()
+    first = categories == categories
+    first[1:] &= categories[1:] != categories[:-1]
+    categories = categories[first]
+    codes = np.empty(len(values), code_dtype(len(categories)))
+    write = _coder(categories, dtype)
 
     def renumber(index: int) -> None:
-        own_levels, own_codes = numbered[index]
-        table = np.empty(len(own_levels), codes.dtype)
-        write(own_levels, table)
-        kernels.look_up(frozen(own_codes), wrapped(0), frozen(table), codes[chunks[index]])
+        distinct, local_codes = numbered[index]
+        table = np.empty(len(distinct), codes.dtype)
+        write(distinct, table)
+        kernels.look_up(frozen(local_codes), wrapped(0), frozen(table), codes[chunks[index]])
 
     run(renumber, range(len(chunks)))
-    return levels, codes
+    return categories, codes
 
 
-def _coder(levels: Array, dtype: np.dtype[Any]) -> Callable[[Array, Array], None]:
+def _coder(categories: Array, dtype: np.dtype[Any]) -> Callable[[Array, Array], None]:
     """A function that writes the codes of a chunk of values of `dtype` into its second argument."""
-    answers = np.arange(-1, len(levels), dtype=code_dtype(len(levels)))
-    answers[0] = UNKNOWN
-    if levels.dtype != dtype:
-        levels, exact = cast_exactly(levels, dtype)
-        levels, answers = levels[exact], answers[np.append(True, exact)]
-    if dtype.kind in "biu" and len(levels):
-        lowest, highest = integer_range(levels)
-        if highest - lowest < scaled_size(max(_DIRECT_SPAN, 8 * len(levels))):
-            table, base = np.full(highest - lowest + 2, UNKNOWN, answers.dtype), wrapped(lowest)
-            table[levels.astype(np.uint64) - base] = answers[1:]
+    outputs = np.arange(-1, len(categories), dtype=code_dtype(len(categories)))
+    outputs[0] = UNKNOWN
+    if categories.dtype != dtype:
+        categories, exact = cast_exactly(categories, dtype)
+        categories, outputs = categories[exact], outputs[np.append(True, exact)]
+    if dtype.kind in "biu" and len(categories):
+        lowest, highest = integer_range(categories)
+        if highest - lowest < scaled_size(max(_DIRECT_SPAN, 8 * len(categories))):
+            table, base = np.full(highest - lowest + 2, UNKNOWN, outputs.dtype), wrapped(lowest)
+            table[categories.astype(np.uint64) - base] = outputs[1:]
             return lambda chunk, out: kernels.look_up(frozen(chunk), base, frozen(table), out)
 
-    stored, slots = _keys(levels), _empty_slots(len(levels))
-    for part in row_chunks(len(levels)):
+    stored, slots = _keys(categories), _empty_slots(len(categories))
+    for part in row_chunks(len(categories)):
         kernels.store_keys(stored, part.start, part.stop, slots)
 
     def write(chunk: Array, out: Array) -> None:
-        kernels.find_keys(_keys(chunk), stored, slots, answers, out)
+        kernels.find_keys(_keys(chunk), stored, slots, outputs, out)
         if dtype.kind in "fmM":
             np.putmask(out, np.isnan(chunk), MISSING)
 
@@ -324,7 +324,7 @@ def _keys(values: Array) -> Array:
     return frozen(frozen(values, dtype).view(f"u{word}").reshape(len(values), dtype.itemsize // word))
 
 
-def _match_objects(objects: list[Any], levels: Array, default: int) -> Array:
-    code_of = dict(zip(as_objects(levels).tolist(), range(len(levels))))
+def _match_objects(objects: list[Any], categories: Array, default: int) -> Array:
+    code_of = dict(zip(as_objects(categories).tolist(), range(len(categories))))
     codes = map(code_of.get, objects, [default] * len(objects))
-    return np.fromiter(codes, code_dtype(len(levels)), len(objects))
+    return np.fromiter(codes, code_dtype(len(categories)), len(objects))

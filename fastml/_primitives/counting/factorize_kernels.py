@@ -26,12 +26,12 @@ def mark_offsets(values: Array, lowest: np.uint64, seen: Array, offsets: Array) 
 
 
 @kernel
-def number_seen(seen: Array, lowest: np.uint64, code: int, levels: Array, code_of: Array) -> None:
+def number_seen(seen: Array, lowest: np.uint64, code: int, categories: Array, code_of: Array) -> None:
     """Give the integers that were seen the codes from `code` on, and list them under their codes."""
     for offset in range(len(seen)):
         code_of[offset] = code
         if seen[offset]:
-            levels[code] = lowest + np.uint64(offset)
+            categories[code] = lowest + np.uint64(offset)
             code += 1
 
 
@@ -56,7 +56,7 @@ def put_codes(local_codes: Array, ranks: Array, first: int, rows: Array, codes: 
 
 @kernel
 def look_up(values: Array, lowest: np.uint64, table: Array, out: Array) -> None:
-    """`table[values - lowest]`, where the last entry answers for every value out of range."""
+    """`table[values - lowest]`, where the last entry stands for every value out of range."""
     last = np.uint64(len(table) - 1)
     for i in range(len(values)):
         out[i] = table[min(np.uint64(values[i]) - lowest, last)]
@@ -65,12 +65,12 @@ def look_up(values: Array, lowest: np.uint64, table: Array, out: Array) -> None:
 @kernel
 def pack_pairs(first: Array, second: Array, n_second: int, packed: Array) -> bool:
     """Write each pair of codes as one integer, or -1 if either is negative. True if one is."""
-    signs = 0
+    signs = np.int64(0)
     for i in range(len(packed)):
         major, minor = np.int64(first[i]), np.int64(second[i])
         packed[i] = major * n_second + minor if (major | minor) >= 0 else -1
         signs |= major | minor
-    return signs < 0
+    return bool(signs < 0)
 
 
 @kernel(inline=True)
@@ -130,14 +130,14 @@ def store_keys(keys: Array, start: int, stop: int, slots: Array) -> None:
 
 
 @kernel
-def find_keys(keys: Array, stored: Array, slots: Array, answers: Array, out: Array) -> None:
-    """For each key, `answers[1 + its position in stored]`, or `answers[0]` if it is not there."""
+def find_keys(keys: Array, stored: Array, slots: Array, outputs: Array, out: Array) -> None:
+    """For each key, `outputs[1 + its position in stored]`, or `outputs[0]` if it is not there."""
     for i in range(len(keys)):
-        out[i] = answers[slots[_probe(keys, i, stored, slots)]]
+        out[i] = outputs[slots[_probe(keys, i, stored, slots)]]
 
 
 @kernel
-def tally(codes: Array, weights: Array | None, counts: Array) -> None:
+def count_codes(codes: Array, weights: Array | None, counts: Array) -> None:
     """Add each row to its code's count. The last count takes every code out of range."""
     last = np.uint64(len(counts) - 1)
     for i in range(len(codes)):

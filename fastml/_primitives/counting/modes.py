@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastml._primitives.arrays.table import SparseTable, Table
-from fastml._primitives.counting.column_categories import Levels, column_levels
+from fastml._primitives.counting.column_categories import column_categories
 from fastml._primitives.counting.factorize import count_codes, factorize, factorize_pairs
 from fastml._runtime.pool import run
 from fastml._runtime.types import Array
@@ -24,9 +24,9 @@ class Pairs(NamedTuple):
         groups, codes, pair_of_row = factorize_pairs(groups, codes, n_codes)
         return cls(groups, codes, count_codes(pair_of_row, len(groups)))
 
-    def modes(self, levels: Array, n_groups: int) -> tuple[Array, Array]:
-        """Each group's most frequent level, or NaN, and its count."""
-        return modes(levels[self.codes], self.counts, self.groups.searchsorted(np.arange(n_groups + 1)))
+    def modes(self, categories: Array, n_groups: int) -> tuple[Array, Array]:
+        """Each group's most frequent category, or NaN, and its count."""
+        return modes(categories[self.codes], self.counts, self.groups.searchsorted(np.arange(n_groups + 1)))
 
 
 def modes(values: Array, counts: Array, bounds: Array) -> tuple[Array, Array]:
@@ -42,15 +42,15 @@ def modes(values: Array, counts: Array, bounds: Array) -> tuple[Array, Array]:
 
 
 def column_modes(table: Table | SparseTable) -> tuple[Array, Array]:
-    """Each column's mode, or NaN, and its number of gaps. Infinity is an error."""
+    """Each column's mode, or NaN, and its number of missing values. Infinity is an error."""
     if isinstance(table, SparseTable):
         return _sparse_modes(table)
 
     def summarize(matrix: Array) -> tuple[Array, Array]:
-        levels: Levels = column_levels(matrix)
-        if np.isinf(levels.values).any():
+        categories = column_categories(matrix)
+        if np.isinf(categories.values).any():
             table.check_finite()
-        return modes(levels.values, levels.counts, levels.bounds)[0], levels.n_missing
+        return modes(categories.values, categories.counts, categories.bounds)[0], categories.n_missing
 
     if table.matrix is not None:
         return summarize(table.matrix)
@@ -65,8 +65,8 @@ def _sparse_modes(table: SparseTable) -> tuple[Array, Array]:
     if not table.row_major:
         columns = np.arange(n_columns).repeat(np.diff(matrix.indptr))
     n_missing = np.bincount(columns[np.isnan(values)], minlength=n_columns)
-    levels, codes = factorize(values, values == 0)
-    pairs = Pairs.of(columns, codes, len(levels))
-    best, count = pairs.modes(levels, n_columns)
+    categories, codes = factorize(values, values == 0)
+    pairs = Pairs.of(columns, codes, len(categories))
+    best, count = pairs.modes(categories, n_columns)
     n_zeros = n_rows - n_missing - np.bincount(pairs.groups, pairs.counts, n_columns)
     return np.where((n_zeros > count) | ((n_zeros == count) & (best > 0)), 0, best), n_missing

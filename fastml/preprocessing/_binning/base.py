@@ -67,7 +67,9 @@ class Discretizer(Transformer):
         if self.encode == "ordinal":
             return names_in
         extra = ["nan"] if self.missing_bin else []
-        return [f"{name}_{own}" for j, name in enumerate(names_in) for own in (*self._bin_names(j), *extra)]
+        return [
+            f"{name}_{label}" for j, name in enumerate(names_in) for label in (*self._bin_names(j), *extra)
+        ]
 
     @property
     def feature_groups_(self) -> list[str]:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fastml._primitives.arrays.table import Table, Tile, column_label
+from fastml._primitives.arrays.take import bounds_of
 from fastml._primitives.selection.buckets import Cells
 from fastml._runtime.arrays import frozen
 from fastml._runtime.pool import scaled_size
@@ -53,12 +54,11 @@ class Bins(NamedTuple):
     @classmethod
     def counted(cls, edges: Array, n_edges: Array) -> "Bins":
         """The bins with these edges, of which the columns take `n_edges` in turn."""
-        return cls(edges, np.append(0, n_edges.cumsum()))
+        return cls(edges, bounds_of(n_edges))
 
     @property
     def n_bins(self) -> Array:
-        counts: Array = self.starts[1:] - self.starts[:-1] - 1
-        return counts
+        return self.starts[1:] - self.starts[:-1] - 1
 
     @property
     def ends(self) -> tuple[Array, Array]:

@@ -35,9 +35,9 @@ def index_cells(
     `starts` is for `cuts`, the inner edges. A column has a slot for each bin and one for NaN.
     """
     for column in range(len(starts) - 1):
-        own = cuts[starts[column] : starts[column + 1]]
-        fill_cells(own, centres, shapes, n_cells, column, cells)
-        for i in range(len(own)):
+        column_cuts = cuts[starts[column] : starts[column + 1]]
+        fill_cells(column_cuts, centres, shapes, n_cells, column, cells)
+        for i in range(len(column_cuts)):
             slots[cells[i]] += 1
         slot = starts[column] + 2 * column
         for cell in range(column * n_cells, (column + 1) * n_cells):

@@ -68,8 +68,12 @@ def _second_opinion(intervals: Array, entries: Array, right: int, by_entropy: bo
 def _difference(intervals: Array, entries: Array, right: int, test: Test) -> float:
     """Chi-square overrates a short run of a rare class, and G a table of many small counts."""
     by_entropy, doubted_above = test
-    own = _statistic(intervals, entries, right, by_entropy)
-    return min(own, _second_opinion(intervals, entries, right, by_entropy)) if own > doubted_above else own
+    chosen = _statistic(intervals, entries, right, by_entropy)
+    return (
+        min(chosen, _second_opinion(intervals, entries, right, by_entropy))
+        if chosen > doubted_above
+        else chosen
+    )
 
 
 @kernel(inline=True)
@@ -157,14 +161,14 @@ def merge_columns(
         leaves = 1
         while leaves < end:
             leaves *= 2
-        own, tree = intervals[: end + 1], nodes[: 2 * leaves]
+        used, tree = intervals[: end + 1], nodes[: 2 * leaves]
         test = by_entropy, thresholds[column] if by_both else np.inf
         if fresh:
-            _link(own, entries, test, tree)
+            _link(used, entries, test, tree)
         while n_bins > max_bins or (n_bins > 1 and tree[1] <= thresholds[column]):
             if not budget:
                 return column, end, n_bins
-            _merge_weakest(own, entries, test, tree, merged)
+            _merge_weakest(used, entries, test, tree, merged)
             n_bins, budget = n_bins - 1, budget - 1
         interval = n_bins = 0
         while interval < end:

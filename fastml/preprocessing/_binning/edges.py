@@ -80,8 +80,13 @@ def least_above(table: Table, weights: Array | None, floors: Array) -> Array:
     def search(tile: Tile) -> Array:
         least = np.full(tile.columns.stop - tile.columns.start, np.inf)
         if floors[tile.columns].min() < np.inf:
-            values, own = table.read(tile), frozen(np.empty(0) if weights is None else weights[tile.rows])
-            lower_to_least_above(values.T if table.row_major else values, floors[tile.columns], own, least)
+            values, row_weights = (
+                table.read(tile),
+                frozen(np.empty(0) if weights is None else weights[tile.rows]),
+            )
+            lower_to_least_above(
+                values.T if table.row_major else values, floors[tile.columns], row_weights, least
+            )
         return least
 
     least, tiles = np.full(len(floors), np.inf), table.tiles()

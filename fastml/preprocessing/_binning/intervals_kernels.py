@@ -15,7 +15,7 @@ Progress = tuple[int, int, int]
 
 
 @kernel
-def _tally(classes: Array, counts: Array, entries: Array) -> int:
+def _count_classes(classes: Array, counts: Array, entries: Array) -> int:
     """Write the entries of some rows and return their number. `counts` is zero before and after."""
     found = 0
     for label in classes:
@@ -56,7 +56,7 @@ def find_intervals(values: Array, classes: Array, counts: Array, intervals: Arra
         if stop - start == 1:
             entries[n_entries, CLASS], entries[n_entries, COUNT], found = classes[start], 1, 1
         else:
-            found = _tally(classes[start:stop], counts, entries[n_entries:])
+            found = _count_classes(classes[start:stop], counts, entries[n_entries:])
         label = entries[n_entries, CLASS]
         opens = int((found > 1) | (label != pure_class))
         pure_class = label if found == 1 else -1

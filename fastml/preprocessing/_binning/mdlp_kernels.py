@@ -17,12 +17,12 @@ def _best_cut(intervals: Array, entries: Array, x_log_x: Array, unit: float, sid
     `sides` counts the classes to the left and to the right, and is zero before and after.
     """
     left, right = sides[0], sides[1]
-    own = entries[intervals[0, ENTRY] : intervals[-1, ENTRY]]
+    part = entries[intervals[0, ENTRY] : intervals[-1, ENTRY]]
     first_row, n = intervals[0, ROW], intervals[-1, ROW] - intervals[0, ROW]
     whole = k = 0
-    for entry in range(len(own)):
-        before = right[own[entry, CLASS]]
-        after = right[own[entry, CLASS]] = before + own[entry, COUNT]
+    for entry in range(len(part)):
+        before = right[part[entry, CLASS]]
+        after = right[part[entry, CLASS]] = before + part[entry, COUNT]
         whole += x_log_x[after] - x_log_x[before]
         k += before == 0
 
@@ -43,9 +43,9 @@ def _best_cut(intervals: Array, entries: Array, x_log_x: Array, unit: float, sid
         if info_left + info_right < least - rounding:
             least, cut = info_left + info_right, interval
             best = (n_left, info_left, info_right, k_left, k_right)
-    if len(own) < len(left):
-        for entry in range(len(own)):
-            left[own[entry, CLASS]] = right[own[entry, CLASS]] = 0
+    if len(part) < len(left):
+        for entry in range(len(part)):
+            left[part[entry, CLASS]] = right[part[entry, CLASS]] = 0
     else:
         for label in range(len(left)):
             left[label] = right[label] = 0

@@ -16,14 +16,14 @@ from fastml._inputs.parameters import NONE, instance, integer, one_of, real
 from fastml._inputs.tables import Source
 from fastml._inputs.vectors import shown
 from fastml._primitives.arrays.take import bounds_of
-from fastml._primitives.counting.column_categories import Translation
+from fastml._primitives.counting.column_categories import CategoryLookup
 from fastml._runtime.arrays import as_objects
 from fastml._runtime.types import Array
 from fastml.preprocessing._encoding.categories import (
-    as_levels,
+    as_keys,
+    concatenate_exactly,
     find_categories,
-    joined,
-    locate,
+    positions_among,
     read_categories,
     take_categories,
     value_at,
@@ -44,17 +44,17 @@ class Ranks(NamedTuple):
 
     bounds: Array  # where each feature's categories begin and end
     features: Array  # by category
-    codes: Array  # by category; -1 for a gap that is given no rank
+    codes: Array  # by category; -1 for a missing value that is given no rank
     n_codes: Array  # by feature
     pooled: Array  # by feature: whether it has infrequent categories
 
 
 class Encoder(Transformer):
-    """A transformer that gives each category of each column an answer."""
+    """A transformer that gives each category of each column an output."""
 
     _preserves_dtype = ("float64",)
     # Whether missing values are ranked, and may be infrequent, like any other category.
-    _ranks_gaps: ClassVar[bool] = True
+    _ranks_missing: ClassVar[bool] = True
 
     categories: Any
     handle_unknown: str
@@ -71,7 +71,7 @@ class Encoder(Transformer):
         if self._infrequent is None:
             raise AttributeError("infrequent_categories_ needs min_frequency or max_categories to be set.")
         masks = [self._infrequent[start:stop] for start, stop in pairwise(self._ranks().bounds)]
-        return [own[mask] if mask.any() else None for own, mask in zip(self.categories_, masks)]
+        return [listed[mask] if mask.any() else None for listed, mask in zip(self.categories_, masks)]
 
     @property
     def feature_groups_(self) -> list[str]:
@@ -105,7 +105,7 @@ class Encoder(Transformer):
         categories, counts, start = [], [], 0
         for j, (listed, found) in enumerate(zip(self.categories, self.categories_)):
             given = read_categories(listed, found, source.label(j))
-            positions = locate(found, given)
+            positions = positions_among(found, given)
             known = positions >= 0
             if self.handle_unknown == "error" and not known.all():
                 value = shown(found[known.argmin()])
@@ -123,14 +123,14 @@ class Encoder(Transformer):
         ranked = codes >= 0
         least = self.min_frequency or 0
         # Shares are compared, since a product can round up past a whole number, as 0.07 * 100 does.
-        infrequent: Array = ranked & ((counts if isinstance(least, Integral) else counts / n_rows) < least)
+        infrequent = ranked & ((counts if isinstance(least, Integral) else counts / n_rows) < least)
         if self.max_categories is not None:
             # The pool takes one of the places. Of equally common categories, the later ones stay.
-            crowded = np.add.reduceat(ranked & ~infrequent, bounds[:-1]) >= self.max_categories
+            too_many = np.add.reduceat(ranked & ~infrequent, bounds[:-1]) >= self.max_categories
             places = np.empty(len(counts), np.int64)
             order = np.lexsort((np.where(ranked, counts, -1), features))
             places[order] = bounds[1:][features] - np.arange(len(counts))
-            infrequent |= ranked & crowded[features] & (places >= self.max_categories)
+            infrequent |= ranked & too_many[features] & (places >= self.max_categories)
         return infrequent
 
     def _ranks(self) -> Ranks:
@@ -144,8 +144,8 @@ class Encoder(Transformer):
         bounds, features = bounds_of(sizes), np.arange(len(sizes)).repeat(sizes)
         infrequent = np.zeros(len(features), bool) if self._infrequent is None else self._infrequent
         frequent = ~infrequent
-        if not self._ranks_gaps:
-            frequent[bounds[1:] - 1] &= [own[-1] == own[-1] for own in self.categories_]
+        if not self._ranks_missing:
+            frequent[bounds[1:] - 1] &= [listed[-1] == listed[-1] for listed in self.categories_]
         before = bounds_of(frequent)
         n_frequent = before[bounds[1:]] - before[bounds[:-1]]
         codes = np.where(frequent, before[:-1] - before[bounds[:-1]][features], -1)
@@ -153,13 +153,13 @@ class Encoder(Transformer):
         pooled = np.logical_or.reduceat(infrequent, bounds[:-1])
         return Ranks(bounds, features, codes, n_frequent + pooled, pooled)
 
-    def _translation(self, source: Source, ranks: Ranks, answers: Array, fallbacks: Array) -> Translation:
-        """The table with each category replaced by its answer, and any other value by its column's."""
-        return Translation(*as_levels(source, self.categories_), ranks.bounds, answers, fallbacks)
+    def _lookup(self, source: Source, ranks: Ranks, outputs: Array, fallbacks: Array) -> CategoryLookup:
+        """The table with each category replaced by its output, and any other value by its column's."""
+        return CategoryLookup(*as_keys(source, self.categories_), ranks.bounds, outputs, fallbacks)
 
-    def _refuse_unseen(self, source: Source, translation: Translation) -> None:
-        if self.handle_unknown == "error" and translation.unseen.any():
-            row, j = translation.first_unseen()
+    def _refuse_unseen(self, source: Source, lookup: CategoryLookup) -> None:
+        if self.handle_unknown == "error" and lookup.unseen.any():
+            row, j = lookup.first_unseen()
             raise ValueError(
                 f"{source.label(j)} holds {shown(value_at(source.columns()[j], row))} at row {row}, an "
                 "unknown category: it was not seen in fit. Set handle_unknown to encode such values."
@@ -167,26 +167,28 @@ class Encoder(Transformer):
 
     def _labels(self) -> Array:
         """What each category is called in the output."""
-        labels = np.concatenate([as_objects(own) for own in self.categories_])
+        labels = np.concatenate([as_objects(listed) for listed in self.categories_])
         if self._infrequent is not None:
             labels[self._infrequent] = INFREQUENT
         return labels
 
-    def _decode(self, found: Array, ranks: Ranks, answers: Array, unknown: float | None) -> Array:
-        """The categories whose `answers` are `found`, and None where only `unknown` explains a value."""
-        bounds, positions = ranks.bounds, np.arange(len(answers), dtype=np.int32)
+    def _decode(self, found: Array, ranks: Ranks, outputs: Array, unknown: float | None) -> Array:
+        """The categories whose `outputs` are `found`, and None where only `unknown` explains a value."""
+        bounds, positions = ranks.bounds, np.arange(len(outputs), dtype=np.int32)
         if unknown is not None:
-            answers = np.insert(answers, bounds[:-1], unknown)
+            outputs = np.insert(outputs, bounds[:-1], unknown)
             positions = np.insert(positions, bounds[:-1], -1)
             bounds = bounds + np.arange(len(bounds))
-        translation = Translation(found, answers, bounds, positions, np.full(found.shape[1], -1, np.int32))
-        chosen = translation.whole()
-        if translation.unseen.any():
-            row, j = translation.first_unseen()
+        lookup = CategoryLookup(found, outputs, bounds, positions, np.full(found.shape[1], -1, np.int32))
+        chosen = lookup.whole()
+        if lookup.unseen.any():
+            row, j = lookup.first_unseen()
             raise ValueError(f"Row {row} of X is not the code of any category of {self._names_in()[j]!r}.")
         if unknown is not None and chosen.min() < 0:
             return np.append(self._labels(), np.array([None]))[chosen]
-        return take_categories(self._labels() if ranks.pooled.any() else joined(self.categories_), chosen)
+        return take_categories(
+            self._labels() if ranks.pooled.any() else concatenate_exactly(self.categories_), chosen
+        )
 
 
 def output_dtype(dtype: DTypeLike) -> np.dtype[Any]:

@@ -95,9 +95,9 @@ class BinaryEncoder(Encoder):
         """The digits of each value of `X`."""
         source, ranks = self._read(X), self._ranks()
         fallbacks = np.full(source.shape[1], MARKED, np.int32)
-        translation = self._translation(source, ranks, ranks.codes.astype(np.int32), fallbacks)
-        digits = to_digits(translation.of_rows, source.shape[0], _n_digits(ranks.n_codes), self._symbols())
-        self._refuse_unseen(source, translation)
+        lookup = self._lookup(source, ranks, ranks.codes.astype(np.int32), fallbacks)
+        digits = to_digits(lookup.of_rows, source.shape[0], _n_digits(ranks.n_codes), self._symbols())
+        self._refuse_unseen(source, lookup)
         return digits
 
     def inverse_transform(self, X: Data) -> Array:
@@ -125,5 +125,4 @@ class BinaryEncoder(Encoder):
 
 
 def _n_digits(n_codes: Array) -> Array:
-    lengths: Array = np.frexp(np.maximum(n_codes - 1, 1))[1].astype(np.int64)
-    return lengths
+    return np.frexp(np.maximum(n_codes - 1, 1))[1].astype(np.int64)

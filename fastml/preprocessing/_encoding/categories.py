@@ -1,6 +1,6 @@
 """The categories of each column of a table, and the table as numbers that stand for them.
 
-A column's categories are one array. All spellings of a gap are one category, which is NaN and comes
+A column's categories are one array. All missing values are one category, which is NaN and comes
 last, unless the user lists it as None somewhere else.
 """
 
@@ -17,7 +17,7 @@ from fastml._inputs.tables import Source
 from fastml._inputs.vectors import shown
 from fastml._primitives.arrays.table import EXACT_IN_FLOAT64
 from fastml._primitives.arrays.take import bounds_of
-from fastml._primitives.counting.column_categories import column_levels, key_dtype
+from fastml._primitives.counting.column_categories import column_categories, key_dtype
 from fastml._primitives.counting.factorize import (
     MISSING,
     cast_exactly,
@@ -25,7 +25,7 @@ from fastml._primitives.counting.factorize import (
     count_codes,
     recode,
 )
-from fastml._runtime.arrays import as_objects
+from fastml._runtime.arrays import as_objects, nonfinite_error
 from fastml._runtime.pool import row_chunks, run, scaled_size
 from fastml._runtime.types import Array, Data
 
@@ -39,11 +39,11 @@ _SCANNED_CATEGORIES = 1 << 14
 def find_categories(source: Source) -> tuple[list[Array], Array]:
     """Each column's categories, and the number of rows of each category, column after column."""
     if (matrix := _keyed_matrix(source)) is not None:
-        values, counts, bounds, n_missing = column_levels(matrix)
-        if (has_gaps := n_missing > 0).any():
-            ends = bounds[1:][has_gaps]
-            values, counts = np.insert(values, ends, np.nan), np.insert(counts, ends, n_missing[has_gaps])
-            bounds = bounds + bounds_of(has_gaps)
+        values, counts, bounds, n_missing = column_categories(matrix)
+        if (has_missing := n_missing > 0).any():
+            ends = bounds[1:][has_missing]
+            values, counts = np.insert(values, ends, np.nan), np.insert(counts, ends, n_missing[has_missing])
+            bounds = bounds + bounds_of(has_missing)
         if np.isinf(values).any():
             source.dense().check_finite()
         return [values[start:stop] for start, stop in pairwise(bounds.tolist())], counts
@@ -51,25 +51,26 @@ def find_categories(source: Source) -> tuple[list[Array], Array]:
     holds_objects = not source.library and getattr(source.data, "dtype", None) == np.dtype(object)
 
     def find(column: Column, _: int) -> tuple[Array, Array]:
-        levels, codes = factorize_column(column, declared_order=True)
-        if levels.dtype.kind == "f" and (infinite := np.isinf(levels)).any():
-            raise ValueError(
-                f"{column.name} contains infinity at row {(codes == infinite.argmax()).argmax()}."
-            )
-        levels, counts = as_objects(levels) if holds_objects else levels, count_codes(codes, len(levels))
-        n_gaps = len(codes) - counts.sum()
-        return (with_gap(levels), np.append(counts, n_gaps)) if n_gaps else (levels, counts)
+        categories, codes = factorize_column(column, declared_order=True)
+        if categories.dtype.kind == "f" and np.isinf(categories).any():
+            raise nonfinite_error(np.append(categories, 0)[codes], column.name)
+        categories, counts = (
+            as_objects(categories) if holds_objects else categories,
+            count_codes(codes, len(categories)),
+        )
+        n_missing = len(codes) - counts.sum()
+        return (with_missing(categories), np.append(counts, n_missing)) if n_missing else (categories, counts)
 
     categories, counts_by_column = zip(*_for_each_column(find, source))
     return list(categories), np.concatenate(counts_by_column)
 
 
-def as_levels(source: Source, categories: Sequence[Array]) -> tuple[Array, Array]:
+def as_keys(source: Source, categories: Sequence[Array]) -> tuple[Array, Array]:
     """The table as a matrix of numbers, and the number that stands for each category in its column."""
     matrix = _keyed_matrix(source)
     if matrix is not None and all(
         _has_keys(dtype) and key_dtype(dtype) == key_dtype(matrix.dtype)
-        for dtype in {own.dtype for own in categories}
+        for dtype in {listed.dtype for listed in categories}
     ):
         return matrix, np.concatenate(categories)
 
@@ -86,7 +87,7 @@ def as_levels(source: Source, categories: Sequence[Array]) -> tuple[Array, Array
             return matrix, np.arange(sum(sizes)) - bounds_of(np.array(sizes))[:-1].repeat(sizes)
 
     def number(column: Column, j: int) -> Array:
-        present, codes = split_gap(categories[j])
+        present, codes = split_missing(categories[j])
         matrix[:, j] = encode_column(column, present)
         return codes
 
@@ -98,17 +99,17 @@ def read_categories(listed: Data, found: Array, label: str) -> Array:
     given = _exact_array(listed, f"The categories of {label}")
     if given.ndim != 1 or not len(given):
         raise ValueError(f"{label} needs a list of at least one category, got {listed!r}.")
-    gaps = np.array([is_missing(value) for value in given])
-    for position in np.flatnonzero(gaps[:-1]):
+    missing = np.array([is_missing(value) for value in given])
+    for position in np.flatnonzero(missing[:-1]):
         if given[position] is not None:
             raise ValueError(f"{label} lists NaN as category {position}, but NaN must come last.")
-    if gaps.sum() > 1 or len(set(given[~gaps])) < (~gaps).sum():
+    if missing.sum() > 1 or len(set(given[~missing])) < (~missing).sum():
         raise ValueError(f"{label} has a category listed twice (None and NaN are the same): {listed!r}.")
-    if gaps[-1] and given.dtype == object and given[-1] is not None:
-        given = with_gap(given[:-1])
+    if missing[-1] and given.dtype == object and given[-1] is not None:
+        given = with_missing(given[:-1])
 
     given = _like(given, found.dtype)
-    present, observed = given[~gaps], split_gap(found)[0]
+    present, observed = given[~missing], split_missing(found)[0]
     if len(present) and len(observed) and _family(observed[0]) not in set(map(_family, present)):
         raise ValueError(
             f"{label} holds values such as {shown(observed[0])}, which can never equal its listed "
@@ -119,16 +120,15 @@ def read_categories(listed: Data, found: Array, label: str) -> Array:
     return given
 
 
-def locate(values: Array, categories: Array) -> Array:
+def positions_among(values: Array, categories: Array) -> Array:
     """Where each of one set of categories lies in another; negative if it isn't there."""
-    (present, codes), (own_present, own_codes) = split_gap(categories), split_gap(values)
+    (present, codes), (sought, sought_codes) = split_missing(categories), split_missing(values)
     # The codes UNKNOWN and MISSING index the last two.
-    positions = np.append(np.flatnonzero(codes != MISSING), [-1, gap_position(categories)])
-    found: Array = positions[np.append(encode_column(Column("", own_present), present), MISSING)[own_codes]]
-    return found
+    positions = np.append(np.flatnonzero(codes != MISSING), [-1, missing_position(categories)])
+    return positions[np.append(encode_column(Column("", sought), present), MISSING)[sought_codes]]
 
 
-def gap_position(categories: Array) -> int:
+def missing_position(categories: Array) -> int:
     """Where the category for missing values is, or -1."""
     if len(categories) and is_missing(categories[-1]):
         return len(categories) - 1
@@ -137,38 +137,40 @@ def gap_position(categories: Array) -> int:
     return -1
 
 
-def split_gap(categories: Array) -> tuple[Array, Array]:
+def split_missing(categories: Array) -> tuple[Array, Array]:
     """The categories that are values, and each category's position among them or else `MISSING`."""
     codes = np.arange(len(categories))
-    if (gap := gap_position(categories)) < 0:
+    if (at := missing_position(categories)) < 0:
         return categories, codes
-    codes[gap:] -= 1
-    codes[gap] = MISSING
+    codes[at:] -= 1
+    codes[at] = MISSING
     return categories[codes != MISSING], codes
 
 
-def with_gap(levels: Array) -> Array:
-    """The levels and then NaN. Small integers become floats; booleans and large ids stay what they are."""
-    if levels.dtype.kind in "iu" and (np.abs(floats := levels.astype(np.float64)) < EXACT_IN_FLOAT64).all():
-        levels = floats
-    if levels.dtype.kind not in "fmM":
-        levels = as_objects(levels)
-    gap = "NaT" if levels.dtype.kind in "mM" else np.nan
-    return np.concatenate([levels, np.array([gap], levels.dtype)])
+def with_missing(categories: Array) -> Array:
+    """The categories and then NaN. Small integers become floats; booleans and large ids don't."""
+    if categories.dtype.kind in "iu" and (np.abs(categories.astype(np.float64)) < EXACT_IN_FLOAT64).all():
+        categories = categories.astype(np.float64)
+    if categories.dtype.kind not in "fmM":
+        categories = as_objects(categories)
+    marker = "NaT" if categories.dtype.kind in "mM" else np.nan
+    return np.concatenate([categories, np.array([marker], categories.dtype)])
 
 
-def joined(categories: Sequence[Array]) -> Array:
+def concatenate_exactly(categories: Sequence[Array]) -> Array:
     """All columns' categories in one array, of a type that holds each exactly."""
-    dtypes = {own.dtype for own in categories}
+    dtypes = {listed.dtype for listed in categories}
     kinds = {dtype.kind for dtype in dtypes}
     # A finer unit of time has a shorter range.
     if len(dtypes) == 1 or (len(kinds) == 1 and kinds.isdisjoint("mM")):
         return np.concatenate(categories)
     if kinds <= set("biuf"):
         values = np.concatenate(categories)
-        if all(cast_exactly(own, values.dtype)[1].all() for own in categories if own.dtype.kind in "iu"):
+        if all(
+            cast_exactly(listed, values.dtype)[1].all() for listed in categories if listed.dtype.kind in "iu"
+        ):
             return values
-    return np.concatenate([as_objects(own) for own in categories])
+    return np.concatenate([as_objects(listed) for listed in categories])
 
 
 def take_categories(categories: Array, positions: Array) -> Array:
@@ -183,8 +185,8 @@ def take_categories(categories: Array, positions: Array) -> Array:
 def value_at(column: Column, row: int) -> Any:
     """One value of a column, for a message."""
     column = column.exact() if column.exact else column
-    gaps = column.missing()
-    if gaps is not None and gaps[row]:
+    missing = column.missing()
+    if missing is not None and missing[row]:
         return np.nan
     return column.values[row] if column.categories is None else column.categories[column.values[row]]
 

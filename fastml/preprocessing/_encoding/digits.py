@@ -1,15 +1,16 @@
-"""Integer codes, one a row and feature, as columns of binary digits."""
+"""Integer codes, one a row and feature, as columns of binary digits, most significant first."""
 
 import numpy as np
 
 from fastml._primitives.arrays.table import Table
+from fastml._runtime.jit import kernel
 from fastml._runtime.limits import refuse_oversize
 from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.types import Array
-from fastml.preprocessing._encoding.digits_kernels import MARKED, read_digits, write_digits
 from fastml.preprocessing._encoding.indicators import CodeSource
 
-__all__ = ["MARKED", "from_digits", "to_digits"]
+MARKED = -1
+INVALID = -2
 
 
 def to_digits(codes_of: CodeSource, n_rows: int, widths: Array, symbols: Array) -> Array:
@@ -22,7 +23,7 @@ def to_digits(codes_of: CodeSource, n_rows: int, widths: Array, symbols: Array) 
     bits = f"u{symbols.itemsize}"
 
     def write(rows: slice) -> None:
-        write_digits(codes_of(rows), features, shifts, symbols.view(bits), out[rows].view(bits))
+        _write_digits(codes_of(rows), features, shifts, symbols.view(bits), out[rows].view(bits))
 
     run(write, row_chunks(n_rows, width))
     return out
@@ -32,7 +33,32 @@ def from_digits(table: Table, widths: Array, marker: float) -> Array:
     """The codes that `table` spells: `MARKED` where all digits are `marker`, and below that if invalid."""
     codes = np.empty((table.shape[0], len(widths)), np.int64)
     run(
-        lambda rows: read_digits(table.by_row(rows), widths, float(marker), codes[rows]),
+        lambda rows: _read_digits(table.by_row(rows), widths, float(marker), codes[rows]),
         row_chunks(*table.shape),
     )
     return codes
+
+
+@kernel
+def _write_digits(codes: Array, features: Array, shifts: Array, symbols: Array, out: Array) -> None:
+    """Column k is bit `shifts[k]` of feature `features[k]`, as `symbols[bit]`, or `symbols[2]` if marked."""
+    for i in range(len(codes)):
+        row, digits = codes[i], out[i]
+        for k in range(len(digits)):
+            code = row[features[k]]
+            digits[k] = symbols[np.uint64(2 if code < 0 else (code >> shifts[k]) & 1)]
+
+
+@kernel
+def _read_digits(digits: Array, widths: Array, marker: float, codes: Array) -> None:
+    """Each feature's code; `MARKED` if all its digits are `marker`, and `INVALID` for other non-digits."""
+    for i in range(len(digits)):
+        start = 0
+        for j in range(len(widths)):
+            code, binary, marked = 0, True, True
+            for digit in digits[i, start : start + widths[j]]:
+                code = 2 * code + (digit == 1)
+                binary &= (digit == 0) | (digit == 1)
+                marked &= (digit == marker) | ((digit != digit) & (marker != marker))
+            codes[i, j] = code if binary else MARKED if marked else INVALID
+            start += widths[j]

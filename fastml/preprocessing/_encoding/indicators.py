@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from fastml._primitives.arrays.table import SparseTable, Table
+from fastml._primitives.arrays.take import bounds_of
 from fastml._runtime.arrays import frozen
+from fastml._runtime.jit import kernel
 from fastml._runtime.limits import refuse_oversize
 from fastml._runtime.pool import CHUNK_VALUES, row_chunks, run
 from fastml._runtime.types import Array, Data
 from fastml.preprocessing._csr import by_rows, csr, index_dtype, ones
-from fastml.preprocessing._encoding.indicators_kernels import find_hottest, find_hottest_stored, place_ones
 
 CodeSource = Callable[[slice], Array]
 
@@ -28,7 +29,7 @@ def one_hot(
     `codes_of(rows)` is called once a chunk, on the pool, and gives its (rows, features) integer
     codes, each below its feature's width. A negative code leaves all the feature's columns zero.
     """
-    bounds = np.append(0, np.cumsum(widths, dtype=np.int64))
+    bounds = bounds_of(np.asarray(widths, np.int64))
     spread = _spread_sparse if sparse else _spread_dense
     return spread(codes_of, n_rows, bounds[:-1], int(bounds[-1]), np.dtype(dtype))
 
@@ -36,13 +37,13 @@ def one_hot(
 def hot_codes(table: Table | SparseTable, widths: ArrayLike) -> Array:
     """The inverse of `one_hot`: where each feature's largest entry is, or -1 if all are zero."""
     table.check_finite(nan_ok=False)
-    bounds = np.append(0, np.cumsum(widths, dtype=np.int64))
+    bounds = bounds_of(np.asarray(widths, np.int64))
     codes = np.empty((table.shape[0], len(bounds) - 1), np.int64)
     if isinstance(table, Table):
-        run(lambda rows: find_hottest(table.by_row(rows), bounds, codes[rows]), row_chunks(*table.shape))
+        run(lambda rows: _find_hottest(table.by_row(rows), bounds, codes[rows]), row_chunks(*table.shape))
     else:
         stored = by_rows(table)
-        run(lambda rows: find_hottest_stored(*stored.read(rows), bounds, codes[rows]), stored.stretches())
+        run(lambda rows: _find_hottest_stored(*stored.read(rows), bounds, codes[rows]), stored.stretches())
     return codes
 
 
@@ -53,7 +54,7 @@ def _spread_dense(codes_of: CodeSource, n_rows: int, starts: Array, width: int, 
     def spread(rows: slice) -> None:
         codes = frozen(codes_of(rows), np.int32)
         places, ends = np.empty(codes.size, np.int64), np.empty(len(codes), np.int64)
-        count = place_ones(codes, starts, width, places, ends)
+        count = _place_ones(codes, starts, width, places, ends)
         out[rows].reshape(-1)[places[:count]] = 1
 
     row_cost = max(len(starts), width * _CHUNK_CODES // _DENSE_CHUNK_VALUES)
@@ -71,14 +72,66 @@ def _spread_sparse(codes_of: CodeSource, n_rows: int, starts: Array, width: int,
 
     def spread(rows: slice) -> int:
         codes = frozen(codes_of(rows), np.int32)
-        return place_ones(codes, starts, 0, indices[rows.start * n_features :], ends[rows])
+        return _place_ones(codes, starts, 0, indices[rows.start * n_features :], ends[rows])
 
     chunks = row_chunks(n_rows, n_features, _CHUNK_CODES)
     total = 0
     for rows, count in zip(chunks, run(spread, chunks)):
         written_at = rows.start * n_features
-        if written_at > total:  # negative codes in earlier chunks left a gap
+        if written_at > total:  # negative codes in earlier chunks left a hole
             indices[total : total + count] = indices[written_at : written_at + count]
         ends[rows] += total
         total += count
     return csr(ones(total, dtype), indices[:total], indptr, width)
+
+
+@kernel
+def _place_ones(codes: Array, starts: Array, row_stride: int, places: Array, ends: Array) -> int:
+    """List `row * row_stride + starts[column] + code` for each code that isn't negative, and count them.
+
+    `ends[row]` is the count up to and including that row. `places` has room for every code.
+    """
+    n_rows, n_columns = codes.shape
+    signs = 0
+    for i in range(n_rows):
+        for j in range(n_columns):
+            places[np.uint64(i * n_columns + j)] = i * row_stride + starts[j] + codes[i, j]
+            signs |= codes[i, j]
+        ends[i] = (i + 1) * n_columns
+    if signs >= 0:  # the usual case, and unlike the next loop, that one vectorises
+        return int(codes.size)
+    count = 0
+    for i in range(n_rows):
+        for j in range(n_columns):
+            places[np.uint64(count)] = i * row_stride + starts[j] + codes[i, j]
+            count += codes[i, j] >= 0
+        ends[i] = count
+    return count
+
+
+@kernel
+def _find_hottest(values: Array, bounds: Array, codes: Array) -> None:
+    """The first largest of each feature's columns, `bounds[j]` to `bounds[j + 1]`; -1 if all are zero."""
+    for i in range(len(values)):
+        for j in range(len(bounds) - 1):
+            feature = values[i, bounds[j] : bounds[j + 1]]
+            code, largest, any_set = 0, -np.inf, False
+            for k in range(len(feature)):
+                code = k if feature[k] > largest else code
+                largest = max(largest, feature[k])
+                any_set |= feature[k] != 0
+            codes[i, j] = code if any_set else -1
+
+
+@kernel
+def _find_hottest_stored(values: Array, indices: Array, offsets: Array, bounds: Array, codes: Array) -> None:
+    """The same among the non-zero values of CSR rows."""
+    for i in range(len(codes)):
+        at = offsets[i]
+        for j in range(len(bounds) - 1):
+            code, largest = -1, -np.inf
+            while at < offsets[i + 1] and indices[at] < bounds[j + 1]:
+                if values[at] > largest and values[at] != 0:
+                    code, largest = indices[at] - bounds[j], values[at]
+                at += 1
+            codes[i, j] = code

@@ -13,7 +13,7 @@ from fastml._primitives.counting.factorize import MISSING, UNKNOWN, recode
 from fastml._runtime.stored import Stored
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn
-from fastml.preprocessing._encoding.categories import split_gap, take_categories, value_at, with_gap
+from fastml.preprocessing._encoding.categories import split_missing, take_categories, value_at, with_missing
 
 
 class LabelEncoder(Stored, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -51,7 +51,7 @@ class LabelEncoder(Stored, TransformerMixin, BaseEstimator, auto_wrap_output_key
     def transform(self, y: Data) -> Array:
         """The rank of each label in `y`."""
         self._check_fitted()
-        column, present = _read(y), split_gap(self.classes_)[0]
+        column, present = _read(y), split_missing(self.classes_)[0]
         codes = encode_column(column, present)
         highest_unseen = UNKNOWN if len(present) < len(self.classes_) else MISSING
         if codes.min(initial=0) <= highest_unseen:
@@ -87,7 +87,7 @@ class LabelEncoder(Stored, TransformerMixin, BaseEstimator, auto_wrap_output_key
     def _learn(self, y: Data) -> Array:
         classes, codes = factorize_column(_read(y))
         if codes.min(initial=0) == MISSING:
-            classes = with_gap(classes)
+            classes = with_missing(classes)
         elif isinstance(y, list | tuple) and set(map(type, classes)) == {str}:
             text = classes.astype(str)
             classes = text if (text == classes).all() else classes  # NumPy's strings drop trailing NULs

@@ -12,7 +12,7 @@ from fastml._inputs.vectors import shown
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn
 from fastml.preprocessing._encoding.base import CATEGORY_RULES, INFREQUENT, Encoder, Ranks, output_dtype
-from fastml.preprocessing._encoding.categories import locate
+from fastml.preprocessing._encoding.categories import positions_among
 from fastml.preprocessing._encoding.indicators import hot_codes, one_hot
 
 _ALL_ZEROS = -1
@@ -118,11 +118,11 @@ class OneHotEncoder(Encoder):
         if self._infrequent is not None:
             fallbacks[ranks.features[self._infrequent]] = places[self._infrequent]
             fallbacks[~to_pool] = _ALL_ZEROS
-        translation = self._translation(source, ranks, places.astype(np.int32), fallbacks)
-        out = one_hot(translation.of_rows, source.shape[0], widths, self.dtype, sparse=self.sparse_output)
-        self._refuse_unseen(source, translation)
-        if translation.unseen.any() and (self.handle_unknown == "warn" or self.drop_idx_ is not None):
-            warn(_unseen_warning(source, translation.unseen, to_pool))
+        lookup = self._lookup(source, ranks, places.astype(np.int32), fallbacks)
+        out = one_hot(lookup.of_rows, source.shape[0], widths, self.dtype, sparse=self.sparse_output)
+        self._refuse_unseen(source, lookup)
+        if lookup.unseen.any() and (self.handle_unknown == "warn" or self.drop_idx_ is not None):
+            warn(_unseen_warning(source, lookup.unseen, to_pool))
         return out
 
     def inverse_transform(self, X: Data) -> Array:
@@ -148,8 +148,8 @@ class OneHotEncoder(Encoder):
                 f"but its length is {len(self.drop)}."
             )
         positions = []
-        for j, (value, own) in enumerate(zip(self.drop, self.categories_)):
-            position = locate(np.fromiter([value], object), own)[0]
+        for j, (value, listed) in enumerate(zip(self.drop, self.categories_)):
+            position = positions_among(np.fromiter([value], object), listed)[0]
             if position < 0:
                 raise ValueError(f"{source.label(j)} has no category {shown(value)} to drop.")
             if self._infrequent is not None and self._infrequent[ranks.bounds[j] + position]:
@@ -179,7 +179,7 @@ class OneHotEncoder(Encoder):
         ranks = self._ranks()
         places, widths = self._places(ranks)
         kept = places != _ALL_ZEROS
-        labels = np.fromiter((category for own in self.categories_ for category in own), object)
+        labels = np.fromiter((category for listed in self.categories_ for category in listed), object)
         if self._infrequent is not None:
             labels[self._infrequent] = INFREQUENT
         by_column = np.empty(widths.sum(), object)

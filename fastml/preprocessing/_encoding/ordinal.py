@@ -64,7 +64,7 @@ class OrdinalEncoder(Encoder):
         "unknown_value": MARKER | NONE,
         "encoded_missing_value": MARKER,
     }
-    _ranks_gaps = False
+    _ranks_missing = False
 
     def __init__(
         self,
@@ -89,27 +89,27 @@ class OrdinalEncoder(Encoder):
         """Find the categories of each column of `X`. `y` is ignored."""
         with self._fitting(X) as source:
             self._learn(source)
-            self._answers(self._ranks())
+            self._outputs(self._ranks())
         return self
 
     def transform(self, X: Data) -> Array:
         """The code of each value of `X`."""
         source, ranks = self._read(X), self._ranks()
-        answers = self._answers(ranks)
-        fallbacks = np.full(source.shape[1], self.unknown_value or 0, answers.dtype)
-        translation = self._translation(source, ranks, answers, fallbacks)
-        codes = translation.whole()
-        self._refuse_unseen(source, translation)
+        outputs = self._outputs(ranks)
+        fallbacks = np.full(source.shape[1], self.unknown_value or 0, outputs.dtype)
+        lookup = self._lookup(source, ranks, outputs, fallbacks)
+        codes = lookup.whole()
+        self._refuse_unseen(source, lookup)
         return codes
 
     def inverse_transform(self, X: Data) -> Array:
         """The category of each code in `X`: None if unknown, and "infrequent_sklearn" if infrequent."""
         table, ranks = self._read_output(X).dense(), self._ranks()
         codes = table.by_row() if table.row_major else table.by_column().T
-        categories = self._decode(codes, ranks, self._answers(ranks).astype(np.float64), self.unknown_value)
+        categories = self._decode(codes, ranks, self._outputs(ranks).astype(np.float64), self.unknown_value)
         return categories if self.unknown_value is None else categories.astype(object, copy=False)
 
-    def _answers(self, ranks: Ranks) -> Array:
+    def _outputs(self, ranks: Ranks) -> Array:
         """Each category's output, unless it could be mistaken for another's."""
         dtype = output_dtype(self.dtype)
         check_unknown_value(self.handle_unknown, self.unknown_value, dtype)
@@ -119,13 +119,15 @@ class OrdinalEncoder(Encoder):
             check_fits(code, f"A code for a column of {most} categories", dtype)
         if self.unknown_value is not None:
             self._refuse_clash("unknown_value", self.unknown_value, ranks.n_codes)
-        answers = ranks.codes.astype(dtype)
-        if (gaps := ranks.codes < 0).any():
+        outputs = ranks.codes.astype(dtype)
+        if (missing := ranks.codes < 0).any():
             check_fits(self.encoded_missing_value, "X has missing values, and encoded_missing_value", dtype)
-            has_gaps = gaps[ranks.bounds[1:] - 1]
-            self._refuse_clash("encoded_missing_value", self.encoded_missing_value, ranks.n_codes * has_gaps)
-            answers[gaps] = self.encoded_missing_value
-        return answers
+            has_missing = missing[ranks.bounds[1:] - 1]
+            self._refuse_clash(
+                "encoded_missing_value", self.encoded_missing_value, ranks.n_codes * has_missing
+            )
+            outputs[missing] = self.encoded_missing_value
+        return outputs
 
     def _refuse_clash(self, parameter: str, value: float, n_codes: Array) -> None:
         if 0 <= value < n_codes.max() and value == int(value):

@@ -11,7 +11,7 @@ from fastml._runtime.arrays import frozen
 from fastml._runtime.limits import refuse_oversize
 from fastml._runtime.pool import CHUNK_VALUES, imap_bounded, row_chunks, run
 from fastml._runtime.types import Array, Data
-from fastml.preprocessing._csr import by_rows, index_dtype, ones, stretches
+from fastml.preprocessing._csr import by_rows, csr_chunks, index_dtype, ones
 from fastml.preprocessing._encoding.indicators import one_hot
 from fastml.preprocessing._expansion.apriori_kernels import fill_truth, true_terms
 from fastml.preprocessing._expansion.products import Expansion
@@ -57,7 +57,7 @@ def find_terms(matrix: Data, order: int, least: int) -> tuple[Terms, Array]:
     newest = 0
     for _ in range(1, order):
         _refuse_entries(int(support.sum()), _COPIES_WHILE_COUNTING)
-        truth = _counting_matrix(*evaluate(matrix, terms), len(support))[:, newest:] if newest else matrix
+        truth = _counting_matrix(*sparse_truth(matrix, terms), len(support))[:, newest:] if newest else matrix
         room = MOST_CONJUNCTIONS + n_features - len(support)
         parents, factors, counts = _extend(truth.T.tocsr(), matrix, terms.factors[newest:], least, room)
         if not len(parents):
@@ -67,7 +67,7 @@ def find_terms(matrix: Data, order: int, least: int) -> tuple[Terms, Array]:
     return terms, support
 
 
-def evaluate(matrix: Data, terms: Terms) -> tuple[Array, Array]:
+def sparse_truth(matrix: Data, terms: Terms) -> tuple[Array, Array]:
     """The CSR indices and row bounds of the terms that hold in each row."""
     (n_rows, n_features), n_terms = matrix.shape, len(terms.factors)
     children = n_features + bounds_of(np.bincount(terms.parents[n_features:], minlength=n_terms))
@@ -90,7 +90,7 @@ def evaluate(matrix: Data, terms: Terms) -> tuple[Array, Array]:
         _refuse_entries(total)
     index = index_dtype(n_rows, n_terms, total)
     indices, indptr = np.empty(total, index), bounds_of(sizes).astype(index)
-    run(lambda rows: walk(rows, indices[indptr[rows.start] : indptr[rows.stop]]), stretches(indptr))
+    run(lambda rows: walk(rows, indices[indptr[rows.start] : indptr[rows.stop]]), csr_chunks(indptr))
     return indices, indptr
 
 
@@ -110,7 +110,7 @@ def dense_truth(table: Table, terms: Terms) -> Array:
 
 def _truth(table: Table, rows: slice) -> Array:
     values = table.by_row(rows)
-    is_one: Array = values == 1
+    is_one = values == 1
     if (bad := ~is_one & (values != 0)).any():
         row, column = np.argwhere(bad)[0]
         raise _not_binary(table, rows.start + row, column, values[row, column])
@@ -166,4 +166,4 @@ def _extend(rows_of: Data, matrix: Data, last_factors: Array, least: int, room: 
 
     # A term costs about its rows times the features in a row.
     work = rows_of.indptr.astype(np.int64) * max(matrix.nnz // matrix.shape[0], 1)
-    return [np.concatenate(parts) for parts in zip(*run(extend, stretches(work)))]
+    return [np.concatenate(parts) for parts in zip(*run(extend, csr_chunks(work)))]

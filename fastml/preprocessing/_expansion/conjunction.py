@@ -9,7 +9,7 @@ from fastml._inputs.parameters import integer, real
 from fastml._primitives.arrays.table import Table
 from fastml._runtime.types import Array, Data
 from fastml.preprocessing._csr import csr, ones
-from fastml.preprocessing._expansion.apriori import Terms, binary_rows, dense_truth, evaluate, find_terms
+from fastml.preprocessing._expansion.apriori import Terms, binary_rows, dense_truth, find_terms, sparse_truth
 
 
 class ConjunctionFeatures(Transformer):
@@ -69,7 +69,7 @@ class ConjunctionFeatures(Transformer):
             raise ValueError("n_features_in_ has changed since fit. Fit again.")
         if isinstance(table, Table):
             return dense_truth(table, terms)
-        indices, indptr = evaluate(binary_rows(table), terms)
+        indices, indptr = sparse_truth(binary_rows(table), terms)
         return csr(ones(len(indices), table.dtype), indices, indptr, len(self._factors))
 
     @property

@@ -10,7 +10,7 @@ from fastml._primitives.arrays.table import SparseTable, Table
 from fastml._runtime.limits import refuse_oversize
 from fastml._runtime.pool import CHUNK_VALUES, row_chunks, run
 from fastml._runtime.types import Array, Data
-from fastml.preprocessing._csr import by_rows, csr, index_dtype, stretches
+from fastml.preprocessing._csr import by_rows, csr, csr_chunks, index_dtype
 from fastml.preprocessing._expansion.products_kernels import expand_columns, expand_rows, expand_stored
 
 # Threads that share one of the output's huge pages wait for each other while it is cleared.
@@ -55,8 +55,8 @@ def expand_dense(table: Table, expansion: Expansion, order: Literal["C", "F"]) -
     out = np.empty((n_rows, width), table.dtype, order)
 
     lengths = np.ones((expansion.highest, n_features), np.int64)
-    for below, own in pairwise(lengths):
-        own[:] = below[::-1].cumsum()[::-1] - (0 if expansion.repeats else below)
+    for below, current in pairwise(lengths):
+        current[:] = below[::-1].cumsum()[::-1] - (0 if expansion.repeats else below)
 
     def by_row(rows: slice) -> None:
         expand_rows(table.by_row(rows), lengths, bias, first_kept, np.ones(n_lower, table.dtype), out[rows])
@@ -101,5 +101,5 @@ def expand_sparse(table: SparseTable, expansion: Expansion) -> Data:
         targets = values[out], indices[out]
         expand_stored(table.read(rows), n_features, expansion.repeats, degree_ends, terms, work, targets)
 
-    run(expand, stretches(indptr))
+    run(expand, csr_chunks(indptr))
     return csr(values, indices, indptr, width)

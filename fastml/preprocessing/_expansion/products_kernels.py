@@ -103,9 +103,9 @@ def expand_stored(
                         end += 1
                 remaining = end - start
                 for a in range(n_stored):
-                    own = lengths[a]
-                    lengths[a] = remaining if repeats else remaining - own
-                    remaining -= own
+                    length = lengths[a]
+                    lengths[a] = remaining if repeats else remaining - length
+                    remaining -= length
             if degree_ends[degree] >= 0:
                 for k in range(np.uint64(start), np.uint64(end)):
                     products[np.uint64(written)] = terms[k]

@@ -81,7 +81,7 @@ class TreePathFeatures(Transformer):
     def transform(self, X: Data) -> Data:
         """For each tree, the indicator of the leaf that each row of `X` reaches."""
         table = self._read(X).dense()
-        forest, n_rows = Forest(**self._forest), table.shape[0]
+        forest, n_rows = Forest(*self._forest.values()), table.shape[0]
         codes_of = partial(forest.leaves_of, table)
         out = one_hot(codes_of, n_rows, forest.n_leaves, table.dtype, sparse=self.sparse_output)
         table.check_finite()  # last, so that an oversize output is refused before any row is read
@@ -93,7 +93,7 @@ class TreePathFeatures(Transformer):
         return tags
 
     def _names_out(self, names_in: Array) -> list[str]:
-        forest = Forest(**self._forest)
+        forest = Forest(*self._forest.values())
         names = []
         for tree, root in enumerate(forest.roots):
             prefix = f"tree {tree}: " if len(forest.roots) > 1 else ""
@@ -111,9 +111,9 @@ class _Allowed(NamedTuple):
 
     above: float = -np.inf
     at_most: float = np.inf
-    gaps: bool = True
+    missing: bool = True
 
-    def describe(self, name: str, has_gaps: bool, less_than: bool) -> str:
+    def describe(self, name: str, has_missing: bool, less_than: bool) -> str:
         if self.above >= self.at_most:
             return f"{name} is missing"
         bounds = []
@@ -127,14 +127,14 @@ class _Allowed(NamedTuple):
         rule = " & ".join(bounds)
         if not rule:
             return f"{name} is not missing"
-        return f"({rule} or {name} is missing)" if self.gaps and has_gaps else rule
+        return f"({rule} or {name} is missing)" if self.missing and has_missing else rule
 
 
 def _comparison(threshold: float, sign: str, sign_for_next: str) -> tuple[str, str]:
     """In float32, `> 0.14999999` and `>= 0.15` say the same: take the shorter."""
     value = np.float32(threshold)
-    own, following = (str(end).removesuffix(".0") for end in (value, np.nextafter(value, np.float32("inf"))))
-    return (sign, own) if len(own) <= len(following) else (sign_for_next, following)
+    text, following = (str(end).removesuffix(".0") for end in (value, np.nextafter(value, np.float32("inf"))))
+    return (sign, text) if len(text) <= len(following) else (sign_for_next, following)
 
 
 def _paths(forest: Forest, root: int) -> Iterator[tuple[int, dict[int, _Allowed]]]:
@@ -146,10 +146,10 @@ def _paths(forest: Forest, root: int) -> Iterator[tuple[int, dict[int, _Allowed]
             yield forest.leaves[node], path
             continue
         j, threshold = forest.features[node], forest.thresholds[node]
-        gaps_go_right = forest.gaps_go_right[node]
-        above, at_most, gaps = path.get(j, _Allowed())
-        left = _Allowed(above, min(at_most, threshold), gaps and not gaps_go_right)
-        right = _Allowed(max(above, threshold), at_most, gaps and gaps_go_right)
+        missing_go_right = forest.missing_go_right[node]
+        above, at_most, missing = path.get(j, _Allowed())
+        left = _Allowed(above, min(at_most, threshold), missing and not missing_go_right)
+        right = _Allowed(max(above, threshold), at_most, missing and missing_go_right)
         waiting += [(child, path | {j: side}) for child, side in zip(forest.children[node], (left, right))]
 
 

@@ -1,23 +1,35 @@
-"""The map that every scaler applies: subtract a centre, divide by a scale."""
+"""The map that every scaler applies: subtract a centre, divide by a scale.
+
+Every kernel returns whether it met an infinity.
+"""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastml._primitives.arrays.table import SparseTable, Table, Tile, column_label
 from fastml._runtime.arrays import frozen
+from fastml._runtime.jit import kernel
 from fastml._runtime.pool import CHUNK_VALUES, run
 from fastml._runtime.types import Array
-from fastml.preprocessing._scaling.affine_kernels import Ends, affine_columns, affine_rows, scale_stored
 
+_LANES = 512
 # A spread below this fraction of a column's size is only the rounding of its mean or quantiles.
 _RESOLUTION = 2 * np.finfo(np.float64).eps
-_UNBOUNDED = (-np.inf, np.inf)
-_STRETCH_VALUES = 1 << 16  # the scale of each stored value is looked up into a buffer that stays in cache
+_STORED_VALUES = 1 << 16  # the scale of each stored value is looked up into a buffer that stays in cache
 # Threads that first touch the same huge page of the output each clear one, so their tiles span several.
 _LONG_TILE_VALUES = 1 << 21
 _LEAST_TILES = 64
+
+
+class Ends(NamedTuple):
+    """A column's centre goes to `low`, its centre plus its scale to `high`, and results are clipped."""
+
+    low: float
+    high: float
+    floor: float = -np.inf
+    ceiling: float = np.inf
 
 
 def standardize(
@@ -33,7 +45,7 @@ def standardize(
 
     Without `copy`, the user's array or matrix is overwritten if it can be. Infinity is an error.
     """
-    return _apply(table, center, scale, copy, (*onto, *(clip or _UNBOUNDED)), inverse=False)
+    return _apply(table, center, scale, copy, Ends(*onto, *(clip or ())), inverse=False)
 
 
 def unstandardize(
@@ -45,7 +57,7 @@ def unstandardize(
     onto: tuple[float, float] = (0.0, 1.0),
 ) -> Any:
     """The inverse of `standardize`."""
-    return _apply(table, center, scale, copy, (*onto, *_UNBOUNDED), inverse=True)
+    return _apply(table, center, scale, copy, Ends(*onto), inverse=True)
 
 
 def is_rounding(spread: Array, size: Array) -> Array:
@@ -101,7 +113,7 @@ def _apply(
     centers, scales = _per_column(center, 0.0, table.shape[1]), _per_column(scale, 1.0, table.shape[1])
     if isinstance(table, SparseTable):
         return _apply_sparse(table, scales, copy, ends, inverse)
-    affine = affine_rows if table.row_major else affine_columns
+    affine = _affine_rows if table.row_major else _affine_columns
 
     def fill(values: Array, out: Array, tile: Tile) -> bool:
         return affine(values, centers[tile.columns], scales[tile.columns], ends, inverse, out)
@@ -137,8 +149,66 @@ def _apply_sparse(table: SparseTable, scales: Array, copy: bool, ends: Ends, inv
         if new_indices is not None:
             new_indices[stored] = indices
         each = scales.take(indices) if table.row_major else scales[lines].repeat(np.diff(offsets))
-        return scale_stored(values, frozen(each), ends, inverse, data[stored])
+        return _scale_stored(values, frozen(each), ends, inverse, data[stored])
 
-    if any(run(fill, table.stretches(_STRETCH_VALUES))):
+    if any(run(fill, table.stretches(_STORED_VALUES))):
         table.check_finite()
     return matrix if in_place else type(matrix)((data, new_indices, matrix.indptr.copy()), shape=table.shape)
+
+
+@kernel(inline=True)
+def _mapped(value: float, center: float, scale: float, ends: Ends, inverse: bool) -> float:
+    low, high, floor, ceiling = ends
+    if inverse:
+        center, scale, low, gain, high = low, high - low, center, scale, center + scale
+    else:
+        gain = high - low
+    # A true division, unlike a product with the reciprocal, takes the end of the range to exactly 1.
+    fraction = (value - center) / scale
+    result = high if fraction == 1 else fraction * gain + low
+    result = floor if result < floor else result
+    return ceiling if result > ceiling else result
+
+
+@kernel
+def _affine_rows(values: Array, center: Array, scale: Array, ends: Ends, inverse: bool, out: Array) -> bool:
+    """Map a (rows, columns) tile. Narrow rows are taken several abreast, to fill the vector lanes."""
+    n_rows, width = values.shape
+    n_lanes = width * max(min(_LANES // width, n_rows // 8), 1)
+    centers, scales = np.empty(n_lanes), np.empty(n_lanes)
+    for start in range(0, n_lanes, width):
+        for j in range(width):
+            centers[np.uint64(start + j)], scales[np.uint64(start + j)] = center[j], scale[j]
+    flat, flat_out, infinite = values.reshape(-1), out.reshape(-1), False
+    for start in range(0, len(flat), n_lanes):
+        for j in range(min(n_lanes, len(flat) - start)):
+            value = np.float64(flat[np.uint64(start + j)])
+            infinite |= abs(value) == np.inf
+            flat_out[np.uint64(start + j)] = _mapped(value, centers[j], scales[j], ends, inverse)
+    return infinite
+
+
+@kernel
+def _affine_columns(
+    values: Array, center: Array, scale: Array, ends: Ends, inverse: bool, out: Array
+) -> bool:
+    """Map a (columns, rows) tile."""
+    infinite = False
+    for j in range(len(values)):
+        column_center, column_scale = center[j], scale[j]
+        for i in range(values.shape[1]):
+            value = np.float64(values[j, i])
+            infinite |= abs(value) == np.inf
+            out[j, i] = _mapped(value, column_center, column_scale, ends, inverse)
+    return infinite
+
+
+@kernel
+def _scale_stored(values: Array, scales: Array, ends: Ends, inverse: bool, out: Array) -> bool:
+    """Map the stored values of a sparse matrix, each with its own scale and no centre."""
+    infinite = False
+    for i in range(len(values)):
+        value = np.float64(values[i])
+        infinite |= abs(value) == np.inf
+        out[i] = _mapped(value, 0.0, scales[i], ends, inverse)
+    return infinite

@@ -117,15 +117,15 @@ class RobustScaler(Transformer):
 
     def _derive(self, quantiles: Array) -> None:
         """Finish the fit from the (3, n_features) linear quantiles at `_levels`."""
-        (low, median, high), (low_level, _, high_level) = quantiles, self._levels()
+        (low, median, high), (low_q, _, high_q) = quantiles, self._levels()
         self.center_ = median.copy() if self.with_centering else None
         self.scale_ = None
         if not self.with_scaling:
             return
-        if self.unit_variance and not 0 < low_level < high_level < 1:
+        if self.unit_variance and not 0 < low_q < high_q < 1:
             raise ValueError(
                 "unit_variance needs two different percentiles other than 0 and 100, "
                 f"got quantile_range={self.quantile_range}."
             )
         scale = divisors(checked_range(low, high, self._names), high)
-        self.scale_ = scale / (ndtri(high_level) - ndtri(low_level)) if self.unit_variance else scale
+        self.scale_ = scale / (ndtri(high_q) - ndtri(low_q)) if self.unit_variance else scale

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from fastml._primitives.counting.column_categories import Translation, column_levels
+from fastml._primitives.counting.column_categories import CategoryLookup, column_categories
 
 POOLS = {
     "bool": np.array([True, False]),
@@ -17,7 +17,7 @@ POOLS = {
 
 
 def assert_levels_match_unique(matrix):
-    levels = column_levels(matrix)
+    levels = column_categories(matrix)
     assert levels.values.dtype == matrix.dtype.newbyteorder("=")
     for j, column in enumerate(matrix.T):
         values, counts = np.unique(column[column == column], return_counts=True)
@@ -42,6 +42,6 @@ def test_levels_whose_hashes_collide_are_told_apart():
     fibonacci_number = 1_134_903_170
     levels, ranks = np.arange(50_000) * fibonacci_number, np.arange(50_000)
     matrix = np.append(levels, 7)[:, None]
-    translation = Translation(matrix, levels, np.array([0, len(levels)]), ranks, np.array([-5]))
+    translation = CategoryLookup(matrix, levels, np.array([0, len(levels)]), ranks, np.array([-5]))
     assert_array_equal(translation.whole()[:, 0], np.append(ranks, -5))
     assert translation.first_unseen() == (50_000, 0)
