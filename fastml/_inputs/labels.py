@@ -50,12 +50,27 @@ def factorize_column(column: Column, *, declared_order: bool = False) -> tuple[A
     column = column.exact() if column.exact else column
     if column.categories is None:
         return factorize(column.values, column.mask)
-    used = count_codes(column.values, len(column.categories)).nonzero()[0]
-    if not (declared_order and column.ordered):
-        used = used[sort_order(column.categories[used], column.name)]
+    used, _ = _used_categories(column, column.categories, declared_order)
     code_of = np.zeros(len(column.categories), code_dtype(len(used)))
     code_of[used] = np.arange(len(used))
     return column.categories[used], recode(column.values, code_of)
+
+
+def count_categories(column: Column) -> tuple[Array, Array]:
+    """The categories that occur, sorted or in a declared order, and the number of rows of each."""
+    if column.categories is None:
+        categories, codes = factorize_column(column)
+        return categories, count_codes(codes, len(categories))
+    used, counts = _used_categories(column, column.categories, True)
+    return column.categories[used], counts[used]
+
+
+def _used_categories(column: Column, categories: Array, declared_order: bool) -> tuple[Array, Array]:
+    counts = count_codes(column.values, len(categories))
+    used = counts.nonzero()[0]
+    return used if declared_order and column.ordered else used[
+        sort_order(categories[used], column.name)
+    ], counts
 
 
 def encode_column(column: Column, categories: Array) -> Array:
@@ -64,7 +79,7 @@ def encode_column(column: Column, categories: Array) -> Array:
     values = column.values if column.categories is None else column.categories
     kinds = {values.dtype.kind, categories.dtype.kind}
     if kinds == {"M", "O"}:
-        values, categories = _as_times(values), _as_times(categories)
+        values, categories = as_times(values), as_times(categories)
     elif kinds == {"f", "O"}:
         values, categories = _decimals_as_floats(values), _decimals_as_floats(categories)
     if column.categories is None:
@@ -80,7 +95,7 @@ def _decimals_as_floats(values: Array) -> Array:
     return np.fromiter(floats, object, len(values))
 
 
-def _as_times(values: Array) -> Array:
+def as_times(values: Array) -> Array:
     """pandas gives dates and zoned times as objects, and the other libraries as datetime64 in UTC."""
     if values.dtype != object or not len(values) or not all(isinstance(value, date) for value in values):
         return values

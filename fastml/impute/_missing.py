@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastml._inputs.columns import Column, is_missing, read_column
-from fastml._inputs.labels import _as_times
+from fastml._inputs.labels import as_times
 from fastml._inputs.tables import Source
 from fastml._primitives.arrays.order_keys import has_big_integers
 from fastml._primitives.arrays.table import EXACT_IN_FLOAT64, SparseTable, Table, float_dtype
@@ -169,9 +169,9 @@ def _zoned_like(fills: Array, column: Column) -> Array:
     """Times in the column's own form, which differs with its library and zone; other fills as they are."""
     known = column.values if column.categories is None else column.categories
     if known.dtype.kind == "M":
-        return _as_times(fills)
+        return as_times(fills)
     zone = getattr(known[0], "tzinfo", None) if known.dtype == object and len(known) else None
-    if zone is None or (times := _as_times(fills)).dtype.kind != "M":
+    if zone is None or (times := as_times(fills)).dtype.kind != "M":
         return fills
     if hasattr(known[0], "asm8"):  # a pandas Timestamp, which keeps nanoseconds
         return np.array([type(known[0])(time, tz=UTC).astimezone(zone) for time in times], object)

@@ -1,5 +1,7 @@
 """The sparse matrices that transformers return."""
 
+from copy import copy
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -7,7 +9,6 @@ from numpy.typing import DTypeLike
 from scipy import sparse
 from sklearn import get_config
 
-from fastml._inputs.tables import Source
 from fastml._primitives.arrays.table import SparseTable
 from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.types import Array, Data
@@ -35,11 +36,11 @@ def csr(values: Array, indices: Array, indptr: Array, n_columns: int) -> Data:
     return matrix
 
 
-def by_rows(table: SparseTable, *, private: bool = False) -> SparseTable:
-    """The table as CSR. If `private`, a checked copy, which no other thread can change between passes."""
-    if table.row_major and not private:
-        return table
-    return Source(table.matrix.tocsr(copy=True), empty_ok=True).compressed()
+def by_rows(table: SparseTable) -> SparseTable:
+    """The table as CSR, with row bounds that no other thread can change between two passes."""
+    matrix = copy(table.matrix.tocsr())
+    matrix.indptr = matrix.indptr.copy()
+    return replace(table, row_major=True, matrix=matrix)
 
 
 def csr_chunks(indptr: Array) -> list[slice]:

@@ -237,3 +237,8 @@ class TestSignedLog:
     def test_infinity_is_named(self):
         with pytest.raises(ValueError, match="Column 0 contains infinity at row 1"):
             SignedLogTransformer().fit([[1]]).transform([[nan], [-np.inf]])
+
+
+def test_signed_logarithms_are_as_accurate_as_log1p():
+    values = np.exp(np.random.default_rng(0).uniform(-60, 60, (2000, 1)))
+    assert_allclose(SignedLogTransformer().fit_transform(-values), -np.log1p(values), rtol=5e-16)

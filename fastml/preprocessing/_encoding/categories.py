@@ -12,7 +12,7 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 
 from fastml._inputs.columns import Column, as_array, is_missing, library_of, read_column
-from fastml._inputs.labels import encode_column, factorize_column
+from fastml._inputs.labels import count_categories, encode_column
 from fastml._inputs.tables import Source
 from fastml._inputs.vectors import shown
 from fastml._primitives.arrays.table import EXACT_IN_FLOAT64
@@ -22,7 +22,6 @@ from fastml._primitives.counting.factorize import (
     MISSING,
     cast_exactly,
     code_dtype,
-    count_codes,
     recode,
 )
 from fastml._runtime.arrays import as_objects, nonfinite_error
@@ -51,14 +50,15 @@ def find_categories(source: Source) -> tuple[list[Array], Array]:
     holds_objects = not source.library and getattr(source.data, "dtype", None) == np.dtype(object)
 
     def find(column: Column, _: int) -> tuple[Array, Array]:
-        categories, codes = factorize_column(column, declared_order=True)
+        categories, counts = count_categories(column)
         if categories.dtype.kind == "f" and np.isinf(categories).any():
-            raise nonfinite_error(np.append(categories, 0)[codes], column.name)
-        categories, counts = (
+            raise nonfinite_error(
+                np.nan_to_num(column.decoded().values, posinf=np.inf, neginf=np.inf), column.name
+            )
+        categories, n_missing = (
             as_objects(categories) if holds_objects else categories,
-            count_codes(codes, len(categories)),
+            len(column) - counts.sum(),
         )
-        n_missing = len(codes) - counts.sum()
         return (with_missing(categories), np.append(counts, n_missing)) if n_missing else (categories, counts)
 
     categories, counts_by_column = zip(*_for_each_column(find, source))

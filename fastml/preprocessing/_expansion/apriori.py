@@ -5,18 +5,21 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from fastml._inputs.tables import Source
 from fastml._primitives.arrays.table import SparseTable, Table, column_label
 from fastml._primitives.arrays.take import bounds_of
+from fastml._primitives.counting.factorize import count_codes, tabulate
 from fastml._runtime.arrays import frozen
 from fastml._runtime.limits import refuse_oversize
-from fastml._runtime.pool import CHUNK_VALUES, imap_bounded, row_chunks, run
+from fastml._runtime.pool import CHUNK_VALUES, imap_bounded, row_chunks, run, scaled_size
 from fastml._runtime.types import Array, Data
 from fastml.preprocessing._csr import by_rows, csr_chunks, index_dtype, ones
 from fastml.preprocessing._encoding.indicators import one_hot
-from fastml.preprocessing._expansion.apriori_kernels import fill_truth, true_terms
+from fastml.preprocessing._expansion.apriori_kernels import count_shared, fill_truth, true_terms
 from fastml.preprocessing._expansion.products import Expansion
 
 MOST_CONJUNCTIONS = 1 << 24
+_DENSE_PAIRS = 1 << 16  # a table of this many counts stays in cache
 _COPIES_WHILE_COUNTING = 3  # the true terms by row, the newest of them, and those by term
 
 
@@ -32,7 +35,10 @@ def binary_rows(table: Table | SparseTable) -> Data:
     if isinstance(table, Table):
         widths = np.ones(table.shape[1], np.int64)
         return one_hot(lambda rows: _truth(table, rows).view(np.int8) - 1, table.shape[0], widths, bool)
-    matrix = by_rows(table, private=True).matrix
+    matrix = by_rows(table).matrix
+    # Kernels index by these in several passes, so they get a checked copy.
+    matrix = type(matrix)((matrix.data, matrix.indices.copy(), matrix.indptr), shape=matrix.shape)
+    matrix = Source(matrix, empty_ok=True).compressed().matrix
     values = matrix.data[: matrix.nnz]
     if (values == 1).all():
         return matrix
@@ -53,13 +59,13 @@ def find_terms(matrix: Data, order: int, least: int) -> tuple[Terms, Array]:
     n_features = matrix.shape[1]
     matrix = _counting_matrix(matrix.indices[: matrix.nnz], matrix.indptr, n_features)
     terms = Terms(np.full(n_features, -1), np.arange(n_features))
-    support = np.bincount(matrix.indices, minlength=n_features)
+    support = count_codes(matrix.indices, n_features)
     newest = 0
     for _ in range(1, order):
         _refuse_entries(int(support.sum()), _COPIES_WHILE_COUNTING)
         truth = _counting_matrix(*sparse_truth(matrix, terms), len(support))[:, newest:] if newest else matrix
         room = MOST_CONJUNCTIONS + n_features - len(support)
-        parents, factors, counts = _extend(truth.T.tocsr(), matrix, terms.factors[newest:], least, room)
+        parents, factors, counts = _extend(truth, matrix, terms.factors[newest:], least, room)
         if not len(parents):
             break
         terms = Terms(np.append(terms.parents, parents + newest), np.append(terms.factors, factors))
@@ -150,8 +156,20 @@ def _counting_matrix(indices: Array, indptr: Array, width: int) -> Data:
     return sparse.csr_array((ones(len(indices), index_dtype(shape[0])), indices, indptr), shape=shape)
 
 
-def _extend(rows_of: Data, matrix: Data, last_factors: Array, least: int, room: int) -> list[Array]:
+def _extend(truth: Data, matrix: Data, last_factors: Array, least: int, room: int) -> list[Array]:
     """The terms and later features that share `least` rows or more, and how many they share."""
+    shape = truth.shape[1], matrix.shape[1]
+    if shape[0] * shape[1] <= min(scaled_size(_DENSE_PAIRS), room):
+
+        def fill(rows: slice, _: Array | None, table: Array) -> None:
+            ends = slice(rows.start, rows.stop + 1)
+            count_shared(truth.indices, truth.indptr[ends], matrix.indices, matrix.indptr[ends], table)
+
+        counts = tabulate(fill, matrix.shape[0], shape, None, max(matrix.nnz // matrix.shape[0], 1))
+        parents, factors = np.nonzero((counts >= least) & (np.arange(shape[1]) > last_factors[:, None]))
+        return [parents, factors, counts[parents, factors]]
+
+    rows_of = truth.T.tocsr()
     n_found: list[int] = []
 
     def extend(band: slice) -> tuple[Array, Array, Array]:

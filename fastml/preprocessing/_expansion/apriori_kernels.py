@@ -25,6 +25,16 @@ def fill_truth(rows: Array, parents: Array, factors: Array, out: Array) -> None:
 
 
 @kernel
+def count_shared(terms: Array, term_ends: Array, features: Array, feature_ends: Array, counts: Array) -> None:
+    """For each term and feature, count the rows of two CSR matrices that have both."""
+    for i in range(len(term_ends) - 1):
+        row = features[feature_ends[i] : feature_ends[i + 1]]
+        for term in terms[term_ends[i] : term_ends[i + 1]]:
+            for feature in row:
+                counts[np.uint64(term), np.uint64(feature)] += 1
+
+
+@kernel
 def true_terms(
     features: Array,
     offsets: Array,

@@ -74,7 +74,7 @@ def expand_dense(table: Table, expansion: Expansion, order: Literal["C", "F"]) -
 
 def expand_sparse(table: SparseTable, expansion: Expansion) -> Data:
     """The products of each row's stored values, as CSR."""
-    table, (n_rows, n_features) = by_rows(table, private=True), map(int, table.shape)
+    table, (n_rows, n_features) = by_rows(table), map(int, table.shape)
     width = expansion.width(n_features)
     n_stored = np.diff(table.matrix.indptr)
     rows_with = np.bincount(n_stored)

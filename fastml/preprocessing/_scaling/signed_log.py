@@ -7,10 +7,12 @@ import numpy as np
 
 from fastml._base.transformer import Transformer
 from fastml._primitives.arrays.table import SparseTable, Table
+from fastml._runtime.arrays import frozen
+from fastml._runtime.jit import kernel
 from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.types import Array, Data
 
-_TILE_VALUES = 1 << 15  # a tile stays in cache through its three steps
+_TILE_VALUES = 1 << 16
 
 
 class SignedLogTransformer(Transformer):
@@ -39,26 +41,40 @@ class SignedLogTransformer(Transformer):
 
     def transform(self, X: Data) -> Data:
         """The signed logarithm of each value of `X`."""
-        return _on_magnitudes(np.log1p, self._read(X).numbers())
+        return _map_values(_signed_log, self._read(X).numbers())
 
     def inverse_transform(self, X: Data) -> Data:
         """The values whose signed logarithms are `X`."""
-        return _on_magnitudes(np.expm1, self._read_output(X).numbers())
+        return _map_values(_signed_exp, self._read_output(X).numbers())
 
 
-def _on_magnitudes(function: Callable[..., Array], table: Table | SparseTable) -> Data:
-    def apply(values: Array, out: Array, _: object = None) -> bool:
-        np.abs(values, out=out)
-        saw_infinity = bool(np.isinf(out).any())
-        np.copysign(function(out, out=out), values, out=out)
-        return saw_infinity
-
+def _map_values(apply: Callable[[Array, Array], bool], table: Table | SparseTable) -> Data:
+    """`apply(values, out)` fills `out`, and says whether it met an infinity."""
     if isinstance(table, Table):
-        return table.map(apply, table.empty(), _TILE_VALUES)
+        return table.map(lambda values, out, _: apply(values, out), table.empty(), _TILE_VALUES)
     table.check_finite()
     result = table.matrix.astype(table.dtype)
+    stored = result.data[None]
     run(
-        lambda part: apply(result.data[part].copy(), result.data[part]),
+        lambda part: apply(frozen(stored[:, part].copy()), stored[:, part]),
         row_chunks(result.nnz, 1, _TILE_VALUES),
     )
     return result
+
+
+def _signed_exp(values: Array, out: Array) -> bool:
+    np.copysign(np.expm1(np.abs(values)), values, out=out)
+    return bool(np.isinf(values).any())
+
+
+@kernel
+def _signed_log(values: Array, out: Array) -> bool:
+    """`log` is several times as fast as `log1p`, and as accurate once the rounding of 1 + x is added back."""
+    infinite = False
+    for line in range(len(values)):
+        for i in range(values.shape[1]):
+            value = np.float64(values[line, i])
+            rounded = 1 + abs(value)
+            out[line, i] = np.copysign(np.log(rounded) + (abs(value) - (rounded - 1)) / rounded, value)
+            infinite |= rounded == np.inf
+    return infinite
