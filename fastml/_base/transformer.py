@@ -58,7 +58,22 @@ class Transformer(Stored, TransformerMixin, BaseEstimator):
     feature_names_in_: Array
 
     def fit_transform(self, X: Data, y: Data = None, **fit_params: Any) -> Any:
-        """Fit to `X`, then transform it. `y` and `fit_params` go to `fit`."""
+        """Fit to the rows, then transform them.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training rows.
+        y : array-like of shape (n_samples,), optional
+            Passed to `fit`.
+        **fit_params : dict
+            Passed to `fit`.
+
+        Returns
+        -------
+        table of shape (n_samples, n_features_out)
+            What `transform` gives.
+        """
         # A user's subclass may change X between the two halves.
         ours = type(self).__module__.startswith("fastml.")
         token = _shared_input.set((X, _open(X) if ours else None))
@@ -69,7 +84,18 @@ class Transformer(Stored, TransformerMixin, BaseEstimator):
             _shared_input.reset(token)
 
     def get_feature_names_out(self, input_features: Data = None) -> Array:
-        """The names of the output columns, given `input_features` or else the names seen in `fit`."""
+        """Name the output columns. A generated name that repeats gets a suffix such as ".1".
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            The names of the inputs; by default those seen in `fit`, or x0, x1 and so on.
+
+        Returns
+        -------
+        ndarray of shape (n_features_out,)
+            The names.
+        """
         names_in = self._names_in(input_features)
         names_out = self._names_out(names_in)
         return names_in if names_out is names_in else _made_unique(np.asarray(names_out, dtype=object))

@@ -31,7 +31,18 @@ class Discretizer(Transformer):
     _constants: Array | float = np.nan
 
     def transform(self, X: Data) -> Any:
-        """The bin of each value in `X`, encoded as `encode` says."""
+        """Find the bin of each value.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows with the columns seen in `fit`.
+
+        Returns
+        -------
+        ndarray or sparse matrix of shape (n_samples, n_features_out)
+            The bins, encoded as `encode` says.
+        """
         table, bins = self._read(X).dense(), self._bins()
         dtype = self.dtype or _output_dtype(table)
         if self.encode == "ordinal":
@@ -39,7 +50,18 @@ class Discretizer(Transformer):
         return bins.one_hot(table, dtype, self.missing_bin, sparse=self.encode == "onehot")
 
     def inverse_transform(self, X: Data) -> Array:
-        """The middle of each encoded bin in `X`, or the finite edge of an unbounded one."""
+        """Give a value for each encoded bin.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features_out)
+            Output of `transform`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features)
+            The middle of each bin, or the finite edge of an unbounded one.
+        """
         self._check_fitted()
         bins = self._bins().closed(self._constants)
         if self.encode == "ordinal":

@@ -5,12 +5,21 @@ neighbours together in memory, and a merge changes three neighbours.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from fastml._runtime.jit import kernel
 from fastml._runtime.types import Array
-from fastml.preprocessing._binning.intervals_kernels import CLASS, COUNT, ENTRY, ROW, Progress, find_intervals
+from fastml.preprocessing._binning.intervals_kernels import (
+    CLASS,
+    COUNT,
+    ENTRY,
+    ROW,
+    Labelled,
+    Progress,
+    find_intervals,
+)
 
 # Further columns of `intervals`: the end of an interval's entries, and its surviving neighbours.
 _END, _BEFORE, _AFTER = 2, 3, 4
@@ -18,6 +27,18 @@ INTERVAL_FIELDS = 5
 
 # Whether the statistic is G, and the value above which the lesser of the two statistics counts.
 Test = tuple[bool, float]
+
+
+class StoppingRule(NamedTuple):
+    """Merging ends when all neighbours differ by more than their column's threshold, in at most `max_bins`."""
+
+    by_entropy: bool
+    by_both: bool  # whether both statistics must pass it
+    thresholds: Array
+    max_bins: int
+
+
+MergeScratch = tuple[Array, Array, Array, Array, Array]
 
 
 @kernel(inline=True)
@@ -130,34 +151,20 @@ def _merge_weakest(intervals: Array, entries: Array, test: Test, tree: Array, me
 
 @kernel
 def merge_columns(
-    columns: Array,
-    classes: Array,
-    counts: Array,
-    by_entropy: bool,
-    by_both: bool,
-    thresholds: Array,
-    max_bins: int,
-    tallies: Array,
-    intervals: Array,
-    entries: Array,
-    nodes: Array,
-    merged: Array,
-    is_edge: Array,
-    budget: int,
-    progress: Progress,
+    rows: Labelled, rule: StoppingRule, scratch: MergeScratch, is_edge: Array, budget: int, progress: Progress
 ) -> Progress:
-    """Mark the sorted rows before which each column is cut. `tallies` to `merged` are scratch.
+    """Mark the sorted rows before which each column is cut.
 
-    Merging ends when all neighbours differ by more than the threshold, if `by_both` in both statistics,
-    and at most `max_bins` are left. It pauses after `budget` merges, at a column, its first number
-    of bins and its present one.
+    It pauses after `budget` merges, at a column, its first number of bins and its present one.
     """
+    (columns, classes, counts), (by_entropy, by_both, thresholds, max_bins) = rows, rule
+    class_counts, intervals, entries, nodes, merged = scratch
     first, end, n_bins = progress
     for column in range(first, len(columns)):
         fresh = not n_bins
         if fresh:
             values = columns[column, : counts[column]]
-            n_bins = end = find_intervals(values, classes[column], tallies, intervals, entries)
+            n_bins = end = find_intervals(values, classes[column], class_counts, intervals, entries)
         leaves = 1
         while leaves < end:
             leaves *= 2

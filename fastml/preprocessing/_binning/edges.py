@@ -17,8 +17,8 @@ from fastml._runtime.pool import checkpoint, row_chunks, run, scaled_size
 from fastml._runtime.types import Array
 from fastml.preprocessing._binning.bins import Bins, midpoints
 from fastml.preprocessing._binning.bins_kernels import lower_to_least_above
-from fastml.preprocessing._binning.chimerge_kernels import INTERVAL_FIELDS, merge_columns
-from fastml.preprocessing._binning.intervals_kernels import Progress, count_distinct
+from fastml.preprocessing._binning.chimerge_kernels import INTERVAL_FIELDS, StoppingRule, merge_columns
+from fastml.preprocessing._binning.intervals_kernels import Labelled, Progress, count_distinct
 from fastml.preprocessing._binning.kmeans_kernels import LEAF, cluster_columns
 from fastml.preprocessing._binning.mdlp_kernels import split_columns
 
@@ -105,11 +105,11 @@ def split_by_entropy(table: Table, classes: Array, n_classes: int) -> Bins:
         counts = np.arange(part.start, part.stop, dtype=np.float64)
         x_log_x[part] = np.rint(np.log(counts.clip(1)) * counts / unit)
 
-    def split(block: SortedBlock, is_edge: Array) -> None:
+    def split(rows: Labelled, is_edge: Array) -> None:
         sides, pending = np.zeros((2, n_classes), np.int64), np.empty(n_rows + 1, np.int64)
         scratch = sides, _per_row(n_rows, 2), _per_row(n_rows, 2), pending
-        arguments = block.values, block.cargo, block.counts, x_log_x, unit, *scratch, is_edge
-        _finish(partial(split_columns, *arguments, scaled_size(_INTERVALS_SEARCHED)), len(block.values))
+        budget = scaled_size(_INTERVALS_SEARCHED)
+        _finish(partial(split_columns, rows, x_log_x, unit, scratch, is_edge, budget), len(is_edge))
 
     run(tabulate, row_chunks(n_rows + 1))
     return _supervised(table, classes, split)
@@ -130,16 +130,16 @@ def merge_neighbours(
     """
     n_rows = table.shape[0]
 
-    def merge(block: SortedBlock, is_edge: Array) -> None:
-        columns = block.values, block.cargo, block.counts
-        distinct = np.empty((2, len(block.values)), np.int64)
-        count_distinct(*columns, np.full(n_classes, -1), distinct)
+    def merge(rows: Labelled, is_edge: Array) -> None:
+        distinct = np.empty((2, len(is_edge)), np.int64)
+        count_distinct(rows, np.full(n_classes, -1), distinct)
         n_cuts, freedom = np.maximum(distinct - 1, 1)
-        thresholds = chdtri(freedom, alpha / n_cuts if corrected else alpha)
-        tallies, tree = np.zeros(n_classes, np.int64), np.empty(2 << n_rows.bit_length())
-        scratch = tallies, _per_row(n_rows, INTERVAL_FIELDS), _per_row(n_rows, 2), tree, _per_row(n_rows, 2)
-        arguments = *columns, by_entropy, corrected, thresholds, max_bins, *scratch, is_edge
-        _finish(partial(merge_columns, *arguments, scaled_size(_MERGES)), len(block.values))
+        rule = StoppingRule(
+            by_entropy, corrected, chdtri(freedom, alpha / n_cuts if corrected else alpha), max_bins
+        )
+        counts, tree = np.zeros(n_classes, np.int64), np.empty(2 << n_rows.bit_length())
+        scratch = counts, _per_row(n_rows, INTERVAL_FIELDS), _per_row(n_rows, 2), tree, _per_row(n_rows, 2)
+        _finish(partial(merge_columns, rows, rule, scratch, is_edge, scaled_size(_MERGES)), len(is_edge))
 
     return _supervised(table, classes, merge)
 
@@ -157,13 +157,13 @@ def _per_row(n_rows: int, fields: int) -> Array:
     return np.empty((n_rows + 1, fields), np.int32 if n_rows < 2**31 else np.int64)
 
 
-def _supervised(table: Table, classes: Array, mark: Callable[[SortedBlock, Array], None]) -> Bins:
-    """The bins whose ends `mark(block, is_edge)` sets among the sorted rows, cut midway between values."""
+def _supervised(table: Table, classes: Array, mark: Callable[[Labelled, Array], None]) -> Bins:
+    """The bins whose ends `mark(rows, is_edge)` sets among the sorted rows, cut midway between values."""
 
     def cut(block: SortedBlock) -> tuple[Array, Array]:
         values, counts = block.values, block.counts
         is_edge = np.zeros((len(values), table.shape[0] + 1), bool)
-        mark(block, is_edge)
+        mark(Labelled(values, block.cargo, counts), is_edge)
         is_edge[:, 0] = True
         is_edge[counts == 0, 1] = True
         column, row = np.divmod(np.flatnonzero(is_edge), is_edge.shape[1])

@@ -72,7 +72,20 @@ class FixedBinsDiscretizer(Discretizer):
         self.missing_bin = missing_bin
 
     def fit(self, X: Data, y: Data = None) -> Self:
-        """Match the edges and labels to the columns of `X`. `y` is ignored."""
+        """Match the edges and labels to the columns.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training rows.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
         with self._fitting(X) as source:
             source.dense().check_finite()
             given = _each_column(self.edges, "edges", source)

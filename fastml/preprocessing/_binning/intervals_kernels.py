@@ -4,6 +4,8 @@ Interval i holds the sorted rows from `intervals[i, ROW]` and the entries from `
 up to those of interval i + 1. An entry is a class and its count; an interval's are in class order.
 """
 
+from typing import NamedTuple
+
 from fastml._runtime.jit import kernel
 from fastml._runtime.types import Array
 
@@ -12,6 +14,14 @@ CLASS, COUNT = 0, 1
 
 # Where a kernel paused so that Ctrl-C can get through: a column and its place in it. It starts at zeros.
 Progress = tuple[int, int, int]
+
+
+class Labelled(NamedTuple):
+    """Sorted columns, the class of each value, and how many values of each column are not missing."""
+
+    columns: Array
+    classes: Array
+    counts: Array
 
 
 @kernel
@@ -70,8 +80,9 @@ def find_intervals(values: Array, classes: Array, counts: Array, intervals: Arra
 
 
 @kernel
-def count_distinct(columns: Array, classes: Array, counts: Array, seen: Array, distinct: Array) -> None:
+def count_distinct(rows: Labelled, seen: Array, distinct: Array) -> None:
     """Write how many values and how many classes each sorted column has. `seen` starts negative."""
+    columns, classes, counts = rows
     for column in range(len(columns)):
         values, labels = columns[column, : counts[column]], classes[column]
         n_values = n_classes = 0

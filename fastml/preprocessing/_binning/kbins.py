@@ -102,7 +102,22 @@ class KBinsDiscretizer(Discretizer):
         self.missing_bin = missing_bin
 
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
-        """Learn the edges from `X`, whose rows may have weights, which count as repeats. `y` is ignored."""
+        """Learn the edges.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training rows.
+        y : None
+            Ignored.
+        sample_weight : array-like of shape (n_samples,), optional
+            Weights, which count as repeats.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
         with self._fitting(X) as source:
             n_bins, weights = self._bins_asked(), read_weights(sample_weight, source.shape[0])
             refuse_zero_weight(weights)

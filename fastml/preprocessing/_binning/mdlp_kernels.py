@@ -7,7 +7,17 @@ import math
 
 from fastml._runtime.jit import kernel
 from fastml._runtime.types import Array
-from fastml.preprocessing._binning.intervals_kernels import CLASS, COUNT, ENTRY, ROW, Progress, find_intervals
+from fastml.preprocessing._binning.intervals_kernels import (
+    CLASS,
+    COUNT,
+    ENTRY,
+    ROW,
+    Labelled,
+    Progress,
+    find_intervals,
+)
+
+SplitScratch = tuple[Array, Array, Array, Array]
 
 
 @kernel
@@ -59,24 +69,20 @@ def _best_cut(intervals: Array, entries: Array, x_log_x: Array, unit: float, sid
 
 @kernel
 def split_columns(
-    columns: Array,
-    classes: Array,
-    counts: Array,
+    rows: Labelled,
     x_log_x: Array,
     unit: float,
-    sides: Array,
-    intervals: Array,
-    entries: Array,
-    pending: Array,
+    scratch: SplitScratch,
     is_edge: Array,
     budget: int,
     progress: Progress,
 ) -> Progress:
-    """Mark the sorted rows before which each column is cut. `sides` to `pending` are scratch.
+    """Mark the sorted rows before which each column is cut.
 
     `pending` is a stack of the ends of the parts that lie ahead. It pauses after searching `budget`
     intervals, at a column, the start of the next part and the depth of the stack.
     """
+    (columns, classes, counts), (sides, intervals, entries, pending) = rows, scratch
     first, start, depth = progress
     for column in range(first, len(columns)):
         if not depth:

@@ -19,7 +19,20 @@ class _SupervisedDiscretizer(Discretizer, ABC):
     _requires_y = True
 
     def fit(self, X: Data, y: Data) -> Self:
-        """Learn the edges from `X` and its class labels `y`."""
+        """Learn the edges.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training rows.
+        y : array-like of shape (n_samples,)
+            Their class labels.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
         with self._fitting(X, y) as source:
             table, (classes, codes) = source.dense(), factorize_labels(y, source.shape[0])
             if codes.min() < 0:
@@ -37,10 +50,9 @@ class _SupervisedDiscretizer(Discretizer, ABC):
 class MDLPDiscretizer(_SupervisedDiscretizer):
     """Split each column where class entropy falls most, for as long as a cut pays for its description.
 
-    This is the rule of Fayyad and Irani, "Multi-Interval Discretization of Continuous-Valued
-    Attributes for Classification Learning" (1993), over every possible cut. Cuts lie midway between
-    values, and a column that says nothing about the class keeps one bin. Missing values are skipped
-    in `fit`, and a value beyond the fitted range is in the end bin.
+    This is Fayyad and Irani's rule, over every possible cut. Cuts lie midway between values, and a
+    column that says nothing about the class keeps one bin. Missing values are skipped in `fit`, and a
+    value beyond the fitted range is in the end bin.
 
     Parameters
     ----------
@@ -57,6 +69,11 @@ class MDLPDiscretizer(_SupervisedDiscretizer):
         The array of edges of each column, both ends included.
     n_bins_ : ndarray of shape (n_features,)
         The number of bins in each column, without the one for missing values.
+
+    References
+    ----------
+    Fayyad and Irani (1993). Multi-interval discretization of continuous-valued attributes for
+    classification learning. IJCAI.
 
     Examples
     --------
@@ -81,9 +98,9 @@ class MDLPDiscretizer(_SupervisedDiscretizer):
 class BottomUpDiscretizer(_SupervisedDiscretizer):
     """Start with a bin for each value, and keep merging the two neighbours whose classes differ least.
 
-    This is Kerber's "ChiMerge: Discretization of Numeric Attributes" (1992). Merging stops when all
-    neighbours differ significantly and at most `max_bins` are left. Cuts lie midway between values.
-    Missing values are skipped in `fit`, and a value beyond the fitted range is in the end bin.
+    This is Kerber's ChiMerge. Merging stops when all neighbours differ significantly and at most
+    `max_bins` are left. Cuts lie midway between values. Missing values are skipped in `fit`, and a
+    value beyond the fitted range is in the end bin.
 
     Parameters
     ----------
@@ -110,6 +127,10 @@ class BottomUpDiscretizer(_SupervisedDiscretizer):
         The array of edges of each column, both ends included.
     n_bins_ : ndarray of shape (n_features,)
         The number of bins in each column, without the one for missing values.
+
+    References
+    ----------
+    Kerber (1992). ChiMerge: discretization of numeric attributes. AAAI.
 
     Examples
     --------

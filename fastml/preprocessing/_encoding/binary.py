@@ -85,14 +85,38 @@ class BinaryEncoder(Encoder):
         self.max_categories = max_categories
 
     def fit(self, X: Data, y: Data = None) -> Self:
-        """Find the categories of each column of `X`. `y` is ignored."""
+        """Find the categories of each column.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training rows.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
         with self._fitting(X) as source:
             self._symbols()
             self._learn(source)
         return self
 
     def transform(self, X: Data) -> Array:
-        """The digits of each value of `X`."""
+        """Encode each value as binary digits.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows with the columns seen in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features_out)
+            The digits.
+        """
         source, ranks = self._read(X), self._ranks()
         fallbacks = np.full(source.shape[1], MARKED, np.int32)
         lookup = self._lookup(source, ranks, ranks.codes.astype(np.int32), fallbacks)
@@ -101,7 +125,18 @@ class BinaryEncoder(Encoder):
         return digits
 
     def inverse_transform(self, X: Data) -> Array:
-        """The categories that `X` spells: None if unknown, and "infrequent_sklearn" if infrequent."""
+        """Give the categories that the digits spell.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features_out)
+            Output of `transform`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features)
+            The categories: None if unknown, and "infrequent_sklearn" if infrequent.
+        """
         self._check_fitted()
         ranks = self._ranks()
         widths = _n_digits(ranks.n_codes)

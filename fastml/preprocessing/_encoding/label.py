@@ -40,16 +40,49 @@ class LabelEncoder(Stored, TransformerMixin, BaseEstimator, auto_wrap_output_key
     feature_groups_: list[str]
 
     def fit(self, y: Data) -> Self:
-        """Find the labels in `y`."""
+        """Find the distinct labels.
+
+        Parameters
+        ----------
+        y : array-like of shape (n_samples,)
+            The labels.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
         self._learn(y)
         return self
 
     def fit_transform(self, y: Data) -> Array:
-        """Find the labels in `y`, and give the rank of each of its rows."""
+        """Find the distinct labels, and encode them.
+
+        Parameters
+        ----------
+        y : array-like of shape (n_samples,)
+            The labels.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Each label's position in `classes_`.
+        """
         return self._ranks(self._learn(y))
 
     def transform(self, y: Data) -> Array:
-        """The rank of each label in `y`."""
+        """Encode labels that `fit` has seen.
+
+        Parameters
+        ----------
+        y : array-like of shape (n_samples,)
+            The labels.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Each label's position in `classes_`.
+        """
         self._check_fitted()
         column, present = _read(y), split_missing(self.classes_)[0]
         codes = encode_column(column, present)
@@ -60,7 +93,18 @@ class LabelEncoder(Stored, TransformerMixin, BaseEstimator, auto_wrap_output_key
         return self._ranks(codes)
 
     def inverse_transform(self, y: Data) -> Array:
-        """The label of each rank in `y`."""
+        """Give the label of each rank.
+
+        Parameters
+        ----------
+        y : array-like of shape (n_samples,)
+            Positions in `classes_`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The labels.
+        """
         self._check_fitted()
         column, n_classes = _read(y), len(self.classes_)
         ranks = encode_column(column, np.arange(n_classes))
@@ -71,7 +115,18 @@ class LabelEncoder(Stored, TransformerMixin, BaseEstimator, auto_wrap_output_key
         return take_categories(self.classes_, ranks)
 
     def get_feature_names_out(self, input_features: Data = None) -> Array:
-        """The name of the one output, which is that of the input."""
+        """Name the one output, like the input.
+
+        Parameters
+        ----------
+        input_features : list of one str, optional
+            The input's name; by default, the one seen in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (1,)
+            The name.
+        """
         self._check_fitted()
         names = np.array(self.feature_groups_ if input_features is None else input_features, object)
         if names.shape != (1,):

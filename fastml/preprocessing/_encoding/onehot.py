@@ -102,7 +102,20 @@ class OneHotEncoder(Encoder):
         self.feature_name_combiner = feature_name_combiner
 
     def fit(self, X: Data, y: Data = None) -> Self:
-        """Find the categories of each column of `X`. `y` is ignored."""
+        """Find the categories of each column.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training rows.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
         with self._fitting(X) as source:
             output_dtype(self.dtype)
             self._learn(source)
@@ -110,7 +123,18 @@ class OneHotEncoder(Encoder):
         return self
 
     def transform(self, X: Data) -> Data:
-        """The indicator columns of `X`."""
+        """Encode each value as indicator columns.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows with the columns seen in `fit`.
+
+        Returns
+        -------
+        ndarray or sparse matrix of shape (n_samples, n_features_out)
+            The indicators.
+        """
         source, ranks = self._read(X), self._ranks()
         places, widths = self._places(ranks)
         to_pool = ranks.pooled & (self.handle_unknown in ("infrequent_if_exist", "warn"))
@@ -126,9 +150,17 @@ class OneHotEncoder(Encoder):
         return out
 
     def inverse_transform(self, X: Data) -> Array:
-        """The category with the largest entry in each feature's columns of `X`.
+        """Give the category with the largest entry in each feature's columns.
 
-        All zeros give the dropped category, or else None if unknown values are allowed.
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features_out)
+            Output of `transform`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features)
+            The categories. All zeros give the dropped one, or else None if unknown values are allowed.
         """
         self._check_fitted()
         ranks = self._ranks()

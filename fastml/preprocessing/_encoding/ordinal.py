@@ -86,14 +86,38 @@ class OrdinalEncoder(Encoder):
         self.max_categories = max_categories
 
     def fit(self, X: Data, y: Data = None) -> Self:
-        """Find the categories of each column of `X`. `y` is ignored."""
+        """Find the categories of each column.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training rows.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
         with self._fitting(X) as source:
             self._learn(source)
             self._outputs(self._ranks())
         return self
 
     def transform(self, X: Data) -> Array:
-        """The code of each value of `X`."""
+        """Encode each value as its category's rank.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows with the columns seen in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features)
+            The codes.
+        """
         source, ranks = self._read(X), self._ranks()
         outputs = self._outputs(ranks)
         fallbacks = np.full(source.shape[1], self.unknown_value or 0, outputs.dtype)
@@ -103,7 +127,18 @@ class OrdinalEncoder(Encoder):
         return codes
 
     def inverse_transform(self, X: Data) -> Array:
-        """The category of each code in `X`: None if unknown, and "infrequent_sklearn" if infrequent."""
+        """Give the category of each code.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Output of `transform`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features)
+            The categories: None if unknown, and "infrequent_sklearn" if infrequent.
+        """
         table, ranks = self._read_output(X).dense(), self._ranks()
         codes = table.by_row() if table.row_major else table.by_column().T
         categories = self._decode(codes, ranks, self._outputs(ranks).astype(np.float64), self.unknown_value)

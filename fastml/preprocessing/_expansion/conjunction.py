@@ -33,6 +33,10 @@ class ConjunctionFeatures(Transformer):
     support_ : ndarray
         The number of training rows in which each output column is 1.
 
+    References
+    ----------
+    Agrawal and Srikant (1994). Fast algorithms for mining association rules. VLDB.
+
     Examples
     --------
     >>> from fastml.preprocessing import ConjunctionFeatures
@@ -55,7 +59,20 @@ class ConjunctionFeatures(Transformer):
         self.min_support = min_support
 
     def fit(self, X: Data, y: Data = None) -> Self:
-        """Find the conjunctions with enough rows in `X`. `y` is ignored."""
+        """Find the conjunctions that hold in enough rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training rows, all 0 or 1.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
         with self._fitting(X) as source:
             least = _least_rows(self.min_support, source.shape[0])
             terms, self.support_ = find_terms(binary_rows(source.numbers()), self.order, least)
@@ -63,7 +80,18 @@ class ConjunctionFeatures(Transformer):
         return self
 
     def transform(self, X: Data) -> Data:
-        """The columns of `X` and their conjunctions."""
+        """Evaluate the conjunctions.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows with the columns seen in `fit`.
+
+        Returns
+        -------
+        ndarray or sparse matrix of shape (n_samples, n_features_out)
+            The columns of `X`, then their conjunctions.
+        """
         table, terms = self._read(X).numbers(), Terms(self._parents, self._factors)
         if table.shape[1] != terms.parents.searchsorted(0):
             raise ValueError("n_features_in_ has changed since fit. Fit again.")

@@ -75,7 +75,20 @@ class PolynomialFeatures(Transformer):
         self.order = order
 
     def fit(self, X: Data, y: Data = None) -> Self:
-        """Check `X` and count the products of its columns. `y` is ignored."""
+        """Check the rows and count the products of their columns.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training rows.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
         with self._fitting(X) as source:
             self._degrees = self._checked_degrees()
             n_features, expansion = int(source.shape[1]), self._expansion()
@@ -92,7 +105,18 @@ class PolynomialFeatures(Transformer):
         return self
 
     def transform(self, X: Data) -> Data:
-        """The products of the columns of `X`: dense, CSC or CSR, like `X`."""
+        """Multiply the columns.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows with the columns seen in `fit`.
+
+        Returns
+        -------
+        ndarray or sparse matrix of shape (n_samples, n_features_out)
+            The products: dense, CSC or CSR, like `X`.
+        """
         table = self._read(X).numbers()
         table.check_finite(nan_ok=False)
         expansion = self._expansion()

@@ -42,6 +42,10 @@ class TreePathFeatures(Transformer):
     n_leaves_ : ndarray
         The number of output columns from each tree.
 
+    References
+    ----------
+    He et al. (2014). Practical lessons from predicting clicks on ads at Facebook. ADKDD.
+
     Examples
     --------
     >>> from fastml.preprocessing import TreePathFeatures
@@ -64,7 +68,22 @@ class TreePathFeatures(Transformer):
         self.sparse_output = sparse_output
 
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
-        """Fit the trees to `X`, `y` and `sample_weight`."""
+        """Fit the trees.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training rows.
+        y : array-like of shape (n_samples,), optional
+            Their target, unless the estimator needs none.
+        sample_weight : array-like of shape (n_samples,), optional
+            Weights for the estimator's `fit`.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
         with self._fitting(X, y) as source:
             table = source.dense()
             table.check_finite()
@@ -79,7 +98,18 @@ class TreePathFeatures(Transformer):
         return self
 
     def transform(self, X: Data) -> Data:
-        """For each tree, the indicator of the leaf that each row of `X` reaches."""
+        """Send each row down each tree.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows with the columns seen in `fit`.
+
+        Returns
+        -------
+        ndarray or sparse matrix of shape (n_samples, n_features_out)
+            The indicators of the leaves reached.
+        """
         table = self._read(X).dense()
         forest, n_rows = Forest(*self._forest.values()), table.shape[0]
         codes_of = partial(forest.leaves_of, table)

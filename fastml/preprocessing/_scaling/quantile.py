@@ -90,7 +90,20 @@ class QuantileTransformer(Transformer):
         self.copy = copy
 
     def fit(self, X: Data, y: Data = None) -> Self:
-        """Learn the quantiles of each column."""
+        """Learn each column's quantiles.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training rows.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
         with self._fitting(X) as source:
             self.n_quantiles_ = count = self._count_quantiles(*source.shape)
             self.references_ = np.linspace(0, 1, count)
@@ -108,7 +121,18 @@ class QuantileTransformer(Transformer):
         return self
 
     def transform(self, X: Data) -> Data:
-        """Map each value to its quantile."""
+        """Map each value to its quantile.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows with the columns seen in `fit`.
+
+        Returns
+        -------
+        ndarray or sparse matrix of shape (n_samples, n_features)
+            Probabilities, or their normal scores.
+        """
         source = self._read(X)
         self._check_signs(source)
         quantiles, references = self._knots()
@@ -116,7 +140,18 @@ class QuantileTransformer(Transformer):
         return self._map(source.numbers(), quantiles, references, partial(interpolate, after=after))
 
     def inverse_transform(self, X: Data) -> Data:
-        """Map each quantile back to its value."""
+        """Map each quantile back to its value.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Output of `transform`.
+
+        Returns
+        -------
+        ndarray or sparse matrix of shape (n_samples, n_features)
+            Values within the fitted range.
+        """
         table = self._read_output(X).numbers()
         quantiles, references = self._knots()
         before = _probabilities if self.output_distribution == "normal" else None

@@ -85,7 +85,20 @@ class RobustScaler(Transformer):
         self.unit_variance = unit_variance
 
     def fit(self, X: Data, y: Data = None) -> Self:
-        """Learn the medians and percentiles of `X`. `y` is ignored."""
+        """Learn each column's median and percentiles.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training rows.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
         with self._fitting(X) as source:
             table = source.numbers()
             if self.with_centering:
@@ -97,11 +110,33 @@ class RobustScaler(Transformer):
         return self
 
     def transform(self, X: Data) -> Any:
-        """Scale `X`."""
+        """Scale each column.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows with the columns seen in `fit`.
+
+        Returns
+        -------
+        ndarray or sparse matrix of shape (n_samples, n_features)
+            The scaled values.
+        """
         return standardize(self._read(X).numbers(), *self._center_and_scale(), self.copy)
 
     def inverse_transform(self, X: Data) -> Any:
-        """Undo `transform`."""
+        """Undo `transform`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Output of `transform`.
+
+        Returns
+        -------
+        ndarray or sparse matrix of shape (n_samples, n_features)
+            The values in their original units.
+        """
         return unstandardize(self._read_output(X).numbers(), *self._center_and_scale(), self.copy)
 
     def __sklearn_tags__(self) -> Any:

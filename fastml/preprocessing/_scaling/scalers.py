@@ -43,11 +43,37 @@ class _MomentScaler(Transformer, ABC):
     _weighted: bool
 
     def fit(self, X: Data, y: Data = None) -> Self:
-        """Learn the scaling from `X`, skipping missing values. `y` is ignored."""
+        """Learn the scaling, skipping missing values.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training rows.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
         return self._learn(X, None, resume=False)
 
     def partial_fit(self, X: Data, y: Data = None) -> Self:
-        """Add a batch of rows to those already seen. `y` is ignored."""
+        """Add a batch of rows to those already seen.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The batch.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
         return self._learn(X, None, resume=True)
 
     def _learn(self, X: Data, sample_weight: Data, *, resume: bool) -> Self:
@@ -129,19 +155,75 @@ class StandardScaler(_MomentScaler):
         self.ddof = ddof
 
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
-        """Learn the mean and variance of `X`, whose rows may have weights. `y` is ignored."""
+        """Learn each column's mean and variance, skipping missing values.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training rows.
+        y : None
+            Ignored.
+        sample_weight : array-like of shape (n_samples,), optional
+            Weights, which count as repeats.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
         return self._learn(X, sample_weight, resume=False)
 
     def partial_fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
-        """Add a batch of rows, which may have weights, to those already seen. `y` is ignored."""
+        """Add a batch of rows to those already seen.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The batch.
+        y : None
+            Ignored.
+        sample_weight : array-like of shape (n_samples,), optional
+            Weights, which count as repeats.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
         return self._learn(X, sample_weight, resume=True)
 
     def transform(self, X: Data, copy: bool | None = None) -> Any:
-        """Standardize `X`; sparse input gives CSR. `copy` overrides the parameter of that name."""
+        """Standardize each column.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows with the columns seen in `fit`.
+        copy : bool, optional
+            Overrides the parameter of that name.
+
+        Returns
+        -------
+        ndarray or CSR matrix of shape (n_samples, n_features)
+            The scaled values.
+        """
         return self._apply(standardize, self._read(X), copy)
 
     def inverse_transform(self, X: Data, copy: bool | None = None) -> Any:
-        """Undo `transform`. `copy` overrides the parameter of that name."""
+        """Undo `transform`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Output of `transform`.
+        copy : bool, optional
+            Overrides the parameter of that name.
+
+        Returns
+        -------
+        ndarray or CSR matrix of shape (n_samples, n_features)
+            The values in their original units.
+        """
         return self._apply(unstandardize, self._read_output(X), copy)
 
     def __sklearn_tags__(self) -> Any:
@@ -220,13 +302,35 @@ class MinMaxScaler(_MomentScaler):
         self.clip = clip
 
     def transform(self, X: Data) -> Any:
-        """Scale `X`."""
+        """Scale each column.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows with the columns seen in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features)
+            The scaled values.
+        """
         table = self._read(X).dense()
         clip = self._ends if self.clip else None
         return standardize(table, self.data_min_, self._divisor, self.copy, onto=self._ends, clip=clip)
 
     def inverse_transform(self, X: Data) -> Any:
-        """Undo `transform`, apart from any clipping."""
+        """Undo `transform`, apart from any clipping.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Output of `transform`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features)
+            The values in their original units.
+        """
         table = self._read_output(X).dense()
         return unstandardize(table, self.data_min_, self._divisor, self.copy, onto=self._ends)
 
@@ -278,12 +382,34 @@ class MaxAbsScaler(_MomentScaler):
         self.clip = clip
 
     def transform(self, X: Data) -> Any:
-        """Scale `X`."""
+        """Scale each column.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows with the columns seen in `fit`.
+
+        Returns
+        -------
+        ndarray or sparse matrix of shape (n_samples, n_features)
+            The scaled values.
+        """
         table = self._read(X).numbers()
         return standardize(table, None, self.scale_, self.copy, clip=(-1.0, 1.0) if self.clip else None)
 
     def inverse_transform(self, X: Data) -> Any:
-        """Undo `transform`, apart from any clipping."""
+        """Undo `transform`, apart from any clipping.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Output of `transform`.
+
+        Returns
+        -------
+        ndarray or sparse matrix of shape (n_samples, n_features)
+            The values in their original units.
+        """
         return unstandardize(self._read_output(X).numbers(), None, self.scale_, self.copy)
 
     def _derive(self, moments: ColumnMoments) -> None:

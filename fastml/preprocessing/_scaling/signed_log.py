@@ -34,17 +34,52 @@ class SignedLogTransformer(Transformer):
     _allows_sparse = True
 
     def fit(self, X: Data, y: Data = None) -> Self:
-        """Check `X` and note its columns. `y` is ignored."""
+        """Check the rows and note their columns.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training rows.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
         with self._fitting(X) as source:
             source.numbers().check_finite()
         return self
 
     def transform(self, X: Data) -> Data:
-        """The signed logarithm of each value of `X`."""
+        """Take the signed logarithm of each value.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows with the columns seen in `fit`.
+
+        Returns
+        -------
+        ndarray or sparse matrix of shape (n_samples, n_features)
+            The logarithms.
+        """
         return _map_values(_signed_log, self._read(X).numbers())
 
     def inverse_transform(self, X: Data) -> Data:
-        """The values whose signed logarithms are `X`."""
+        """Undo `transform`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Output of `transform`.
+
+        Returns
+        -------
+        ndarray or sparse matrix of shape (n_samples, n_features)
+            The values whose signed logarithms are `X`.
+        """
         return _map_values(_signed_exp, self._read_output(X).numbers())
 
 
