@@ -14,7 +14,7 @@ from fastml._primitives.arrays.table import EXACT_IN_FLOAT64, SparseTable, Table
 from fastml._primitives.moments.moments import ColumnMoments, column_moments
 from fastml._runtime.types import Array, Data
 from fastml.dask._partitions import Partitions
-from fastml.dask._selection import spread_quantiles
+from fastml.dask._selection import distributed_quantiles
 from fastml.dask._stats import read_dense, stand_in
 from fastml.feature_selection import VarianceThreshold
 from fastml.impute import SimpleImputer
@@ -35,9 +35,9 @@ def fit(transformer: Fitted, X: Data, sample_weight: Data = None) -> Fitted:
         fastml's ``StandardScaler``, ``MinMaxScaler``, ``MaxAbsScaler``, ``RobustScaler`` or
         ``VarianceThreshold``; ``KBinsDiscretizer`` with uniform or quantile bins; or
         ``SimpleImputer`` with the mean or median.
-    X : Dask array or frame of shape (n_rows, n_features)
+    X : Dask array or frame of shape (n_samples, n_features)
         Numbers, which may be missing.
-    sample_weight : Dask array or series of shape (n_rows,), optional
+    sample_weight : Dask array or series of shape (n_samples,), optional
         Weights that count as repeats, for ``StandardScaler`` and ``KBinsDiscretizer``.
 
     Returns
@@ -78,7 +78,7 @@ def _fit_selector(selector: VarianceThreshold, X: Data, sample_weight: None) -> 
 
 
 def _fit_robust_scaler(scaler: RobustScaler, X: Data, sample_weight: None) -> None:
-    quantiles = spread_quantiles(X, None, read_dense, scaler.n_features_in_, scaler._levels())
+    quantiles = distributed_quantiles(X, None, read_dense, scaler.n_features_in_, scaler._levels())
     _check_resolved(X, quantiles[0], quantiles[-1])
     scaler._derive(quantiles)
 
@@ -92,8 +92,8 @@ def _fit_bins(bins: KBinsDiscretizer, X: Data, sample_weight: Data) -> None:
         moments, _ = _moments(X, sample_weight, read_dense)
         proposals = even_edges(moments.min, moments.max, n_bins)
     else:
-        levels, method = np.arange(n_bins.max() + 1), bins.quantile_method
-        proposals = spread_quantiles(X, sample_weight, read_dense, len(n_bins), levels, method, n_bins).T
+        ranks, method = np.arange(n_bins.max() + 1), bins.quantile_method
+        proposals = distributed_quantiles(X, sample_weight, read_dense, len(n_bins), ranks, method, n_bins).T
     _check_resolved(X, proposals[:, 0], proposals[:, -1])
     partitions = Partitions(X=X, sample_weight=sample_weight)
     bins._derive(proposals, n_bins, partial(partitions.fold, _least_above, np.minimum.reduce))
@@ -106,7 +106,7 @@ def _fit_imputer(imputer: SimpleImputer, X: Data, sample_weight: None) -> None:
     if imputer.strategy == "mean":
         statistics = refusing_overflow(moments, Source(stand_in(X)).names).mean
     else:
-        statistics = spread_quantiles(X, None, read, imputer.n_features_in_, [0.5])[0]
+        statistics = distributed_quantiles(X, None, read, imputer.n_features_in_, [0.5])[0]
     imputer._finish_fit(statistics, moments.missing, moments.n_rows, dtype)
 
 
@@ -163,11 +163,11 @@ def _read_for_scaler(scaler: _MomentScaler, X: Data) -> Table | SparseTable:
 
 def _read_for_imputer(imputer: SimpleImputer, X: Data) -> Table:
     source = Source(X)
-    gapped = imputer._gapped(source, fitting=True)
-    if gapped.table is None:
-        imputer._dtype_for(gapped, None)  # names a column of text
+    incomplete = imputer._incomplete(source, fitting=True)
+    if incomplete.table is None:
+        imputer._dtype_for(incomplete, None)  # names a column of text
         raise ValueError("X has integers above 2**53, which fastml.dask.fit can't impute exactly.")
-    return gapped.table
+    return incomplete.table
 
 
 # The moments, and the dtype in which the rows were read.

@@ -1,6 +1,6 @@
-"""Exact quantiles without moving the rows: count them in cells, and count finer where a rank falls.
+"""Exact quantiles without moving the rows: count them in buckets, and count finer where a rank falls.
 
-A cell knows its least and greatest value, so a rank is found once its cell holds only one. Ties
+A bucket knows its least and greatest value, so a rank is found once its bucket holds only one. Ties
 therefore cost nothing, and most data takes three or four passes.
 """
 
@@ -20,13 +20,13 @@ from fastml.dask._partitions import Partitions, changed_error
 
 ReadTable = Callable[[Data], Table]
 
-_CELLS_PER_PASS = 1 << 21
+_BUCKETS_PER_PASS = 1 << 21
 _LEAST_BITS, _MOST_BITS = 4, 16
 _KEYS = np.iinfo(np.int64)
 _FLOAT64 = np.dtype(np.float64)
 
 
-class _Cells(NamedTuple):
+class _Buckets(NamedTuple):
     """Disjoint ranges of one column's keys, in order, that hold some rows each."""
 
     ids: Array  # the same in every partition
@@ -35,18 +35,18 @@ class _Cells(NamedTuple):
     counts: Array
     masses: Array
 
-    def take(self, which: Array) -> "_Cells":
-        return _Cells(*(array[which] for array in self))
+    def take(self, which: Array) -> "_Buckets":
+        return _Buckets(*(array[which] for array in self))
 
-    def united(self) -> "_Cells":
+    def united(self) -> "_Buckets":
         """With the neighbours that share an id made one."""
         starts = np.flatnonzero(np.append(True, self.ids[1:] != self.ids[:-1])[: len(self.ids)])
         merges = np.minimum, np.minimum, np.maximum, np.add, np.add
-        return _Cells(*(merge.reduceat(array, starts) for merge, array in zip(merges, self)))
+        return _Buckets(*(merge.reduceat(array, starts) for merge, array in zip(merges, self)))
 
 
 class _Open(NamedTuple):
-    """Cells to look into. In cell `i`, keys that agree but for `shifts[i]` bits share a finer cell."""
+    """Cells to look into. In bucket `i`, keys that agree but for `shifts[i]` bits share a finer bucket."""
 
     lows: Array
     highs: Array
@@ -54,48 +54,48 @@ class _Open(NamedTuple):
 
 
 class _Search:
-    """Some ranks of one column, each as a cell and a rank within that cell."""
+    """Some ranks of one column, each as a bucket and a rank within that bucket."""
 
-    def __init__(self, cells: _Cells, ranks: Array) -> None:
+    def __init__(self, buckets: _Buckets, ranks: Array) -> None:
         self.lows, self.highs = np.full(len(ranks), _KEYS.min), np.full(len(ranks), _KEYS.max)
         self._ranks, self._counts = ranks.copy(), np.zeros(len(ranks), np.int64)
-        self.is_empty = not len(cells.ids)
+        self.is_empty = not len(buckets.ids)
         if self.is_empty:
             self.lows[:] = self.highs[:] = 0
-        self._narrow(cells)
+        self._narrow(buckets)
 
-    def open_cells(self) -> tuple[Array, Array, Array]:
-        """The lows, highs and counts of the distinct cells in which a rank is still sought."""
+    def open_buckets(self) -> tuple[Array, Array, Array]:
+        """The lows, highs and counts of the distinct buckets in which a rank is still sought."""
         sought = np.flatnonzero(self.lows < self.highs)
         distinct = sought[np.unique(self.lows[sought], return_index=True)[1]]
         return self.lows[distinct], self.highs[distinct], self._counts[distinct]
 
-    def refine(self, cells: _Cells) -> None:
-        """Move each rank into one of the finer cells of its own."""
-        lows, highs, counts = self.open_cells()
-        running = np.append(0, cells.counts.cumsum())
-        found = running[cells.lows.searchsorted(highs, "right")] - running[cells.lows.searchsorted(lows)]
+    def refine(self, buckets: _Buckets) -> None:
+        """Move each rank into one of the finer buckets of its own."""
+        lows, highs, counts = self.open_buckets()
+        running = np.append(0, buckets.counts.cumsum())
+        found = running[buckets.lows.searchsorted(highs, "right")] - running[buckets.lows.searchsorted(lows)]
         if (found != counts).any():
             raise changed_error()
-        self._narrow(cells)
+        self._narrow(buckets)
 
-    def _narrow(self, cells: _Cells) -> None:
+    def _narrow(self, buckets: _Buckets) -> None:
         sought = self.lows < self.highs
-        first = cells.lows.searchsorted(self.lows[sought])
-        last = cells.lows.searchsorted(self.highs[sought], "right") - 1
-        before = np.append(0, cells.masses.cumsum())
+        first = buckets.lows.searchsorted(self.lows[sought])
+        last = buckets.lows.searchsorted(self.highs[sought], "right") - 1
+        before = np.append(0, buckets.masses.cumsum())
         ranks = self._ranks[sought] + before[first]
         found = (before.searchsorted(ranks, "right") - 1).clip(first, last)
-        self._ranks[sought], self._counts[sought] = ranks - before[found], cells.counts[found]
-        self.lows[sought], self.highs[sought] = cells.lows[found], cells.highs[found]
+        self._ranks[sought], self._counts[sought] = ranks - before[found], buckets.counts[found]
+        self.lows[sought], self.highs[sought] = buckets.lows[found], buckets.highs[found]
 
 
-def spread_quantiles(
+def distributed_quantiles(
     X: Data,
     sample_weight: Data,
     read: ReadTable,
     n_columns: int,
-    levels: ArrayLike,
+    q: ArrayLike,
     method: str = "linear",
     parts: Array | None = None,
     *,
@@ -103,7 +103,7 @@ def spread_quantiles(
 ) -> Array:
     """`column_quantiles` of the tables that `read` makes of the partitions.
 
-    An integer `dtype` suits columns of integers without gaps, and a method that only picks values.
+    An integer `dtype` suits columns of integers without missing values, and a method that only picks values.
     """
     slack = 0.0
     if sample_weight is not None:
@@ -113,18 +113,18 @@ def spread_quantiles(
         slack = max(slack, weight_slack(np.array([total])))
     partitions = Partitions(X=X, sample_weight=sample_weight)
 
-    def count(opened: list[_Open]) -> list[_Cells]:
-        return partitions.fold(_count_cells, _merge_cells, read, dtype, opened)
+    def count(opened: list[_Open]) -> list[_Buckets]:
+        return partitions.fold(_count_buckets, _merge_buckets, read, dtype, opened)
 
     everything = np.array([_KEYS.min]), np.array([_KEYS.max]), np.array([_KEYS.max])
     columns = count(_finer([everything] * n_columns))
-    totals = np.array([cells.masses.sum() for cells in columns])
-    own = 1 if parts is None else parts[:, None]
-    ranks, fractions = quantile_ranks(totals, np.asarray(levels, np.float64), method, own, slack)
+    totals = np.array([buckets.masses.sum() for buckets in columns])
+    divisors = 1 if parts is None else parts[:, None]
+    ranks, fractions = quantile_ranks(totals, np.asarray(q, np.float64), method, divisors, slack)
     searches = list(map(_Search, columns, ranks))
     while any((search.lows < search.highs).any() for search in searches):
-        for search, cells in zip(searches, count(_finer([search.open_cells() for search in searches]))):
-            search.refine(cells)
+        for search, buckets in zip(searches, count(_finer([search.open_buckets() for search in searches]))):
+            search.refine(buckets)
 
     values = keying(dtype).values(np.array([search.lows for search in searches]))
     if dtype != _FLOAT64:
@@ -134,8 +134,8 @@ def spread_quantiles(
 
 
 def _finer(columns: list[tuple[Array, Array, Array]]) -> list[_Open]:
-    """How finely to divide some cells. One with few enough rows is divided into its distinct values."""
-    room = _CELLS_PER_PASS // sum(len(lows) for lows, _, _ in columns)
+    """How finely to divide some buckets. One with few enough rows is divided into its distinct values."""
+    room = _BUCKETS_PER_PASS // sum(len(lows) for lows, _, _ in columns)
     bits = min(max(room.bit_length() - 1, _LEAST_BITS), _MOST_BITS)
     powers = np.uint64(1) << np.arange(bits, 64, dtype=np.uint64)
     return [
@@ -146,29 +146,29 @@ def _finer(columns: list[tuple[Array, Array, Array]]) -> list[_Open]:
     ]
 
 
-def _count_cells(
+def _count_buckets(
     read: ReadTable, dtype: np.dtype[Any], opened: list[_Open], X: Data, sample_weight: Data
-) -> list[_Cells]:
+) -> list[_Buckets]:
     table = read(X)
     table.check_finite()
     weights = read_weights(sample_weight, table.shape[0])
 
-    def count(j: int, cells: _Open) -> _Cells:
-        rows = slice(None if len(cells.lows) else 0)
+    def count(j: int, buckets: _Open) -> _Buckets:
+        rows = slice(None if len(buckets.lows) else 0)
         values, mask = (table.column(j, rows), None) if dtype == _FLOAT64 else table.unconverted(j)
-        values, own = values[rows].astype(dtype, copy=False), None if weights is None else weights[rows]
+        values, masses = values[rows].astype(dtype, copy=False), None if weights is None else weights[rows]
         present = values == values if mask is None else ~mask[rows]
         return _divide(
-            keying(dtype).keys(values), own, present if own is None else present & (own > 0), cells
+            keying(dtype).keys(values), masses, present if masses is None else present & (masses > 0), buckets
         )
 
-    return [count(j, cells) for j, cells in enumerate(opened)]
+    return [count(j, buckets) for j, buckets in enumerate(opened)]
 
 
-def _divide(keys: Array, weights: Array | None, present: Array, cells: _Open) -> _Cells:
-    """The finer cells of the rows that are present in some open ones."""
-    after = Grid(cells.lows).locate(frozen(keys), 0)
-    inside = present & (after > 0) & (keys <= np.append(0, cells.highs)[after])
+def _divide(keys: Array, weights: Array | None, present: Array, buckets: _Open) -> _Buckets:
+    """The finer buckets of the rows that are present in some open ones."""
+    after = Grid(buckets.lows).locate(frozen(keys), 0)
+    inside = present & (after > 0) & (keys <= np.append(0, buckets.highs)[after])
     keys = keys[inside]
     if weights is None:
         keys.sort()
@@ -176,15 +176,15 @@ def _divide(keys: Array, weights: Array | None, present: Array, cells: _Open) ->
     else:
         order = keys.argsort(kind="stable")
         keys, masses = keys[order], weights[inside][order]
-    sizes = np.diff(keys.searchsorted(cells.lows), append=len(keys))
-    shifts = cells.shifts.repeat(sizes)
-    ids = np.maximum(keys >> shifts << shifts, cells.lows.repeat(sizes))
-    return _Cells(ids, keys, keys, np.broadcast_to(np.int64(1), len(keys)), masses).united()
+    sizes = np.diff(keys.searchsorted(buckets.lows), append=len(keys))
+    shifts = buckets.shifts.repeat(sizes)
+    ids = np.maximum(keys >> shifts << shifts, buckets.lows.repeat(sizes))
+    return _Buckets(ids, keys, keys, np.broadcast_to(np.int64(1), len(keys)), masses).united()
 
 
-def _merge_cells(parts: list[list[_Cells]]) -> list[_Cells]:
-    stacked = (_Cells(*map(np.concatenate, zip(*column))) for column in zip(*parts))
-    return [cells.take(cells.ids.argsort(kind="stable")).united() for cells in stacked]
+def _merge_buckets(parts: list[list[_Buckets]]) -> list[_Buckets]:
+    stacked = (_Buckets(*map(np.concatenate, zip(*column))) for column in zip(*parts))
+    return [buckets.take(buckets.ids.argsort(kind="stable")).united() for buckets in stacked]
 
 
 def _weigh(sample_weight: Data) -> tuple[float, float]:

@@ -10,9 +10,9 @@ from fastml._primitives.arrays.table import EXACT_IN_FLOAT64, Table
 from fastml._primitives.selection.quantiles import UNMIXED_METHODS
 from fastml._runtime.types import Array, Data
 from fastml.dask._partitions import Partitions, check_collection
-from fastml.dask._selection import spread_quantiles
+from fastml.dask._selection import distributed_quantiles
 from fastml.stats import Moments
-from fastml.stats._quantiles import read_levels
+from fastml.stats._quantiles import read_probabilities
 
 
 def describe(X: Data, sample_weight: Data = None) -> Moments:
@@ -22,12 +22,13 @@ def describe(X: Data, sample_weight: Data = None) -> Moments:
     ----------
     X : Dask array, series or frame
         Numbers. A vector is one column.
-    sample_weight : Dask array or series of shape (n_rows,), optional
+    sample_weight : Dask array or series of shape (n_samples,), optional
         Non-negative weights, which count as repeats.
 
     Returns
     -------
     Moments
+        The statistics as attributes. It prints as a table.
 
     Examples
     --------
@@ -48,10 +49,10 @@ def quantiles(X: Data, q: Data, *, method: str = "linear", sample_weight: Data =
     X : Dask array, series or frame
         Dense numbers. Missing values are skipped, and infinity is an error.
     q : float or array-like
-        The levels, from 0 to 1.
+        The probabilities, from 0 to 1.
     method : str, default="linear"
         Any of the thirteen methods of :func:`numpy.quantile`.
-    sample_weight : Dask array or series of shape (n_rows,), optional
+    sample_weight : Dask array or series of shape (n_samples,), optional
         Weights that count as repeats, for the methods "inverted_cdf" and "averaged_inverted_cdf".
 
     Returns
@@ -67,14 +68,13 @@ def quantiles(X: Data, q: Data, *, method: str = "linear", sample_weight: Data =
     array([25. , 99.5])
     """
     n_columns = Source(stand_in(X), vector_ok=True).shape[1]
-    levels = read_levels(q, method, n_columns)
-    job = X, sample_weight, read_dense, n_columns, levels.ravel(), method
-    found = spread_quantiles(*job)
+    q = read_probabilities(q, method, n_columns)
+    job = X, sample_weight, read_dense, n_columns, q.ravel(), method
+    found = distributed_quantiles(*job)
     if method in UNMIXED_METHODS and (dtype := _integer_dtype(X)) and (np.trunc(found) == found).all():
         rounded = (np.abs(found) >= EXACT_IN_FLOAT64).any()
-        found = spread_quantiles(*job, dtype=dtype) if rounded else found.astype(dtype)
-    shaped: Array = found.reshape(levels.shape + (n_columns,) * (X.ndim - 1))[()]
-    return shaped
+        found = distributed_quantiles(*job, dtype=dtype) if rounded else found.astype(dtype)
+    return found.reshape(q.shape + (n_columns,) * (X.ndim - 1))[()]
 
 
 def read_dense(X: Data) -> Table:

@@ -26,9 +26,9 @@ def f_classif(X: Data, y: Data) -> tuple[Array, Array]:
 
     Parameters
     ----------
-    X : array, frame or sparse matrix of shape (n_rows, n_features)
+    X : array, frame or sparse matrix of shape (n_samples, n_features)
         The columns to score.
-    y : array of shape (n_rows,)
+    y : array of shape (n_samples,)
         Class labels.
 
     Returns

@@ -82,9 +82,9 @@ class _CompleteCorrelations:
         rough = self._magnitudes(n_last, columns, np.float32)
         near = rough >= threshold - error
         near[:, -n_last:] &= np.tri(n_last, k=-1, dtype=bool)
-        found = near.any(axis=1).nonzero()[0]
+        found = np.flatnonzero(near.any(axis=1))
         unsure = near[found] & (rough[found] < threshold + error)
-        later, earlier = found[unsure.any(axis=1)], unsure.any(axis=0).nonzero()[0]
+        later, earlier = found[unsure.any(axis=1)], np.flatnonzero(unsure.any(axis=0))
         if len(later):
             again = np.concatenate([columns[earlier], columns[-n_last:][later]])
             exact = self._magnitudes(len(later), again, np.float64)[:, : len(earlier)]

@@ -42,7 +42,7 @@ def column_frequencies(table: Table | SparseTable) -> Frequencies:
 def _partial_counts(table: Table | SparseTable, n_bytes: int) -> Iterator[tuple[slice, Array]]:
     size = max(CHUNK_VALUES, 16 * table.shape[1])
     if isinstance(table, SparseTable):
-        return imap_bounded(lambda lines: _count_stretch(table, lines), table.stretches(size), n_bytes)
+        return imap_bounded(lambda lines: _count_chunk(table, lines), table.stretches(size), n_bytes)
     return imap_bounded(lambda tile: _count_tile(table, tile), table.tiles(size), n_bytes)
 
 
@@ -60,7 +60,7 @@ def _count_tile(table: Table, tile: Tile) -> tuple[slice, Array]:
     return tile.columns, counts
 
 
-def _count_stretch(table: SparseTable, lines: slice) -> tuple[slice, Array]:
+def _count_chunk(table: SparseTable, lines: slice) -> tuple[slice, Array]:
     values, indices, offsets = table.read(lines)
     columns = slice(0, table.shape[1]) if table.row_major else lines
     if not table.row_major:

@@ -29,13 +29,35 @@ class Selector(Transformer):
     support_: Array
 
     def get_support(self, indices: bool = False) -> Array:
-        """Which columns stay: a boolean mask or, with `indices`, their positions."""
+        """Which columns stay.
+
+        Parameters
+        ----------
+        indices : bool, default=False
+            Whether to give positions instead of a mask.
+
+        Returns
+        -------
+        ndarray
+            A boolean for each column, or the positions of those that stay.
+        """
         self._check_fitted()
         check_shapes(self, support_=(self.n_features_in_,))
         return np.nonzero(self.support_)[0] if indices else np.array(self.support_)
 
     def transform(self, X: Data) -> Any:
-        """The columns of `X` that stay, in their own dtype. Sparse input gives CSR."""
+        """Drop the columns that go.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix of shape (n_samples, n_features)
+            Rows with the columns of `fit`.
+
+        Returns
+        -------
+        ndarray or CSR matrix of shape (n_samples, n_features_out)
+            The columns that stay, with their dtype.
+        """
         source = self._read(X)
         columns = self.get_support(indices=True)
         if source.sparse:
@@ -45,7 +67,18 @@ class Selector(Transformer):
         return _values(source, columns)
 
     def inverse_transform(self, X: Data) -> Any:
-        """Put columns of zeros where columns were dropped. Sparse input gives CSC."""
+        """Put columns of zeros where columns were dropped.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix of shape (n_samples, n_features_out)
+            The output of `transform`.
+
+        Returns
+        -------
+        ndarray or CSC matrix of shape (n_samples, n_features)
+            A table as wide as that of `fit`.
+        """
         columns = self.get_support(indices=True)
         source = self._read_output(X, len(columns))
         shape = source.shape[0], self.n_features_in_

@@ -56,7 +56,20 @@ class VarianceThreshold(Selector):
         self.feature_groups = feature_groups
 
     def fit(self, X: Data, y: Data = None) -> Self:
-        """Find the columns of `X` that stay. It is an error if none does. `y` is ignored."""
+        """Find the columns of `X` that stay. It is an error if none does.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix of shape (n_samples, n_features)
+            The training rows.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted selector.
+        """
         with self._fitting(X) as source:
             self._adopt(column_moments(source.numbers()))
         return self
@@ -115,7 +128,20 @@ class FrequencyThreshold(Selector):
         self.feature_groups = feature_groups
 
     def fit(self, X: Data, y: Data = None) -> Self:
-        """Find the columns of `X` that stay. It is an error if none does. `y` is ignored."""
+        """Find the columns of `X` that stay. It is an error if none does.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix of shape (n_samples, n_features)
+            The training rows.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted selector.
+        """
         with self._fitting(X) as source:
             low, high, n_rows = self.min_frequency, self.max_frequency, source.shape[0]
             bounds = f"min_frequency={low} and max_frequency={high}"
@@ -179,7 +205,20 @@ class CorrelationThreshold(Selector):
         self.feature_groups = feature_groups
 
     def fit(self, X: Data, y: Data = None) -> Self:
-        """Find the columns of `X` that stay. `y` is ignored."""
+        """Find the columns of `X` that stay.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix of shape (n_samples, n_features)
+            The training rows.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted selector.
+        """
         with self._fitting(X) as source:
             originals = find_duplicates(source.numbers(), self._groups(), self.threshold)
             self.support_ = originals < 0

@@ -1,4 +1,4 @@
-"""Filling the gaps in a table, or dropping the rows that have them."""
+"""Filling the missing values in a table, or dropping the rows that have them."""
 
 from typing import TYPE_CHECKING
 

@@ -11,7 +11,7 @@ from fastml._inputs.tables import Source
 from fastml._primitives.arrays.table import Table
 from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.types import Array
-from fastml.impute._missing import Gapped, as_frame, shared_dtype, side_by_side
+from fastml.impute._missing import Incomplete, as_frame, shared_dtype, side_by_side
 
 _MARKER = Rule(
     "a number, a string, None or pd.NA",
@@ -22,7 +22,7 @@ _MARKER = Rule(
 
 
 class Imputer(Transformer):
-    """A subclass calls `_note_gaps` in `fit`, and ends `transform` with `_arranged` or `_assembled`."""
+    """A subclass calls `_note_missing` in `fit`, and ends `transform` with `_arranged` or `_assembled`."""
 
     _rules = {"missing_values": _MARKER, "add_indicator": BOOLEAN, "keep_empty_features": BOOLEAN}
 
@@ -48,7 +48,7 @@ class Imputer(Transformer):
         """Refuse parameters and attributes that were changed since `fit` to what kernels can't index."""
         check_parameters(self, self._rules)
 
-    def _gapped(self, source: Source, *, fitting: bool = False) -> Gapped:
+    def _incomplete(self, source: Source, *, fitting: bool = False) -> Incomplete:
         if not fitting:
             self._check_state()
         marker = self.missing_values
@@ -56,13 +56,13 @@ class Imputer(Transformer):
         if kind in "US" and not isinstance(marker, str):
             raise ValueError(
                 f"X has dtype {source.data.dtype}, in which NaN and None have become text. Pass it with "
-                "dtype=object, or set missing_values to the string that marks a gap."
+                "dtype=object, or set missing_values to the string that marks a missing value."
             )
         if fitting and kind in "iuf" and isinstance(marker, str):
             raise ValueError(f"missing_values is the string {marker!r}, but X holds only numbers.")
-        return Gapped(source, marker)
+        return Incomplete(source, marker)
 
-    def _note_gaps(self, n_missing: Array, empty: Array) -> None:
+    def _note_missing(self, n_missing: Array, empty: Array) -> None:
         self.incomplete_features_ = n_missing.nonzero()[0]
         self.empty_features_ = empty.nonzero()[0]
 
@@ -76,22 +76,22 @@ class Imputer(Transformer):
         flagged = names_in[self.incomplete_features_] if self.add_indicator else ()
         return [*names_in[self._kept()], *(f"missingindicator_{name}" for name in flagged)]
 
-    def _destination(self, table: Table, gapped: Gapped, *, copy: bool) -> Array:
+    def _destination(self, table: Table, incomplete: Incomplete, *, copy: bool) -> Array:
         """Where the filled table goes: over the user's array, if that is allowed and possible."""
-        writable = None if copy or self.add_indicator else gapped.writable()
+        writable = None if copy or self.add_indicator else incomplete.writable()
         if writable is None:
             return table.empty()
         table.check_finite()
         return writable
 
-    def _arranged(self, filled: Array, gapped: Gapped) -> Array:
+    def _arranged(self, filled: Array, incomplete: Incomplete) -> Array:
         """The filled table without the columns that are dropped, and with the indicators."""
         kept = self._kept()
         if len(kept) < filled.shape[1]:
             filled = filled[:, kept]
         if not self.add_indicator:
             return filled
-        flags, width = gapped.mask(self.incomplete_features_), len(kept)
+        flags, width = incomplete.mask(self.incomplete_features_), len(kept)
         out = np.empty_like(filled, shape=(len(filled), width + flags.shape[1]))
 
         def join(rows: slice) -> None:
@@ -100,12 +100,12 @@ class Imputer(Transformer):
         run(join, row_chunks(len(out), out.shape[1]))
         return out
 
-    def _assembled(self, vectors: list[Array], gapped: Gapped, preferred: np.dtype[Any]) -> Any:
+    def _assembled(self, vectors: list[Array], incomplete: Incomplete, preferred: np.dtype[Any]) -> Any:
         """`_arranged` for separate filled columns. In a frame they keep types of their own."""
-        source, dtype = gapped.source, shared_dtype(vectors, preferred)
+        source, dtype = incomplete.source, shared_dtype(vectors, preferred)
         if dtype.kind != "O" or source.library != self._output_library():
-            return self._arranged(side_by_side(vectors, source.shape[0], dtype), gapped)
+            return self._arranged(side_by_side(vectors, source.shape[0], dtype), incomplete)
         columns = {j: vectors[j] for j in self._kept().tolist()}
         if self.add_indicator:
-            columns.update(enumerate(gapped.mask(self.incomplete_features_).T, len(vectors)))
+            columns.update(enumerate(incomplete.mask(self.incomplete_features_).T, len(vectors)))
         return as_frame(columns, source)

@@ -1,4 +1,4 @@
-"""Dropping the rows that have gaps."""
+"""Dropping the rows that have missing values."""
 
 from functools import cache
 from typing import Any
@@ -16,12 +16,12 @@ from fastml.impute._fill_kernels import strike_incomplete
 
 
 def drop_missing(X: Data, *aligned: Data) -> Any:
-    """Drop each row that has a gap in any argument from all of them, so that they stay aligned.
+    """Drop each row that has a missing value in any argument from all of them, so that they stay aligned.
 
     Parameters
     ----------
     X : array, list, frame, column or sparse matrix
-        NaN, NaT, None, ``pd.NA``, null and a masked value are gaps.
+        NaN, NaT, None, ``pd.NA``, null and a masked value all count as missing.
     *aligned : arrays, lists, frames, columns or sparse matrices
         More of the same, each with as many rows as `X`: labels, weights, groups. None is passed through.
 
@@ -42,7 +42,7 @@ def drop_missing(X: Data, *aligned: Data) -> Any:
     complete = np.ones(common_rows(**given) if has_rows else 0, bool)
     if has_rows:
         for name, data in given.items():
-            _strike_gaps(data, name, complete)
+            _strike_missing(data, name, complete)
     rows = cache(lambda: complete.nonzero()[0])
 
     def kept(data: Data) -> Data:
@@ -52,7 +52,7 @@ def drop_missing(X: Data, *aligned: Data) -> Any:
     return taken if aligned else taken[0]
 
 
-def _strike_gaps(data: Data, name: str, complete: Array) -> None:
+def _strike_missing(data: Data, name: str, complete: Array) -> None:
     if is_sparse(data):
         entries = data.tocoo()
         complete[entries.coords[0][np.isnan(entries.data)]] = False
@@ -61,17 +61,17 @@ def _strike_gaps(data: Data, name: str, complete: Array) -> None:
             complete &= ~data.mask.reshape(len(data), -1).any(axis=1)
         array = as_array(data, name)
         for field in array.dtype.names or ():
-            _strike_gaps(array[field], name, complete)
+            _strike_missing(array[field], name, complete)
         _strike_in_matrix(array.reshape(len(complete), -1), complete)
     elif len(getattr(data, "shape", ())) < 2:
-        complete &= ~_gaps_of(data)
+        complete &= ~_missing_in(data)
     elif data.shape[1] and library_of(data) == "polars":
         _strike_in_polars(data, complete)
     elif data.shape[1] and (matrix := Source(_unnamed(data)).matrix()) is not None:
         _strike_in_matrix(matrix, complete)
     else:
         for column in frame_columns(data):
-            complete &= ~_gaps_of(column)
+            complete &= ~_missing_in(column)
 
 
 def _strike_in_polars(frame: Data, complete: Array) -> None:
@@ -83,7 +83,7 @@ def _strike_in_polars(frame: Data, complete: Array) -> None:
     complete &= frame.select(present.fill_null(False)).to_series().to_numpy()
     for j, dtype in enumerate(frame.dtypes):
         if dtype == pl.Object:
-            complete &= ~_gaps_of(frame.to_series(j))
+            complete &= ~_missing_in(frame.to_series(j))
 
 
 def _unnamed(frame: Data) -> Data:
@@ -99,7 +99,7 @@ def _strike_in_matrix(matrix: Array, complete: Array) -> None:
         if kind == "f" and block.flags.c_contiguous:
             strike_incomplete(frozen(block, float_dtype(block.dtype)), complete[rows])
         elif kind in "OT":
-            complete[rows] &= ~_gaps_among(block.astype(object, copy=False)).any(axis=1)
+            complete[rows] &= ~_missing_among(block.astype(object, copy=False)).any(axis=1)
         else:
             complete[rows] &= ~np.isnan(block).any(axis=1)
 
@@ -107,7 +107,7 @@ def _strike_in_matrix(matrix: Array, complete: Array) -> None:
         run(strike, row_chunks(*matrix.shape))
 
 
-def _gaps_among(objects: Array) -> Array:
+def _missing_among(objects: Array) -> Array:
     try:
         return np.equal(objects, np.array(None)) | np.not_equal(objects, objects)
     except TypeError:  # pd.NA is neither equal nor unequal to anything
@@ -116,17 +116,17 @@ def _gaps_among(objects: Array) -> Array:
         return pd.isna(objects)
 
 
-def _gaps_of(column: Data) -> Array:
+def _missing_in(column: Data) -> Array:
     """Asking the column's own library spares hashing its strings."""
     library = library_of(column)
     if library == "pyarrow":
         return np.asarray(column.is_null(nan_is_null=True))
     if library == "polars" and column.dtype.to_python() is object:
-        return _gaps_among(np.fromiter(column, object, len(column)))
+        return _missing_among(np.fromiter(column, object, len(column)))
     if library == "polars":
         return np.asarray(column.is_nan().fill_null(True) if column.dtype.is_float() else column.is_null())
     if hasattr(column.dtype, "pyarrow_dtype"):
-        return _gaps_of(column.array.__arrow_array__())
+        return _missing_in(column.array.__arrow_array__())
     # A nullable float column can hold NaN beside pd.NA.
     is_float = column.dtype.kind == "f"
     return np.isnan(np.asarray(column, float)) if is_float else np.asarray(column.isna())

@@ -1,4 +1,4 @@
-"""Finding gaps, and filling them from a table of values."""
+"""Finding missing values, and filling them from a table of values."""
 
 import numpy as np
 
@@ -9,10 +9,10 @@ from fastml._runtime.types import Array
 @kernel
 def strike_incomplete(rows: Array, complete: Array) -> None:
     for i in range(len(rows)):
-        has_gap = False
+        any_missing = False
         for j in range(rows.shape[1]):
-            has_gap |= np.isnan(rows[i, j])
-        complete[i] &= not has_gap
+            any_missing |= np.isnan(rows[i, j])
+        complete[i] &= not any_missing
 
 
 @kernel
@@ -24,12 +24,12 @@ def blank(values: Array, marker: float, out: Array) -> None:
 
 @kernel
 def fill_cyclically(values: Array, fills: Array, out: Array) -> bool:
-    """Copy flat `values`, taking gaps from `fills` laid end to end. Returns whether one is infinite."""
+    """Copy flat `values`, filling NaN from `fills` laid end to end. Returns whether one is infinite."""
     infinite = False
     for start in range(0, len(values), len(fills)):
-        stretch, target = values[start : start + len(fills)], out[start : start + len(fills)]
-        for i in range(len(stretch)):
-            value, fill = stretch[i], fills[i]
+        piece, target = values[start : start + len(fills)], out[start : start + len(fills)]
+        for i in range(len(piece)):
+            value, fill = piece[i], fills[i]
             infinite |= abs(value) == np.inf
             target[i] = value if value == value else fill
     return infinite
@@ -50,7 +50,7 @@ def fill_lines(lines: Array, fills: Array, out: Array) -> bool:
 
 @kernel
 def fill_by_class(rows: Array, classes: Array, fills: Array, out: Array) -> None:
-    """Copy `rows`, taking each one's gaps from its class's row of `fills`."""
+    """Copy `rows`, taking each one's missing values from its class's row of `fills`."""
     for i in range(len(rows)):
         code = min(np.uint64(classes[i]), np.uint64(len(fills) - 1))
         for j in range(rows.shape[1]):

@@ -1,4 +1,4 @@
-"""A table whose gaps are to be filled, and whose other values must come through unchanged."""
+"""A table whose missing values are to be filled, and whose other values must come through unchanged."""
 
 from dataclasses import replace
 from datetime import UTC
@@ -23,8 +23,8 @@ _OBJECT = np.dtype(object)
 _NUMBERS_AND_NONE = {float, int, np.float64, np.int64, type(None)}
 
 
-class Gapped:
-    """A `Source` in which `marker` also spells a gap.
+class Incomplete:
+    """A `Source` in which `marker` also spells a missing value.
 
     `table` is None unless every column is numeric and float64 holds every value exactly.
     """
@@ -58,7 +58,9 @@ class Gapped:
         table = self.source.numbers()
         assert isinstance(table, SparseTable)
         if self.marker == 0:
-            raise ValueError("With missing_values=0, a sparse X is nearly all gaps. Provide a dense array.")
+            raise ValueError(
+                "With missing_values=0, a sparse X is nearly all missing. Provide a dense array."
+            )
         if has_big_integers(table.matrix.data):
             raise ValueError("X is sparse and has integers above 2**53. Provide a dense array, to keep them.")
         if not isinstance(self.marker, Real):
@@ -101,7 +103,7 @@ class Gapped:
         return Table.of(self._matrix).writable() if self._matrix is self.source.data else None
 
     def mask(self, picked: Array) -> Array:
-        """Where the gaps are in the `picked` columns."""
+        """Where the missing values are in the `picked` columns."""
         table, n_rows = self.table, self.source.shape[0]
         if table is None or table.matrix is None:
             mask = np.zeros((n_rows, len(picked)), bool, "F")
@@ -139,13 +141,13 @@ def is_big(column: Column) -> bool:
 
 
 def observed(column: Column) -> Array:
-    """A column's values or codes, without its gaps."""
+    """A column's values or codes, without its missing values."""
     missing = column.missing()
     return column.values if missing is None else column.values[~missing]
 
 
 def filled_column(column: Column, fills: Array) -> Array:
-    """The column with one value, or one for each gap, put in; in a dtype that changes none of them."""
+    """The column with one fill, or one for each missing value, in a dtype that changes no value."""
     missing = column.missing()
     if column.categories is not None and is_text(column):
         column = replace(column, categories=as_objects(column.categories))
@@ -265,7 +267,7 @@ def _as_stored(marker: Any, dtype: np.dtype[Any]) -> Any:
 
 
 def _blanked(column: Column, marker: Any) -> Column:
-    """The column with a gap wherever it equals `marker`."""
+    """The column with a missing value wherever it equals `marker`."""
     marker = _as_stored(marker, (column.values if column.categories is None else column.categories).dtype)
     if column.categories is None:
         if is_text(column) == isinstance(marker, Real) or not (hits := column.values == marker).any():
@@ -278,7 +280,7 @@ def _blanked(column: Column, marker: Any) -> Column:
         return column
     codes = recode(column.values, np.where(kept, kept.cumsum() - 1, -1))
     column = replace(column, values=codes, categories=column.categories[kept])
-    # Numbers among which "?" marked the gaps were read as text.
+    # Numbers among which "?" marked the missing values were read as text.
     levels = read_column(column.categories, column.name)
     was_text = column.categories is not None and column.categories.dtype == object
     return replace(column, categories=levels.values).decoded() if was_text and not is_text(levels) else column

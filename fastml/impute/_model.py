@@ -12,7 +12,7 @@ from fastml._inputs.tables import Source, as_numbers
 from fastml._primitives.arrays.table import Table
 from fastml._runtime.types import Array, Data
 from fastml.impute._base import Imputer
-from fastml.impute._missing import Gapped, filled_column, is_big, is_text, table_of
+from fastml.impute._missing import Incomplete, filled_column, is_big, is_text, table_of
 from fastml.impute._statistics import offsets_from, origin_of
 
 CATEGORICAL_FEATURES = ARRAY_LIKE | NONE
@@ -23,7 +23,7 @@ class ModelImputer(Imputer):
     """Turns a mixed table into floats for a model, and the model's fills back into the table's values.
 
     A category becomes its position in `levels_[column]`, and a big integer its distance from
-    `origins_[column]`. A category that `fit` didn't see looks like a gap to the model, and is kept.
+    `origins_[column]`. A category that `fit` didn't see looks like a missing value to the model, and is kept.
     """
 
     levels_: dict[int, Array]
@@ -31,59 +31,59 @@ class ModelImputer(Imputer):
 
     def _learn_table(self, source: Source, categorical_features: Data = None) -> Table:
         """Set `levels_` and `origins_`, and return the floats."""
-        gapped = self._gapped(source, fitting=True)
+        incomplete = self._incomplete(source, fitting=True)
         self.levels_, self.origins_ = {}, {}
         coded: dict[int, Column] = {}
-        for j in sorted({*self._categorical(gapped), *_positions(categorical_features, source)}):
-            levels, codes = factorize_column(gapped.columns[j])
+        for j in sorted({*self._categorical(incomplete), *_positions(categorical_features, source)}):
+            levels, codes = factorize_column(incomplete.columns[j])
             if len(levels):
                 self.levels_[j], coded[j] = levels, Column(source.label(j), codes, codes < 0)
         if coded:
-            gapped.check_finite()
-        if gapped.table is None:
-            big = (j for j, column in enumerate(gapped.columns) if j not in coded and is_big(column))
-            self.origins_ = {j: origin_of(gapped.columns[j]) for j in big}
-        return self._floats(gapped, coded)
+            incomplete.check_finite()
+        if incomplete.table is None:
+            big = (j for j, column in enumerate(incomplete.columns) if j not in coded and is_big(column))
+            self.origins_ = {j: origin_of(incomplete.columns[j]) for j in big}
+        return self._floats(incomplete, coded)
 
-    def _categorical(self, gapped: Gapped) -> Collection[int]:
-        return gapped.categorical()
+    def _categorical(self, incomplete: Incomplete) -> Collection[int]:
+        return incomplete.categorical()
 
     def _imputed(self, X: Data, fill: Callable[[Table, Array], None], *, copy: bool = True) -> Any:
         """All of `transform`, given a function that writes a table of floats, filled, to an array."""
-        gapped = self._gapped(self._read(X))
-        if self._is_plain(gapped):
-            table = self._floats(gapped, {})
+        incomplete = self._incomplete(self._read(X))
+        if self._is_plain(incomplete):
+            table = self._floats(incomplete, {})
             table.check_finite()
-            out = self._destination(table, gapped, copy=copy)
+            out = self._destination(table, incomplete, copy=copy)
             fill(table, out)
-            return self._arranged(out, gapped)
+            return self._arranged(out, incomplete)
 
-        gapped.check_finite()
+        incomplete.check_finite()
         coded, empty = {}, set(self.empty_features_.tolist())
-        for j, column in enumerate(gapped.columns):
+        for j, column in enumerate(incomplete.columns):
             if j in self.levels_:
                 codes = encode_column(column, self.levels_[j])
                 coded[j] = Column(column.name, codes, codes < 0)
             elif j in empty:
                 coded[j] = Column(column.name, np.broadcast_to(np.nan, len(column)))
-        table = self._floats(gapped, coded)
+        table = self._floats(incomplete, coded)
         floats = table.empty()
         fill(table, floats)
-        vectors = [self._restored(j, column, floats[:, j]) for j, column in enumerate(gapped.columns)]
-        preferred = _FLOAT64 if gapped.table is None else gapped.table.dtype
+        vectors = [self._restored(j, column, floats[:, j]) for j, column in enumerate(incomplete.columns)]
+        preferred = _FLOAT64 if incomplete.table is None else incomplete.table.dtype
         has_text = any(levels.dtype.kind not in "biuf" for levels in self.levels_.values())
-        return self._assembled(vectors, gapped, np.dtype(object) if has_text else preferred)
+        return self._assembled(vectors, incomplete, np.dtype(object) if has_text else preferred)
 
-    def _is_plain(self, gapped: Gapped) -> bool:
-        return not (self.levels_ or self.origins_) and gapped.table is not None
+    def _is_plain(self, incomplete: Incomplete) -> bool:
+        return not (self.levels_ or self.origins_) and incomplete.table is not None
 
-    def _floats(self, gapped: Gapped, coded: dict[int, Column]) -> Table:
-        if self._is_plain(gapped) and gapped.table is not None:
-            return gapped.table
-        columns = [coded.get(j) or as_numbers(column) for j, column in enumerate(gapped.columns)]
+    def _floats(self, incomplete: Incomplete, coded: dict[int, Column]) -> Table:
+        if self._is_plain(incomplete) and incomplete.table is not None:
+            return incomplete.table
+        columns = [coded.get(j) or as_numbers(column) for j, column in enumerate(incomplete.columns)]
         for j, origin in self.origins_.items():
             columns[j] = offsets_from(origin, columns[j])
-        return table_of(columns, _FLOAT64, gapped.source.names)
+        return table_of(columns, _FLOAT64, incomplete.source.names)
 
     def _restored(self, j: int, column: Column, floats: Array) -> Array:
         missing = column.missing()

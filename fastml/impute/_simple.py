@@ -18,19 +18,19 @@ from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn
 from fastml.impute._base import Imputer
 from fastml.impute._fill_kernels import fill_cyclically, fill_lines
-from fastml.impute._missing import Gapped, filled_column, is_big, is_text, side_by_side
-from fastml.impute._statistics import column_statistics, count_gaps, exact_statistics
+from fastml.impute._missing import Incomplete, filled_column, is_big, is_text, side_by_side
+from fastml.impute._statistics import column_statistics, count_missing, exact_statistics
 
 _CYCLE_VALUES = 512  # the fills are repeated to this length, so that short rows vectorise too
 
 
 class SimpleImputer(Imputer):
-    """Fill each column's gaps with its mean, its median, its most frequent value or a constant.
+    """Fill each column's missing values with its mean, its median, its most frequent value or a constant.
 
     Parameters
     ----------
     missing_values : number, str, None or pd.NA, default=np.nan
-        A value that marks a gap. NaN, None, ``pd.NA`` and null always do.
+        What else marks a value as missing. NaN, None, ``pd.NA`` and null always do.
     strategy : {"mean", "median", "most_frequent", "constant"} or callable, default="mean"
         "most_frequent" and "constant" take text and categories as well as numbers. Of equally frequent
         values, the smallest wins. A function gets a column's observed values and returns a number.
@@ -39,7 +39,7 @@ class SimpleImputer(Imputer):
     copy : bool, default=True
         If False, `transform` may overwrite a float array or CSC matrix.
     add_indicator : bool, default=False
-        Append a 0/1 column for each column that had a gap in `fit`.
+        Append a 0/1 column for each column that had a missing value in `fit`.
     keep_empty_features : bool, default=False
         Keep the columns that had no value in `fit`, and fill them with 0 or the constant.
 
@@ -48,7 +48,7 @@ class SimpleImputer(Imputer):
     statistics_ : ndarray of shape (n_features,)
         Each column's fill, or NaN if it is dropped.
     incomplete_features_, empty_features_ : ndarray of int
-        The columns that had a gap in `fit`, and those for which it found no fill.
+        The columns that had a missing value in `fit`, and those for which it found no fill.
     dtype_ : str
         The dtype in which `fit` read its input.
 
@@ -89,36 +89,60 @@ class SimpleImputer(Imputer):
         self.keep_empty_features = keep_empty_features
 
     def fit(self, X: Data, y: Data = None) -> Self:
-        """Learn each column's fill. `y` is ignored."""
+        """Learn each column's fill.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix of shape (n_samples, n_features)
+            The training rows.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted imputer.
+        """
         with self._fitting(X, y) as source:
-            gapped = self._gapped(source, fitting=True)
-            table = gapped.sparse if source.sparse else gapped.table
-            dtype = self._dtype_for(gapped, table, X)
+            incomplete = self._incomplete(source, fitting=True)
+            table = incomplete.sparse if source.sparse else incomplete.table
+            dtype = self._dtype_for(incomplete, table, X)
             if self.strategy == "constant":
-                statistics, n_missing = self._constants(dtype, source), count_gaps(gapped, table)
+                statistics, n_missing = self._constants(dtype, source), count_missing(incomplete, table)
             elif table is None:
-                statistics, n_missing = exact_statistics(gapped, self.strategy)
+                statistics, n_missing = exact_statistics(incomplete, self.strategy)
             else:
                 statistics, n_missing = column_statistics(table, self.strategy)
             self._finish_fit(statistics, n_missing, source.shape[0], dtype)
         return self
 
     def _finish_fit(self, statistics: Array, n_missing: Array, n_rows: int, dtype: np.dtype[Any]) -> None:
-        """Set the fitted state from each column's statistic and number of gaps, however they were found."""
+        """Set the fitted state from each column's statistic and number of missing values."""
         statistics = statistics.astype(object if dtype.kind == "O" else statistics.dtype)
         if not self.keep_empty_features:
             statistics[n_missing == n_rows] = np.nan
         elif self.strategy != "constant":
             statistics[n_missing == n_rows] = 0
         self.statistics_, self.dtype_ = statistics, dtype.name
-        self._note_gaps(n_missing, (n_missing == n_rows) | (statistics != statistics))
+        self._note_missing(n_missing, (n_missing == n_rows) | (statistics != statistics))
 
     def transform(self, X: Data) -> Any:
-        """Fill the gaps in `X`. A sparse matrix comes back as CSC."""
+        """Fill the missing values.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix of shape (n_samples, n_features)
+            Rows with the columns of `fit`.
+
+        Returns
+        -------
+        ndarray or CSC matrix of shape (n_samples, n_features_out)
+            The filled columns, then any indicators.
+        """
         source = self._read(X)
-        gapped = self._gapped(source)
-        table = gapped.sparse if source.sparse else gapped.table
-        dtype = self._dtype_for(gapped, table, X)
+        incomplete = self._incomplete(source)
+        table = incomplete.sparse if source.sparse else incomplete.table
+        dtype = self._dtype_for(incomplete, table, X)
         if self.dtype_ == "object" and not source.sparse:
             dtype = np.dtype(object)
         if table is not None and dtype.kind != "O" and (fills := self._float_fills()) is not None:
@@ -128,10 +152,10 @@ class SimpleImputer(Imputer):
             if isinstance(table, SparseTable):
                 out = self._filled_sparse(table, fills, source).astype(dtype, copy=False)
             else:
-                filled = _filled(table, fills, self._destination(table, gapped, copy=self.copy))
-                out = self._arranged(filled.astype(dtype, copy=False), gapped)
+                filled = _filled(table, fills, self._destination(table, incomplete, copy=self.copy))
+                out = self._arranged(filled.astype(dtype, copy=False), incomplete)
         else:
-            out = self._assembled(self._filled_columns(gapped), gapped, dtype)
+            out = self._assembled(self._filled_columns(incomplete), incomplete, dtype)
         if len(self.empty_features_) and not self.keep_empty_features:
             names = vars(self).get("feature_names_in_", np.arange(self.n_features_in_))
             warn(
@@ -141,13 +165,24 @@ class SimpleImputer(Imputer):
         return out
 
     def inverse_transform(self, X: Data) -> Array:
-        """Put `missing_values` back where the indicator columns say. Needs `add_indicator`."""
+        """Put `missing_values` back where the indicator columns say. Needs `add_indicator`.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix of shape (n_samples, n_features_out)
+            The output of `transform`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features)
+            The table before it was filled.
+        """
         self._check_fitted()
         if not self.add_indicator:
             raise ValueError("inverse_transform reads the indicator columns. Got 'add_indicator=False'.")
         kept, flagged = self._kept(), self.incomplete_features_
         source = self._read_output(X.toarray() if sparse.issparse(X) else X, len(kept) + len(flagged))
-        if isinstance(self.missing_values, Real) and Gapped(source, None).table is not None:
+        if isinstance(self.missing_values, Real) and Incomplete(source, None).table is not None:
             values = source.dense().by_row()
         else:
             vectors = [column.decoded().values for column in source.columns()]
@@ -162,17 +197,23 @@ class SimpleImputer(Imputer):
         super()._check_state()
         check_shapes(self, statistics_=(self.n_features_in_,))
 
-    def _dtype_for(self, gapped: Gapped, table: Table | SparseTable | None, X: Data = None) -> np.dtype[Any]:
+    def _dtype_for(
+        self, incomplete: Incomplete, table: Table | SparseTable | None, X: Data = None
+    ) -> np.dtype[Any]:
         """The dtype of the output, unless a value or a fill needs a wider one."""
         if self.strategy == "constant" and isinstance(self.fill_value, str):
-            return np.dtype(object) if gapped.source.library and gapped.categorical() else gapped.dtype
+            return (
+                np.dtype(object)
+                if incomplete.source.library and incomplete.categorical()
+                else incomplete.dtype
+            )
         if self.strategy in ("most_frequent", "constant"):
-            # A list of numbers is read as objects only because None spells its gaps.
-            listed = isinstance(X, list | tuple) and gapped.dtype.kind == "O"
-            return table.dtype if listed and table is not None else gapped.dtype
+            # A list of numbers is read as objects only because None spells its missing values.
+            listed = isinstance(X, list | tuple) and incomplete.dtype.kind == "O"
+            return table.dtype if listed and table is not None else incomplete.dtype
         if table is not None:
             return table.dtype
-        for column in filter(is_text, gapped.columns):
+        for column in filter(is_text, incomplete.columns):
             try:
                 as_numbers(column)
             except ValueError as error:
@@ -201,21 +242,21 @@ class SimpleImputer(Imputer):
         """`dtype`, unless it is an integer type that can't hold the fills."""
         if dtype.kind == "f" or (fits := cast_exactly(fills, dtype)[1]).all():
             return dtype
-        # A frame's integer column is read as floats or not, as this batch has a gap or not.
+        # A frame's integer column is read as floats or not, as this batch has a missing value or not.
         if self.strategy == "constant" and not source.library:
             value = fills[fits.argmin()]
             raise ValueError(f"fill_value={value} cannot be cast to the dtype of X, which is {dtype}.")
         return float_dtype(dtype)
 
-    def _filled_columns(self, gapped: Gapped) -> list[Array]:
-        gapped.check_finite()
+    def _filled_columns(self, incomplete: Incomplete) -> list[Array]:
+        incomplete.check_finite()
         fills = [np.array([fill], object if isinstance(fill, str) else None) for fill in self.statistics_]
-        return list(map(filled_column, gapped.columns, fills))
+        return list(map(filled_column, incomplete.columns, fills))
 
     def _filled_sparse(self, table: SparseTable, fills: Array, source: Source) -> Any:
         table.check_finite()
         given, matrix = source.compressed().matrix, table.matrix.tocsc()
-        gaps = np.isnan(matrix.data[: matrix.nnz]).nonzero()[0]
+        missing = np.isnan(matrix.data[: matrix.nnz]).nonzero()[0]
         if (
             not self.copy
             and given.format == "csc"
@@ -225,13 +266,15 @@ class SimpleImputer(Imputer):
             matrix = given
         else:
             matrix = matrix.astype(table.dtype, copy=matrix is given)
-        starts = gaps.searchsorted(matrix.indptr)
-        matrix.data[gaps] = fills.repeat(np.diff(starts))
+        starts = missing.searchsorted(matrix.indptr)
+        matrix.data[missing] = fills.repeat(np.diff(starts))
         kept = self._kept()
         filled = matrix if len(kept) == len(fills) else matrix[:, kept]
         if not self.add_indicator:
             return filled
-        flags = type(matrix)((np.ones(len(gaps), table.dtype), matrix.indices[gaps], starts), table.shape)
+        flags = type(matrix)(
+            (np.ones(len(missing), table.dtype), matrix.indices[missing], starts), table.shape
+        )
         return sparse.hstack([filled, flags[:, self.incomplete_features_]], format="csc")
 
 

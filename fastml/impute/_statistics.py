@@ -1,4 +1,4 @@
-"""The mean, median or mode of each column, with its number of gaps."""
+"""The mean, median or mode of each column, with its number of missing values."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -15,13 +15,13 @@ from fastml._primitives.selection.order_statistics import order_statistics
 from fastml._primitives.selection.quantiles import interpolate, quantile_ranks
 from fastml._runtime.arrays import as_objects
 from fastml._runtime.types import Array
-from fastml.impute._missing import Gapped, is_big, observed, table_of
+from fastml.impute._missing import Incomplete, is_big, observed, table_of
 
 Strategy: TypeAlias = str | Callable[[Array], float]
 
 
 def column_statistics(table: Table | SparseTable, strategy: Strategy) -> tuple[Array, Array]:
-    """Each column's statistic, NaN if it has no values, and its number of gaps. Infinity is an error."""
+    """Each column's statistic, NaN if it has no values, and how many it lacks. Infinity is an error."""
     if strategy == "most_frequent":
         return column_modes(table)
     if strategy == "median":
@@ -46,26 +46,26 @@ def refusing_overflow(moments: ColumnMoments, names: Sequence[str] | None) -> Co
     if overflows.any():
         raise ValueError(
             f"{column_label(names, overflows.nonzero()[-1][0])} has values too large to add up in float64. "
-            "If they stand for gaps, set missing_values."
+            "If they stand for missing values, set missing_values."
         )
     return moments
 
 
-def count_gaps(gapped: Gapped, table: Table | SparseTable | None) -> Array:
-    """Each column's number of gaps. Infinity is an error."""
+def count_missing(incomplete: Incomplete, table: Table | SparseTable | None) -> Array:
+    """Each column's number of missing values. Infinity is an error."""
     if table is not None:
         return column_moments(table).missing
-    gapped.check_finite()
-    masks = (column.missing() for column in gapped.columns)
+    incomplete.check_finite()
+    masks = (column.missing() for column in incomplete.columns)
     return np.array([0 if mask is None else np.count_nonzero(mask) for mask in masks])
 
 
-def exact_statistics(gapped: Gapped, strategy: Strategy) -> tuple[Array, Array]:
+def exact_statistics(incomplete: Incomplete, strategy: Strategy) -> tuple[Array, Array]:
     """`column_statistics` for a table with text or big integers, as Python objects."""
-    n_missing = count_gaps(gapped, None)
+    n_missing = count_missing(incomplete, None)
     statistics = np.full(len(n_missing), np.nan, object)
-    for j in (n_missing < gapped.source.shape[0]).nonzero()[0]:
-        column = gapped.columns[j]
+    for j in (n_missing < incomplete.source.shape[0]).nonzero()[0]:
+        column = incomplete.columns[j]
         statistics[j] = _mode(column) if strategy == "most_frequent" else _numeric_statistic(column, strategy)
     return statistics, n_missing
 
@@ -87,7 +87,7 @@ def offsets_from(origin: int, column: Column) -> Column:
 
 
 def _medians(table: Table | SparseTable) -> tuple[Array, Array]:
-    """Selection counts the values anyway, which spares a pass for the gaps."""
+    """Selection counts the values anyway, which spares a pass for the missing values."""
     n_rows, n_columns = table.shape
     n_missing = np.empty(n_columns, np.int64)
 

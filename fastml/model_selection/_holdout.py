@@ -185,7 +185,7 @@ def train_tune_test_split(
     stratify : array-like, optional
         Classes to keep in proportion: one column, or several whose combinations count. Each
         part gets at least one row of each, so each needs three.
-    groups : array-like of shape (n_rows,), optional
+    groups : array-like of shape (n_samples,), optional
         Rows of one group stay in one part. The sizes still count rows, and are met as nearly as
         whole groups allow.
     shuffle : bool, default=True

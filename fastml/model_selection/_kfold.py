@@ -62,7 +62,7 @@ class KFold(FoldSplitter, reference.KFold):
     Parameters
     ----------
     n_splits : int, default=5
-        The number of folds, at least 2. The first ``n_rows % n_splits`` have one row more.
+        The number of folds, at least 2. The first ``n_samples % n_splits`` have one row more.
     shuffle : bool, default=False
         Whether rows join the folds at random, or in consecutive stretches.
     random_state : int, RandomState, Generator or None, default=None
@@ -230,14 +230,14 @@ def fold_ids(cv: Data, X: Data, y: Data = None, groups: Data = None) -> Array:
         Any splitter whose test sets partition the rows. A number means an unshuffled `KFold`.
     X : array, frame, sparse matrix or list
         The data, as `cv.split` takes it.
-    y : array-like of shape (n_rows,), optional
+    y : array-like of shape (n_samples,), optional
         The labels, for a stratified splitter.
-    groups : array-like of shape (n_rows,), optional
+    groups : array-like of shape (n_samples,), optional
         Each row's group, for a group splitter.
 
     Returns
     -------
-    ndarray of shape (n_rows,)
+    ndarray of shape (n_samples,)
         The number of the split that tests each row, in the smallest unsigned type that holds it.
 
     Examples

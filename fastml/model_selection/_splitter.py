@@ -32,9 +32,9 @@ class Splitter:
         ----------
         X : array, frame, sparse matrix or list
             Only its number of rows is used.
-        y : array-like of shape (n_rows,), optional
+        y : array-like of shape (n_samples,), optional
             The labels, which a stratified splitter needs.
-        groups : array-like of shape (n_rows,), optional
+        groups : array-like of shape (n_samples,), optional
             Each row's group, which a group splitter needs.
 
         Yields
@@ -43,7 +43,7 @@ class Splitter:
             Row numbers.
         """
         if _overrides_hook(type(self)):
-            return super().split(X, y, groups)  # type: ignore[misc, no-any-return]
+            return super().split(X, y, groups)  # type: ignore[misc]
         self._warn_if_unused(groups)
         return self._checked_splits(X, y, groups)
 

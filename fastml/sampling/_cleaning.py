@@ -63,6 +63,11 @@ class EditedNearestNeighbours(Sampler):
     sample_indices_ : ndarray
         The position of each returned row, class by class.
 
+    References
+    ----------
+    D. L. Wilson, "Asymptotic properties of nearest neighbor rules using edited data", IEEE Transactions
+    on Systems, Man, and Cybernetics 2(3), 1972.
+
     Examples
     --------
     >>> X, y = [[0], [1], [2], [3], [10], [11], [12], [13]], [0, 0, 0, 0, 1, 1, 0, 1]
@@ -100,12 +105,12 @@ class EditedNearestNeighbours(Sampler):
         search, points = self._fit_search(Source(X).numbers())
         judged, keep = chosen[classes.codes].nonzero()[0], np.ones(n_rows, bool)
 
-        def judge(span: slice) -> None:
-            rows = judged[span]
-            own, votes = classes.codes[rows, None], classes.codes[_other_rows(search, points, rows)]
+        def judge(chunk: slice) -> None:
+            rows = judged[chunk]
+            label, votes = classes.codes[rows, None], classes.codes[_other_rows(search, points, rows)]
             if self.kind_sel == "mode":
                 votes = mode(votes, axis=1, keepdims=True).mode
-            keep[rows] = (votes == own).all(axis=1)
+            keep[rows] = (votes == label).all(axis=1)
 
         # A tree is searched on one thread, whereas brute force brings its own.
         on_tree = type(search) is NearestNeighbors and search.algorithm == "kd_tree"
@@ -139,8 +144,7 @@ def _other_rows(search: Any, points: Data, rows: Array) -> Array:
     found = search.kneighbors(points[rows], return_distance=False)
     itself = found == rows[:, None]
     itself[:, -1] |= ~itself.any(axis=1)
-    others: Array = found[~itself].reshape(len(rows), -1)
-    return others
+    return found[~itself].reshape(len(rows), -1)
 
 
 class OutlierRemover(Sampler):
@@ -214,10 +218,10 @@ def _spare_labelled_classes(keep: Array, y: Data, owner: str) -> None:
     """`_spare_whole_classes` for the rows that have a label, unless `y` is a quantity."""
     labelled: slice | Array = slice(None)
     with suppress(ValueError):  # several columns
-        if (gaps := read_column(y, "y").missing()) is not None:
-            if gaps.all():
+        if (missing := read_column(y, "y").missing()) is not None:
+            if missing.all():
                 return
-            y = take_rows(y, labelled := np.flatnonzero(~gaps))
+            y = take_rows(y, labelled := np.flatnonzero(~missing))
     try:
         classes = read_target(y)
     except ValueError:

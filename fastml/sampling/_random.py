@@ -141,7 +141,7 @@ def _even_out(limits: Array, total: int, rng: RandomState) -> Array:
     rising = np.sort(limits)
     # The common share if every class before this one were kept whole; the true one is the highest.
     shares = (total - (rising.cumsum() - rising)) // np.arange(len(limits), 0, -1)
-    quotas: Array = np.minimum(limits, shares.max())
+    quotas = np.minimum(limits, shares.max())
     if left := total - int(quotas.sum()):
         quotas += apportion(quotas < limits, left, rng)
     return quotas

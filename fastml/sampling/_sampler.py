@@ -32,12 +32,38 @@ class Sampler(Stored, OneToOneFeatureMixin, BaseEstimator):
     sample_indices_: Array
 
     def fit(self, X: Data, y: Data = None) -> Self:
-        """Choose the rows, as `sample_indices_`, without copying any."""
+        """Choose the rows, as `sample_indices_`, without copying any.
+
+        Parameters
+        ----------
+        X : array, frame, sparse matrix or list of length n_samples
+            The rows to choose from.
+        y : array-like of shape (n_samples,), optional
+            Their labels, or a one-hot table. A sampler that looks at classes needs them.
+
+        Returns
+        -------
+        self
+            The fitted sampler.
+        """
         self._remember(X, self._choose(X, y))
         return self
 
     def fit_resample(self, X: Data, y: Data = None) -> tuple[Data, Data]:
-        """Choose the rows, and return those of `X` and of `y`, each in its own kind of container."""
+        """Choose the rows, and return them.
+
+        Parameters
+        ----------
+        X : array, frame, sparse matrix or list of length n_samples
+            The rows to choose from.
+        y : array-like of shape (n_samples,), optional
+            Their labels, or a one-hot table. A sampler that looks at classes needs them.
+
+        Returns
+        -------
+        X_resampled, y_resampled : array, frame, sparse matrix or list
+            The chosen rows, each in the kind of container that it came in.
+        """
         fitted = self._choose(X, y)
         rows = fitted["sample_indices_"]
         sample = take_rows(X, rows), None if y is None else take_rows(y, rows)

@@ -33,8 +33,7 @@ def named_classes(name: str, classes: Strata) -> Array:
     if name == "all":
         return np.ones(len(classes), bool)
     extreme = classes.counts.argmin() if name.endswith("minority") else classes.counts.argmax()
-    chosen: Array = (np.arange(len(classes)) == extreme) != name.startswith("not")
-    return chosen
+    return (np.arange(len(classes)) == extreme) != name.startswith("not")
 
 
 def codes_of(labels: Iterable[Any], classes: Strata) -> list[int]:
@@ -47,17 +46,17 @@ def codes_of(labels: Iterable[Any], classes: Strata) -> list[int]:
 def wanted_counts(strategy: Any, classes: Strata, *, grow: bool) -> tuple[Array, Array]:
     """Which classes to resample, and how many rows every class has afterwards."""
     counts = classes.counts
-    level, others = (int(counts.max()), "not majority") if grow else (int(counts.min()), "not minority")
+    target, others = (int(counts.max()), "not majority") if grow else (int(counts.min()), "not minority")
     if isinstance(strategy, str):
         chosen = named_classes(others if strategy == "auto" else strategy, classes)
-        sizes = dict.fromkeys(chosen.nonzero()[0].tolist(), level)
+        sizes = dict.fromkeys(chosen.nonzero()[0].tolist(), target)
     elif isinstance(strategy, Mapping) or callable(strategy):
         asked = strategy(classes.levels[classes.codes]) if callable(strategy) else strategy
         if not isinstance(asked, Mapping):
             raise TypeError(f"A function as sampling_strategy must return a dict, got {asked!r}.")
         sizes = dict(zip(codes_of(asked, classes), asked.values()))
     elif len(classes) == 2:
-        sizes = {int(named_classes(others, classes).argmax()): scaled(level, strategy, divide=not grow)}
+        sizes = {int(named_classes(others, classes).argmax()): scaled(target, strategy, divide=not grow)}
     else:
         raise ValueError(
             f"A ratio as sampling_strategy needs 2 classes, but y has {len(classes)}. Use a dict."

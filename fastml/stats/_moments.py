@@ -32,6 +32,11 @@ class Moments(Stored):
     names : list of str or None
         The names of the columns, once a batch has had any.
 
+    References
+    ----------
+    T. F. Chan, G. H. Golub and R. J. LeVeque, "Algorithms for computing the sample variance: analysis and
+    recommendations", The American Statistician 37(3), 1983.
+
     Examples
     --------
     >>> from fastml.stats import Moments

@@ -27,10 +27,10 @@ def quantiles(X: Data, q: Data, *, method: str = "linear", sample_weight: Data =
     X : table or vector
         Numbers, in an array, frame, list or sparse matrix. Infinity is an error.
     q : float or array-like
-        The levels, from 0 to 1.
+        The probabilities, from 0 to 1.
     method : str, default="linear"
         Any of the thirteen methods of :func:`numpy.quantile`.
-    sample_weight : array-like of shape (n_rows,), optional
+    sample_weight : array-like of shape (n_samples,), optional
         Weights that count as repeats, for dense data and the methods "inverted_cdf" and
         "averaged_inverted_cdf".
 
@@ -39,6 +39,11 @@ def quantiles(X: Data, q: Data, *, method: str = "linear", sample_weight: Data =
     ndarray
         The shape of `q`, then one entry a column unless `X` is a vector. NaN for a column without
         values. Float64, except that a method that only picks values gives integers for integers.
+
+    References
+    ----------
+    R. J. Hyndman and Y. Fan, "Sample quantiles in statistical packages", The American Statistician 50(4),
+    1996.
 
     Examples
     --------
@@ -50,33 +55,32 @@ def quantiles(X: Data, q: Data, *, method: str = "linear", sample_weight: Data =
     data = X if hasattr(X, "shape") else as_array(X, "X")
     source = Source(data, vector_ok=True)
     n_rows, n_columns = source.shape
-    levels = read_levels(q, method, n_columns)
+    q = read_probabilities(q, method, n_columns)
     weights = read_weights(sample_weight, n_rows)
     refuse_zero_weight(weights)
     table = source.numbers() if weights is None else source.dense()
-    found = column_quantiles(table, levels.ravel(), method, weights)
+    found = column_quantiles(table, q.ravel(), method, weights)
     if method in UNMIXED_METHODS and not source.sparse:
-        found = _as_integers(source, found, levels.ravel(), method, weights)
-    shaped: Array = found.reshape(levels.shape + tuple(data.shape[1:]))[()]
-    return shaped
+        found = _as_integers(source, found, q.ravel(), method, weights)
+    return found.reshape(q.shape + tuple(data.shape[1:]))[()]
 
 
-def read_levels(q: Data, method: str, n_columns: int) -> Array:
+def read_probabilities(q: Data, method: str, n_columns: int) -> Array:
     """`q` as an array, once it and `method` are found to be valid for a table this wide."""
     _METHOD.check(method, "method", "quantiles")
-    levels = np.asarray(q)
-    if levels.dtype.kind not in "biuf":
-        raise ValueError(f"q must be a number or an array of numbers, got {q!r}.")
-    outside = levels[~((levels >= 0) & (levels <= 1))]
+    given, q = q, np.asarray(q)
+    if q.dtype.kind not in "biuf":
+        raise ValueError(f"q must be a number or an array of numbers, got {given!r}.")
+    outside = q[~((q >= 0) & (q <= 1))]
     if len(outside):
         raise ValueError(f"q must be from 0 to 1, got {shown(outside[0])}.")
     refuse_oversize(
-        levels.size * n_columns * _BYTES_PER_QUANTILE, f"{levels.size:,} quantiles of {n_columns:,} columns"
+        q.size * n_columns * _BYTES_PER_QUANTILE, f"{q.size:,} quantiles of {n_columns:,} columns"
     )
-    return levels
+    return q
 
 
-def _as_integers(source: Source, found: Array, levels: Array, method: str, weights: Array | None) -> Array:
+def _as_integers(source: Source, found: Array, q: Array, method: str, weights: Array | None) -> Array:
     """The picked values in the table's own dtype, if it holds only integers."""
     if not (np.trunc(found) == found).all():
         return found
@@ -86,10 +90,12 @@ def _as_integers(source: Source, found: Array, levels: Array, method: str, weigh
     if dtype.kind not in "iu":
         return found
     rounded = np.abs(found) >= EXACT_IN_FLOAT64
-    exact: Array = np.where(rounded, 0, found).astype(dtype)
+    exact = np.where(rounded, 0, found).astype(dtype)
     for j in np.flatnonzero(rounded.any(axis=0)):  # float64 cannot tell these from their neighbours
         column = source.columns()[j].decoded()
         present = slice(None) if column.mask is None else ~column.mask
-        own = None if weights is None else weights[present]
-        exact[:, j] = np.quantile(column.values[present], levels, method=cast(Any, method), weights=own)
+        present_weights = None if weights is None else weights[present]
+        exact[:, j] = np.quantile(
+            column.values[present], q, method=cast(Any, method), weights=present_weights
+        )
     return exact

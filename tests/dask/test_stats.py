@@ -55,7 +55,7 @@ def test_weighted_quantiles(method, weights):
 
 
 def test_quantiles_over_many_coarse_passes(monkeypatch):
-    monkeypatch.setattr(_selection, "_CELLS_PER_PASS", 1)
+    monkeypatch.setattr(_selection, "_BUCKETS_PER_PASS", 1)
     assert_array_equal(fd.quantiles(frame(TABLE), LEVELS), stats.quantiles(TABLE, LEVELS))
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fastml._primitives.arrays.partition import changed_input_error
-from fastml._primitives.arrays.table_kernels import has_nonfinite
 from fastml._runtime.arrays import frozen
+from fastml._runtime.jit import kernel
 from fastml._runtime.pool import CHUNK_VALUES, row_chunks, run, scaled_size
 from fastml._runtime.types import Array
 
@@ -35,8 +35,7 @@ def _nonfinite_error(label: str, value: float, row: int) -> ValueError:
 
 
 def _is_bad(values: Array, nan_ok: bool) -> Array:
-    bad: Array = np.isinf(values) if nan_ok else ~np.isfinite(values)
-    return bad
+    return np.isinf(values) if nan_ok else ~np.isfinite(values)
 
 
 class Tile(NamedTuple):
@@ -86,7 +85,7 @@ class Table:
         return Table.of(self.matrix[:, columns])
 
     def tiles(self, values: int = CHUNK_VALUES) -> list[Tile]:
-        """Tiles of about `values` values: whole rows, or whole columns, or a stretch of one column."""
+        """Tiles of about `values` values: whole rows, or whole columns, or a chunk of one column."""
         n_rows, n_columns = self.shape
         if self.row_major:
             return [Tile(rows, slice(0, n_columns)) for rows in row_chunks(n_rows, n_columns, values)]
@@ -94,8 +93,8 @@ class Table:
             min(values, CHUNK_VALUES) // _SHORT_SHARE if self.matrix is None else values
         ):
             return [Tile(slice(0, n_rows), columns) for columns in row_chunks(n_columns, n_rows, values)]
-        stretches = row_chunks(n_rows, 1, values)
-        return [Tile(rows, slice(j, j + 1)) for j in range(n_columns) for rows in stretches]
+        chunks = row_chunks(n_rows, 1, values)
+        return [Tile(rows, slice(j, j + 1)) for j in range(n_columns) for rows in chunks]
 
     def read(self, tile: Tile) -> Array:
         """A tile for a kernel, as it lies: (rows, columns) if `row_major`, else (columns, rows)."""
@@ -119,11 +118,10 @@ class Table:
 
     def column(self, index: int, rows: slice = ALL) -> Array:
         """One column for a kernel."""
-        vector: Array = self.by_column(rows, slice(index, index + 1))[0]
-        return vector
+        return self.by_column(rows, slice(index, index + 1))[0]
 
     def unconverted(self, index: int) -> tuple[Array, Array | None]:
-        """One column in the user's own dtype, and the mask of its gaps if they are not NaN."""
+        """One column in the user's own dtype, and the mask of its missing values if they are not NaN."""
         return self.vectors[index] if self.matrix is None else (self.matrix[:, index], None)
 
     def walk(self, task: Callable[[Array, Tile], Result], values: int = CHUNK_VALUES) -> list[Result]:
@@ -211,11 +209,11 @@ class SparseTable:
         return [slice(start, stop) for start, stop in pairwise(edges)]
 
     def stored(self, lines: slice) -> slice:
-        """Where a stretch lies in `matrix.data` and `matrix.indices`."""
+        """Where a chunk lies in `matrix.data` and `matrix.indices`."""
         return slice(self.matrix.indptr[lines.start], self.matrix.indptr[lines.stop])
 
     def read(self, lines: slice) -> tuple[Array, Array, Array]:
-        """A stretch for a kernel: its values as `dtype`, their indices, and int64 offsets from zero.
+        """A chunk for a kernel: its values as `dtype`, their indices, and int64 offsets from zero.
 
         The offsets are checked. The indices are still the user's memory, so a kernel must clamp them.
         """
@@ -248,3 +246,13 @@ class SparseTable:
 def float_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """The dtype in which kernels read numbers of `dtype`."""
     return np.dtype(np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64)
+
+
+@kernel
+def has_nonfinite(values: Array, nan_ok: bool) -> bool:
+    """Whether a vector holds an infinity or, unless `nan_ok`, a NaN."""
+    infinite = missing = False
+    for i in range(len(values)):
+        infinite |= abs(values[i]) == np.inf
+        missing |= values[i] != values[i]
+    return infinite or (missing and not nan_ok)

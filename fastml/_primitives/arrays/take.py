@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fastml._primitives.arrays.take_kernels import copy_runs
 from fastml._runtime.arrays import frozen
+from fastml._runtime.jit import kernel
 from fastml._runtime.limits import refuse_oversize
 from fastml._runtime.pool import CHUNK_VALUES, row_chunks, run, scaled_size
 from fastml._runtime.types import Array
@@ -24,11 +24,11 @@ def take(array: Array, rows: Array) -> Array:
         return _take_within_columns(array.T, rows).T
     out = np.empty(shape, array.dtype)
 
-    def fill(span: slice) -> None:
+    def fill(chunk: slice) -> None:
         if _is_plain(array):
-            array.take(rows[span], axis=0, out=out[span], mode="clip")  # "raise" would buffer `out`
+            array.take(rows[chunk], axis=0, out=out[chunk], mode="clip")  # "raise" would buffer `out`
         else:
-            out[span] = array[rows[span]]
+            out[chunk] = array[rows[chunk]]
 
     run(fill, row_chunks(len(rows), width))
     return out
@@ -48,7 +48,7 @@ def _take_within_columns(columns: Array, rows: Array) -> Array:
 
     run(
         fill,
-        [(block, span) for block in row_chunks(len(columns), len(rows)) for span in row_chunks(len(rows))],
+        [(block, chunk) for block in row_chunks(len(columns), len(rows)) for chunk in row_chunks(len(rows))],
     )
     return out
 
@@ -58,7 +58,7 @@ def as_positions(rows: Array) -> Array:
     if rows.dtype == np.intp:
         return rows
     out = np.empty(len(rows), np.intp)
-    run(lambda span: np.copyto(out[span], rows[span]), row_chunks(len(rows)))
+    run(lambda chunk: np.copyto(out[chunk], rows[chunk]), row_chunks(len(rows)))
     return out
 
 
@@ -75,9 +75,9 @@ def join_runs(values: Array, starts: Array, bounds: Array) -> Array:
     source, out = frozen(values.view(bits)), np.empty(bounds[-1], bits)
     starts, bounds = frozen(starts, np.int64), frozen(bounds, np.int64)
 
-    def fill(span: slice) -> None:
-        first_run = int(bounds.searchsorted(span.start, "right")) - 1
-        copy_runs(source, starts, bounds, first_run, span.start, out[span])
+    def fill(chunk: slice) -> None:
+        first_run = int(bounds.searchsorted(chunk.start, "right")) - 1
+        _copy_runs(source, starts, bounds, first_run, chunk.start, out[chunk])
 
     run(fill, row_chunks(len(out)))
     return out.view(values.dtype)
@@ -86,3 +86,18 @@ def join_runs(values: Array, starts: Array, bounds: Array) -> Array:
 def sample_positions(n_rows: int, count: int) -> Array:
     """Fixed positions that cover the rows evenly, in step with no period that the data may have."""
     return (np.arange(count) * GOLDEN_RATIO % 1 * n_rows).astype(np.intp)
+
+
+@kernel
+def _copy_runs(values: Array, starts: Array, bounds: Array, run: int, first: int, out: Array) -> None:
+    """Fill `out` with the joined runs, from position `first` of the whole, which lies in `run`.
+
+    Run r begins at `values[starts[r]]` and goes to positions `bounds[r]` up to `bounds[r + 1]`.
+    """
+    done = 0
+    while done < len(out):
+        stop, shift = min(bounds[run + 1] - first, len(out)), starts[run] + first - bounds[run]
+        while done < stop:  # runs are short, and a vectorised loop is slow to start
+            out[np.uint64(done)] = values[np.uint64(done + shift)]
+            done += 1
+        run += 1

@@ -29,8 +29,8 @@ class Covariance:
     @classmethod
     def of(cls, block: Array) -> "Covariance":
         """The summary of those rows of a float64 block that have no NaN."""
-        if (gaps := np.isnan(block)).any():
-            block = block[~gaps.any(axis=1)]
+        if (missing := np.isnan(block)).any():
+            block = block[~missing.any(axis=1)]
         count, width = block.shape
         if not count:
             return cls(0, np.zeros(width), np.zeros(width), np.zeros((width, width)))
@@ -41,8 +41,7 @@ class Covariance:
 
     @property
     def mean(self) -> Array:
-        mean: Array = self.origin + self.offset
-        return mean
+        return self.origin + self.offset
 
     def merged(self, other: "Covariance") -> "Covariance":
         """The summary of both sets of rows, by the formula of Chan, Golub and LeVeque."""

@@ -21,13 +21,13 @@ class Cells(NamedTuple):
     n_cells: int
 
     @classmethod
-    def around(cls, marks: Array, starts: Array, n_cells: int) -> "Cells":
-        """Cells that spread out column j's sorted, finite `marks[starts[j]:starts[j + 1]]`.
+    def around(cls, pivots: Array, starts: Array, n_cells: int) -> "Cells":
+        """Cells that spread out column j's sorted, finite `pivots[starts[j]:starts[j + 1]]`.
 
         There may be up to 2^24 cells in all, since they are numbered in float32.
         """
         n_columns = len(starts) - 1
         centres, shapes = np.empty(n_columns), np.empty((4, n_columns), np.float32)
-        fit_grids(frozen(marks, np.float64), frozen(starts, np.int64), n_cells, centres, shapes)
+        fit_grids(frozen(pivots, np.float64), frozen(starts, np.int64), n_cells, centres, shapes)
         repeats = 8 * max(scaled_size(_LANES) // (8 * n_columns), 1)  # whole vectors
         return cls(np.tile(centres, repeats), np.tile(shapes, repeats), n_cells)

@@ -7,7 +7,7 @@ float32 rows below; like `centres` it has one entry a lane, which is a column, r
 
 import numpy as np
 
-from fastml._primitives.arrays.table_kernels import has_nonfinite
+from fastml._primitives.arrays.table import has_nonfinite
 from fastml._runtime.jit import kernel
 from fastml._runtime.types import Array
 
@@ -60,33 +60,33 @@ def fill_cells(values: Array, centres: Array, shapes: Array, n_cells: int, colum
 
 
 @kernel
-def _crowding(marks: Array, centre: float, unit: np.float32, slope: float) -> float:
-    """Low when each gap between distinct marks spans many cells."""
-    crowding, before = 0.0, _warp(np.float32(marks[0] - centre), unit)
-    for i in range(1, len(marks)):
-        place = _warp(np.float32(marks[i] - centre), unit)
-        crowding += (marks[i] > marks[i - 1]) / (0.25 + (place - before) * slope)
+def _crowding(pivots: Array, centre: float, unit: np.float32, slope: float) -> float:
+    """Low when each step between distinct pivots spans many cells."""
+    crowding, before = 0.0, _warp(np.float32(pivots[0] - centre), unit)
+    for i in range(1, len(pivots)):
+        place = _warp(np.float32(pivots[i] - centre), unit)
+        crowding += (pivots[i] > pivots[i - 1]) / (0.25 + (place - before) * slope)
         before = place
     return crowding
 
 
 @kernel
-def fit_grids(marks: Array, starts: Array, n_cells: int, centres: Array, shapes: Array) -> None:
-    """Choose, of a few shapes, the one that best spreads each column's sorted, finite marks."""
+def fit_grids(pivots: Array, starts: Array, n_cells: int, centres: Array, shapes: Array) -> None:
+    """Choose, of a few shapes, the one that best spreads each column's sorted, finite pivots."""
     for column in range(len(starts) - 1):
-        own = marks[starts[column] : starts[column + 1]]
+        column_pivots = pivots[starts[column] : starts[column + 1]]
         best, least = (0.0, 1.0, 0.0, 0.0), np.inf
-        for choice in range(4 if len(own) else 0):
-            centre = own[(len(own) - 1) * choice // 2] if choice < 3 else 0.0
-            near = far = min(max(centre - own[0], own[-1] - centre, 1e-30), 1e30)
-            for mark in own:
-                near = min(near, max(abs(mark - centre), 1e-30)) if mark != centre else near
+        for choice in range(4 if len(column_pivots) else 0):
+            centre = column_pivots[(len(column_pivots) - 1) * choice // 2] if choice < 3 else 0.0
+            near = far = min(max(centre - column_pivots[0], column_pivots[-1] - centre, 1e-30), 1e30)
+            for pivot in column_pivots:
+                near = min(near, max(abs(pivot - centre), 1e-30)) if pivot != centre else near
             for step in range(_UNITS_TRIED):
                 unit = np.float32(near * (far / near) ** (step / (_UNITS_TRIED - 1)))
-                low = _warp(np.float32(own[0] - centre), unit)
-                high = _warp(np.float32(own[-1] - centre), unit)
+                low = _warp(np.float32(column_pivots[0] - centre), unit)
+                high = _warp(np.float32(column_pivots[-1] - centre), unit)
                 slope = (n_cells - 4) / max(float(high - low), 1.0)
-                crowding = _crowding(own, centre, unit, slope)
+                crowding = _crowding(column_pivots, centre, unit, slope)
                 if crowding < least:
                     best, least = (centre, float(unit), slope, 1.5 - float(low) * slope), crowding
         centres[column], shapes[UNIT, column], shapes[SLOPE, column], shapes[INTERCEPT, column] = best

@@ -21,7 +21,7 @@ HYNDMAN_FAN_METHODS = (*WEIGHTED_METHODS, "closest_observation", "linear", *_POS
 METHODS = (*HYNDMAN_FAN_METHODS, *_ROUNDINGS, "midpoint")
 UNMIXED_METHODS = ("inverted_cdf", "closest_observation", *_ROUNDINGS)
 
-# Sums of fractional weights are rounded, so one this close to a level, in proportion, meets it.
+# Sums of fractional weights are rounded, so one this close to a wanted rank, in proportion, meets it.
 _WEIGHT_SLACK = 2.0**-40
 
 
@@ -40,26 +40,26 @@ def weight_slack(weights: Array | None) -> float:
 
 
 def quantile_ranks(
-    counts: Array, levels: ArrayLike, method: str, parts: Array | int = 1, slack: float = 0
+    counts: Array, q: ArrayLike, method: str, parts: Array | int = 1, slack: float = 0
 ) -> tuple[Array, Array]:
     """The (columns, 2 m) ranks that m quantiles need, and the (columns, m) fractions for `interpolate`.
 
-    The quantiles are at `levels / parts`. Whole numbers there make a third of 90 rows exactly 30.
+    The quantiles are at `q / parts`. Whole numbers there make a third of 90 rows exactly 30.
     `parts` may be a (columns, 1) array. With weights, `counts` are their totals.
     """
-    n, levels = np.asarray(counts, np.float64)[:, None], np.minimum(levels, parts)
+    n, q = np.asarray(counts, np.float64)[:, None], np.minimum(q, parts)
     if method in WEIGHTED_METHODS:
-        mass = np.where(levels < parts, n * levels / parts, np.inf)
+        mass = np.where(q < parts, n * q / parts, np.inf)
         lower = np.nextafter(mass * (1 - slack), 0)
         upper = mass * (1 + slack) if method == "averaged_inverted_cdf" else lower
         return np.hstack([lower, upper]), np.full(lower.shape, 0.5)
     if method == "closest_observation":
-        index = np.rint(n * levels / parts) - 1
+        index = np.rint(n * q / parts) - 1
     elif method in _POSITIONS:
         alpha, beta = _POSITIONS[method]
-        index = n * levels / parts + (alpha + levels / parts * (1 - alpha - beta)) - 1
+        index = n * q / parts + (alpha + q / parts * (1 - alpha - beta)) - 1
     else:
-        index = (n - 1) * levels / parts
+        index = (n - 1) * q / parts
     index = np.maximum(_ROUNDINGS[method](index) if method in _ROUNDINGS else index, 0)
     lower = np.floor(index)
     fractions = np.full(index.shape, 0.5) if method == "midpoint" else index - lower
@@ -72,34 +72,33 @@ def interpolate(statistics: Array, fractions: Array) -> Array:
     nearer = np.where(fractions < 0.5, lower, upper)
     share = np.where(fractions < 0.5, fractions, fractions - 1)
     with np.errstate(over="ignore"):
-        gap = upper - lower
-    overflows = np.isinf(gap)
+        difference = upper - lower
+    overflows = np.isinf(difference)
     if overflows.any():
-        gap, share = np.where(overflows, upper / 2 - lower / 2, gap), share * (1 + overflows)
-    mixed: Array = nearer + gap * share
-    return mixed
+        difference, share = np.where(overflows, upper / 2 - lower / 2, difference), share * (1 + overflows)
+    return nearer + difference * share
 
 
 def column_quantiles(
     table: Table | SparseTable,
-    levels: ArrayLike,
+    q: ArrayLike,
     method: str = "linear",
     weights: Array | None = None,
     parts: Array | None = None,
 ) -> Array:
-    """The float64 quantiles at `levels`, as (levels, columns); NaN for a column without values.
+    """The float64 quantiles at `q`, as (len(q), columns); NaN for a column without values.
 
-    `parts`, one a column, divides the levels. `weights` need a dense table.
+    `parts`, one a column, divides `q`. `weights` need a dense table.
     """
     if weights is not None:
         check_weighted(method)
-    levels = np.asarray(levels, np.float64)
-    fractions = np.empty((table.shape[1], len(levels)))
+    q = np.asarray(q, np.float64)
+    fractions = np.empty((table.shape[1], len(q)))
     slack = weight_slack(weights)
 
     def ranks_of(counts: Array, columns: slice) -> Array:
-        own = 1 if parts is None else parts[columns, None]
-        ranks, fractions[columns] = quantile_ranks(counts, levels, method, own, slack)
+        divisors = 1 if parts is None else parts[columns, None]
+        ranks, fractions[columns] = quantile_ranks(counts, q, method, divisors, slack)
         return ranks
 
     return interpolate(order_statistics(table, ranks_of, weights), fractions).T

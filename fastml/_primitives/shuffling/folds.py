@@ -31,7 +31,9 @@ def plain_folds(n_rows: int, n_splits: int, rng: RandomState | None) -> Array:
         kernels.deal_folds(np.array([n_rows]), n_splits, folds)
     else:
         order = permutation(n_rows, rng)
-        run(lambda span: kernels.assign_folds(order[span], n_splits, folds, span.start), row_chunks(n_rows))
+        run(
+            lambda chunk: kernels.assign_folds(order[chunk], n_splits, folds, chunk.start), row_chunks(n_rows)
+        )
     return folds
 
 
@@ -55,8 +57,8 @@ def group_folds(groups: Strata, n_splits: int, rng: RandomState | None) -> Array
     narrow = groups.counts.astype(np.min_scalar_type(groups.counts.max()))  # NumPy radix-sorts these
     largest_first = narrow.argsort(kind="stable")[::-1]
     folds, loads = empty_folds(len(groups), n_splits), np.zeros(n_splits, np.int64)
-    for span in row_chunks(len(groups), n_splits, _PLACEMENT_STEPS):
-        kernels.fill_lightest(frozen(largest_first[span]), groups.counts, loads, folds)
+    for chunk in row_chunks(len(groups), n_splits, _PLACEMENT_STEPS):
+        kernels.fill_lightest(frozen(largest_first[chunk]), groups.counts, loads, folds)
     return recode(groups.codes, folds, 0)
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastml._primitives.shuffling.shuffle_kernels import count_from
+from fastml._primitives.shuffling.shuffle import count_from
 from fastml._runtime.jit import kernel
 from fastml._runtime.types import Array
 

@@ -10,8 +10,8 @@ from fastml._primitives.arrays.partition import partition
 from fastml._primitives.arrays.take import bounds_of, join_runs
 from fastml._primitives.counting.factorize import count_codes
 from fastml._primitives.shuffling.shuffle import row_dtype, shuffle_runs
-from fastml._primitives.shuffling.strata_kernels import hand_out, note_new_classes, sort_rows
 from fastml._runtime.arrays import frozen
+from fastml._runtime.jit import kernel
 from fastml._runtime.pool import CHUNK_VALUES, row_chunks, run, scaled_size
 from fastml._runtime.types import Array
 
@@ -35,20 +35,20 @@ class Strata:
     def sorted_rows(self) -> tuple[Array, Array]:
         """A fresh array of the row numbers, sorted stably by class, and where each class starts in it."""
         out, starts = np.empty(len(self.codes), row_dtype(len(self.codes))), bounds_of(self.counts)[:-1]
-        self._walk(starts, lambda rows, cursors: sort_rows(self.codes[rows], cursors, rows.start, out))
+        self._walk(starts, lambda rows, cursors: _sort_rows(self.codes[rows], cursors, rows.start, out))
         return out, starts
 
     def in_row_order(self, values: Array, starts: Array) -> Array:
         """For each row, the next of its class's values, which begin at `values[starts[code]]`."""
         out = np.empty_like(values)
-        self._walk(starts, lambda rows, cursors: hand_out(self.codes[rows], cursors, values, out[rows]))
+        self._walk(starts, lambda rows, cursors: _hand_out(self.codes[rows], cursors, values, out[rows]))
         return out
 
     def by_first_appearance(self) -> Array:
         """The codes in the order in which they first occur."""
         seen, order, count = np.zeros(len(self), bool), np.empty(len(self), np.intp), 0
         for rows in self._chunks:
-            count = note_new_classes(self.codes[rows], seen, order, count)
+            count = _note_new_classes(self.codes[rows], seen, order, count)
             if count == len(self):
                 break
         return order
@@ -116,7 +116,7 @@ def draw_from_classes(
 def draws_below(stop: int, count: int, rng: RandomState, dtype: type[Any] = np.intp) -> Iterator[Array]:
     """`rng.randint(0, stop, count)`, in pieces between which Ctrl-C gets through."""
     return (
-        rng.randint(0, stop, span.stop - span.start, dtype) for span in row_chunks(count, values=_AT_ONCE)
+        rng.randint(0, stop, chunk.stop - chunk.start, dtype) for chunk in row_chunks(count, values=_AT_ONCE)
     )
 
 
@@ -132,3 +132,37 @@ def ascending(rows: Array, n_rows: int) -> Array:
     bounds, (dealt,) = partition(row_chunks(len(rows)), ranges, 1 << _RANGE_BITS, [rows.__getitem__])
     run(np.ndarray.sort, np.split(dealt, bounds[1:-1]))
     return dealt
+
+
+@kernel
+def _sort_rows(codes: Array, cursors: Array, first: int, out: Array) -> None:
+    """Append each row's number, counted from `first`, to its class, whose next place is its cursor."""
+    for i in range(len(codes)):
+        code = np.uint64(codes[i])
+        position = cursors[code]
+        cursors[code] = position + 1
+        out[np.uint64(position)] = first + i
+
+
+@kernel
+def _hand_out(codes: Array, cursors: Array, values: Array, out: Array) -> None:
+    """Give each row the next value of its class."""
+    for i in range(len(codes)):
+        code = np.uint64(codes[i])
+        position = cursors[code]
+        cursors[code] = position + 1
+        out[i] = values[np.uint64(position)]
+
+
+@kernel
+def _note_new_classes(codes: Array, seen: Array, order: Array, count: int) -> int:
+    """Append the classes not yet seen to `order[:count]`, and return its new length."""
+    for i in range(len(codes)):
+        code = np.uint64(codes[i])
+        if not seen[code]:
+            seen[code] = True
+            order[count] = code
+            count += 1
+            if count == len(order):
+                break
+    return count

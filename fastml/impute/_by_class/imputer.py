@@ -1,4 +1,4 @@
-"""Filling gaps with what is typical of a row's class."""
+"""Filling missing values with what is typical of a row's class."""
 
 from functools import partial
 from typing import Any, Self
@@ -27,7 +27,7 @@ _BLOCK_DENSITIES = 1 << 27  # one for each value in each class
 
 
 class ClassConditionalImputer(ModelImputer):
-    """Fill each gap with the mean or the most frequent value of its column within the row's class.
+    """Fill each missing value with the mean or the most frequent value of its column within the row's class.
 
     Filling a row from its own label would write the answer into its features, and pure noise would
     then score well. So `transform` and `fit_transform` use the class that the row's other values make
@@ -37,14 +37,14 @@ class ClassConditionalImputer(ModelImputer):
     Parameters
     ----------
     missing_values : number, str, None or pd.NA, default=np.nan
-        A value that marks a gap. NaN, None, ``pd.NA`` and null always do.
+        What else marks a value as missing. NaN, None, ``pd.NA`` and null always do.
     strategy : {"mean", "most_frequent"}, default="mean"
         The fill for numeric columns. Categorical columns get their most frequent value in either
         case. Of equally frequent values, the smallest wins.
     categorical_features : list of int, str or bool, default=None
         Numeric columns to treat as categories. Text, booleans and categoricals always are.
     add_indicator : bool, default=False
-        Append a 0/1 column for each column that had a gap in `fit`.
+        Append a 0/1 column for each column that had a missing value in `fit`.
     keep_empty_features : bool, default=False
         Keep the columns that had no value in `fit`, and fill them with 0.
 
@@ -60,7 +60,7 @@ class ClassConditionalImputer(ModelImputer):
     bayes_ : dict
         The arrays of the naive Bayes model.
     incomplete_features_, empty_features_ : ndarray of int
-        The columns that had a gap in `fit`, and those that had nothing else.
+        The columns that had a missing value in `fit`, and those that had nothing else.
 
     Examples
     --------
@@ -96,13 +96,26 @@ class ClassConditionalImputer(ModelImputer):
         self.keep_empty_features = keep_empty_features
 
     def fit(self, X: Data, y: Data = None) -> Self:
-        """Summarise each class of the labels `y`."""
+        """Summarise each class.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_samples, n_features)
+            The training rows.
+        y : array-like of shape (n_samples,)
+            Their classes.
+
+        Returns
+        -------
+        self
+            The fitted imputer.
+        """
         with self._fitting(X, y) as source:
             self.classes_, classes = factorize_labels(y, source.shape[0])
             table, n_classes = self._learn_table(source, self.categorical_features), len(self.classes_)
             moments = refusing_overflow(class_moments(table, classes, n_classes), table.names)
             counts, n_observed = moments.count, moments.count.sum(axis=0)
-            self._note_gaps(table.shape[0] - n_observed, n_observed == 0)
+            self._note_missing(table.shape[0] - n_observed, n_observed == 0)
             overall = np.where(counts, moments.mean * (counts / np.maximum(n_observed, 1)), 0).sum(axis=0)
             statistics, coded = np.where(counts, moments.mean, overall), {}
 
@@ -124,7 +137,20 @@ class ClassConditionalImputer(ModelImputer):
         return self
 
     def transform(self, X: Data, classes: Data = None) -> Any:
-        """Fill the gaps in `X`, from the `classes` given for its rows or else from the likeliest ones."""
+        """Fill the missing values from each row's class.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_samples, n_features)
+            Rows with the columns of `fit`.
+        classes : array-like of shape (n_samples,), optional
+            The rows' classes, where they are known. The other rows get their likeliest.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features_out)
+            The filled columns, then any indicators.
+        """
         self._check_fitted()
         return self._imputed(X, partial(self._fill, None if classes is None else self._codes(classes)))
 

@@ -27,7 +27,7 @@ class NaiveBayes(NamedTuple):
     columns: Array  # the numeric columns that count
     means: Array  # (columns, classes)
     sharpness: Array  # one over the standard deviation
-    log_shares: dict[int, Array]  # by coded column: (classes, levels + 1), where the last level is a gap
+    log_shares: dict[int, Array]  # by coded column: (classes, categories + 1), the last for missing
 
     def fits(self, n_classes: int, n_columns: int) -> bool:
         """Whether the arrays agree with each other, and with a table of this many columns."""
@@ -103,7 +103,7 @@ def _add_gaussian_evidence(
 ) -> None:
     """Add log densities, up to a constant, to `scores[class, row]` for the rows from `start` on.
 
-    `lines` is (columns, rows). A gap adds nothing.
+    `lines` is (columns, rows). A missing value adds nothing.
     """
     for c in range(len(scores)):
         class_scores = scores[c]

@@ -1,4 +1,4 @@
-"""Filling gaps from the nearest rows."""
+"""Filling missing values from the nearest rows."""
 
 from collections.abc import Callable
 from typing import Any, Self
@@ -12,7 +12,7 @@ from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.progress import progress_bar
 from fastml._runtime.types import Array, Data
 from fastml.impute._knn.search import DonorPool, Neighbours
-from fastml.impute._missing import Gapped, is_text
+from fastml.impute._missing import Incomplete, is_text
 from fastml.impute._model import ModelImputer
 from fastml.impute._statistics import column_statistics
 
@@ -21,19 +21,19 @@ _NEIGHBOURS_A_TASK = 1 << 20
 
 
 class KNNImputer(ModelImputer):
-    """Fill each gap from the nearest training rows that have a value in its column.
+    """Fill each missing value from the nearest training rows that have a value in its column.
 
     Distance is Euclidean over the columns that both rows have, scaled up for those they don't. It is
-    in the columns' own units, so scale them first. Two unequal strings differ by 1, and a gap among
+    in the columns' own units, so scale them first. Two unequal strings differ by 1, and a missing value among
     strings gets the neighbours' most frequent one. A row that shares no column with any donor gets
     the `aggregate` of the whole column.
 
     Parameters
     ----------
     missing_values : number, str, None or pd.NA, default=np.nan
-        A value that marks a gap. NaN, None, ``pd.NA`` and null always do.
+        What else marks a value as missing. NaN, None, ``pd.NA`` and null always do.
     n_neighbors : int, default=5
-        How many donors fill a gap.
+        How many donors fill a missing value.
     weights : {"uniform", "distance"} or callable, default="uniform"
         Equal weights, inverse distances, or a function from an array of distances to weights.
     metric : "nan_euclidean" or callable, default="nan_euclidean"
@@ -43,7 +43,7 @@ class KNNImputer(ModelImputer):
     copy : bool, default=True
         If False, `transform` may overwrite a float array.
     add_indicator : bool, default=False
-        Append a 0/1 column for each column that had a gap in `fit`.
+        Append a 0/1 column for each column that had a missing value in `fit`.
     keep_empty_features : bool, default=False
         Keep the columns that had no value in `fit`, and fill them with 0.
     progress : bool, default=False
@@ -58,7 +58,12 @@ class KNNImputer(ModelImputer):
     levels_, origins_ : dict
         By column: the strings whose positions these floats are, or the big integer they are measured from.
     incomplete_features_, empty_features_ : ndarray of int
-        The columns that had a gap in `fit`, and those that had nothing else.
+        The columns that had a missing value in `fit`, and those that had nothing else.
+
+    References
+    ----------
+    O. Troyanskaya et al., "Missing value estimation methods for DNA microarrays", Bioinformatics 17(6),
+    2001.
 
     Examples
     --------
@@ -104,7 +109,20 @@ class KNNImputer(ModelImputer):
         self.progress = progress
 
     def fit(self, X: Data, y: Data = None) -> Self:
-        """Remember the rows of `X` as donors. `y` is ignored."""
+        """Remember the rows of `X` as donors.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_samples, n_features)
+            The training rows.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted imputer.
+        """
         with self._fitting(X, y) as source:
             table = self._learn_table(source)
             statistics, n_missing = column_statistics(table, self.aggregate)
@@ -112,12 +130,23 @@ class KNNImputer(ModelImputer):
             run(lambda rows: np.copyto(donors[rows], table.by_row(rows)), row_chunks(*table.shape))
             if coded := list(self.levels_):
                 statistics[coded] = column_modes(Table.of(donors[:, coded]))[0]
-            self._note_gaps(n_missing, n_missing == len(donors))
+            self._note_missing(n_missing, n_missing == len(donors))
             self.statistics_ = np.where(n_missing < len(donors), statistics, 0)
         return self
 
     def transform(self, X: Data) -> Any:
-        """Fill the gaps in `X`."""
+        """Fill the missing values.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_samples, n_features)
+            Rows with the columns of `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features_out)
+            The filled columns, then any indicators.
+        """
         return self._imputed(X, self._fill, copy=self.copy)
 
     def _check_state(self) -> None:
@@ -125,9 +154,13 @@ class KNNImputer(ModelImputer):
         width = self.n_features_in_
         check_shapes(self, donors_=(len(self.donors_) or 1, width), statistics_=(width,))
 
-    def _categorical(self, gapped: Gapped) -> list[int]:
+    def _categorical(self, incomplete: Incomplete) -> list[int]:
         # As in scikit-learn, booleans and numeric categories are numbers.
-        return [] if gapped.table is not None else [j for j, c in enumerate(gapped.columns) if is_text(c)]
+        return (
+            []
+            if incomplete.table is not None
+            else [j for j, c in enumerate(incomplete.columns) if is_text(c)]
+        )
 
     def _fill(self, table: Table, out: Array) -> None:
         n_donors, width = self.donors_.shape
@@ -136,7 +169,7 @@ class KNNImputer(ModelImputer):
 
         def copy(rows: slice) -> Array:
             out[rows] = block = table.by_row(rows)
-            return np.isnan(block).any(axis=1).nonzero()[0] + rows.start
+            return np.flatnonzero(np.isnan(block).any(axis=1)) + rows.start
 
         receivers = np.concatenate([np.empty(0, np.intp), *run(copy, row_chunks(*table.shape))])
         if not len(receivers):
@@ -165,23 +198,23 @@ class KNNImputer(ModelImputer):
         assert callable(self.metric)
         found = Neighbours(*np.full((2, wanted.sum(), k), np.nan))
         slots = zip(*found)
-        for row, gaps in zip(rows, wanted):
+        for row, missing in zip(rows, wanted):
             distances = np.array([self.metric(row, d, missing_values=np.nan) for d in self.donors_], float)
             order = distances.argsort(kind="stable")[: np.count_nonzero(distances == distances)]
-            for column, (donor_distances, donor_values) in zip(gaps.nonzero()[0], slots):
+            for column, (donor_distances, donor_values) in zip(missing.nonzero()[0], slots):
                 donors = order[~np.isnan(self.donors_[order, column])][:k]
                 donor_distances[: len(donors)] = distances[donors]
                 donor_values[: len(donors)] = self.donors_[donors, column]
         return found
 
     def _aggregated(self, found: Neighbours, coded: Array) -> Array:
-        """One value for each gap; NaN if no donor has any weight."""
+        """One value for each missing value; NaN if no donor has any weight."""
         weights = self._weights(found.distances)
         weights = np.where(np.isnan(found.values) | np.isnan(weights), 0, weights)
         fills, served = np.full(len(weights), np.nan), weights.any(axis=1)
-        for gaps, aggregate in ((served & ~coded, _AGGREGATES[self.aggregate]), (served & coded, _mode)):
-            if gaps.any():
-                fills[gaps] = aggregate(found.values[gaps], weights[gaps])
+        for picked, aggregate in ((served & ~coded, _AGGREGATES[self.aggregate]), (served & coded, _mode)):
+            if picked.any():
+                fills[picked] = aggregate(found.values[picked], weights[picked])
         return fills
 
     def _weights(self, distances: Array) -> Array:
@@ -207,9 +240,9 @@ def _sorted(values: Array, weights: Array) -> tuple[Array, Array]:
 def _median(values: Array, weights: Array) -> Array:
     """Where the weight splits evenly between two values, their midpoint."""
     values, weights = _sorted(values, weights)
-    reached, gaps = weights.cumsum(axis=1), np.arange(len(values))
+    reached, each = weights.cumsum(axis=1), np.arange(len(values))
     half = reached[:, -1:] / 2
-    lower, upper = values[gaps, (reached >= half).argmax(1)], values[gaps, (reached > half).argmax(1)]
+    lower, upper = values[each, (reached >= half).argmax(1)], values[each, (reached > half).argmax(1)]
     return lower / 2 + upper / 2
 
 

@@ -1,4 +1,4 @@
-"""Finding, for each gap in a row, the nearest rows that have a value there."""
+"""Finding, for each missing value in a row, the nearest rows that have a value there."""
 
 from typing import NamedTuple
 
@@ -22,14 +22,14 @@ _SAMPLE_ROWS = 64
 
 
 class Neighbours(NamedTuple):
-    """One row for each gap, one column for each donor, in no order. NaN where donors ran out."""
+    """One row for each missing value, one column for each donor, in no order. NaN where donors ran out."""
 
     distances: Array
     values: Array
 
 
 class DonorPool:
-    """Rows of float64, with NaN for their own gaps, laid out for search.
+    """Rows of float64, with NaN for their own missing values, laid out for search.
 
     A distance is Euclidean over the columns that both rows have, scaled up to all the columns.
     Unequal values in a `coded` column differ by one.
@@ -52,18 +52,18 @@ class DonorPool:
         self._donors = Donors(rows, bits, tiles, order, np.where(coded, 1.0, np.inf), scale)
 
     def nearest(self, rows: Array, wanted: Array, k: int) -> Neighbours:
-        """The `k` nearest donors for each gap that the mask `wanted` picks out, row by row."""
+        """The `k` nearest donors for each missing value that the mask `wanted` picks out, row by row."""
         rows, (n_rows, width) = frozen(rows, np.float64), rows.shape
-        owners, gaps = wanted.nonzero()
+        owners, missing = wanted.nonzero()
         starts = owners.searchsorted(np.arange(n_rows + 1))
         padded = (n_rows, width + 3)
         columns, sketches = np.zeros(padded, np.uint32), np.full(padded, np.nan, np.float32)
         n_observed, slack = np.empty(n_rows, np.int64), np.empty(n_rows)
         bits = _observed_bits(rows)
-        receivers = Receivers(rows, bits, frozen(gaps), starts, n_observed, columns, sketches, slack)
+        receivers = Receivers(rows, bits, frozen(missing), starts, n_observed, columns, sketches, slack)
         sketch_receivers(receivers, self._sketching)
         radii = np.where(starts[1:] > starts[:-1], np.inf, 0)
-        squares, values = np.full((len(gaps), k), np.inf), np.full((len(gaps), k), np.nan)
+        squares, values = np.full((len(missing), k), np.inf), np.full((len(missing), k), np.nan)
         sums = np.empty(TILE, np.float32)
         search_donors(receivers, self._donors, sums, radii, squares, values)
         squares[np.isnan(values)] = np.nan

@@ -1,4 +1,4 @@
-"""The nearest rows that hold a value for each gap, by Euclidean distance over shared columns.
+"""The nearest rows that hold a value for each missing value, by Euclidean distance over shared columns.
 
 A float32 sketch of the rows gives a lower bound on every distance at twice the speed. Only the few
 donors that it can't rule out are measured, in float64 and from their own values, so the sketch
@@ -120,11 +120,11 @@ def _replace_farthest(distances: Array, values: Array, distance: float, value: f
 
 
 @kernel
-def _offer(donor: Array, distance: float, gaps: Array, distances: Array, values: Array) -> float:
-    """Offer a donor to each of a row's gaps. Returns the distance that the next one must beat."""
+def _offer(donor: Array, distance: float, missing: Array, distances: Array, values: Array) -> float:
+    """Offer a donor to each of a row's missing values. Returns the distance that the next one must beat."""
     radius = 0.0
-    for g in range(len(gaps)):
-        value = donor[gaps[g]]
+    for g in range(len(missing)):
+        value = donor[missing[g]]
         if distance < distances[g, 0] and value == value:
             _replace_farthest(distances[g], values[g], distance, value)
         radius = max(radius, distances[g, 0])
@@ -158,7 +158,7 @@ def search_donors(
 
     `radii[r]` is the farthest distance in row r's heaps. `sums` is scratch space for one tile.
     """
-    rows, row_bits, gaps, starts, n_observed, columns, sketches, slack = receivers
+    rows, row_bits, missing, starts, n_observed, columns, sketches, slack = receivers
     pool, pool_bits, tiles, tile_order, caps, scale = donors
     margin = 1 + 2.0**-9 + rows.shape[1] * _ROUNDING
     for t in tile_order:
@@ -186,6 +186,6 @@ def search_donors(
                     distance = _squared_distance(rows[r], pool[first + i], caps, scale) / n_shared
                     if distance < radius:
                         radius = _offer(
-                            pool[first + i], distance, gaps[heaps], distances[heaps], values[heaps]
+                            pool[first + i], distance, missing[heaps], distances[heaps], values[heaps]
                         )
             radii[r] = radius

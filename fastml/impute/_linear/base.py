@@ -1,4 +1,4 @@
-"""The base of the imputers that fill a gap with its conditional mean under a Gaussian."""
+"""The base of the imputers that fill a missing value with its conditional mean under a Gaussian."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ class Terms:
         return cls(numeric, dict(zip(common, zip(common.values(), places))), bounds[-1])
 
     def expand(self, block: Array) -> Array:
-        """The terms of some rows, in float64. All of a gap's indicators are NaN."""
+        """The terms of some rows, in float64. All of a missing value's indicators are NaN."""
         if len(self.numeric) == block.shape[1]:
             return block.astype(np.float64, copy=False)
         terms = np.empty((len(block), self.width))
@@ -65,7 +65,7 @@ class LinearImputer(ModelImputer):
         """Choose the terms, and return the table's floats and their moments."""
         table = self._learn_table(source, categorical_features)
         moments = refusing_overflow(column_moments(table), table.names)
-        self._note_gaps(moments.missing, moments.count == 0)
+        self._note_missing(moments.missing, moments.count == 0)
         self.common_levels_ = {
             j: _common(count_codes(table.vectors[j][0], len(levels))) for j, levels in self.levels_.items()
         }
@@ -113,8 +113,8 @@ class LinearImputer(ModelImputer):
             filled = np.where(np.isnan(block), 0, block)
             filled[:, terms.numeric] = expected[:, : len(terms.numeric)]
             for j, (codes, place) in terms.indicators.items():
-                if (gaps := np.isnan(block[:, j])).any():
-                    filled[gaps, j] = codes[discriminant(j)(expected[gaps, place])]
+                if (missing := np.isnan(block[:, j])).any():
+                    filled[missing, j] = codes[discriminant(j)(expected[missing, place])]
             return filled
 
         blocks = bounded_blocks(partial(terms.read, table), table.shape[0], terms.width)

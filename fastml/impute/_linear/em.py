@@ -1,4 +1,4 @@
-"""Filling gaps from a Gaussian fitted to all rows."""
+"""Filling missing values from a Gaussian fitted to all rows."""
 
 from functools import partial
 from typing import Any, Self
@@ -19,17 +19,17 @@ from fastml.impute._model import CATEGORICAL_FEATURES
 
 
 class EMImputer(LinearImputer):
-    """Fill each gap with its conditional mean under a multivariate Gaussian.
+    """Fill each missing value with its conditional mean under a multivariate Gaussian.
 
     The Gaussian is fitted by expectation-maximisation to all rows,
     so none need be complete. Constant and collinear columns are fine, and units don't matter. A
-    categorical column enters as indicators of its 64 most frequent repeated levels, and its gaps get
-    the likeliest of them.
+    categorical column enters as indicators of its 64 most frequent repeated levels, and its missing values
+    get the likeliest of them.
 
     Parameters
     ----------
     missing_values : number, str, None or pd.NA, default=np.nan
-        A value that marks a gap. NaN, None, ``pd.NA`` and null always do.
+        What else marks a value as missing. NaN, None, ``pd.NA`` and null always do.
     max_iter : int, default=500
         The most iterations. Reaching it gives a `ConvergenceWarning`.
     tol : float, default=1e-5
@@ -37,7 +37,7 @@ class EMImputer(LinearImputer):
     categorical_features : list of int, str or bool, default=None
         Numeric columns to treat as categories. Text, booleans and categoricals always are.
     add_indicator : bool, default=False
-        Append a 0/1 column for each column that had a gap in `fit`.
+        Append a 0/1 column for each column that had a missing value in `fit`.
     keep_empty_features : bool, default=False
         Keep the columns that had no value in `fit`, and fill them with 0.
     progress : bool, default=False
@@ -58,7 +58,7 @@ class EMImputer(LinearImputer):
         By column: its categories; the positions of those with an indicator; the big integer from which
         it is measured.
     incomplete_features_, empty_features_ : ndarray of int
-        The columns that had a gap in `fit`, and those that had nothing else.
+        The columns that had a missing value in `fit`, and those that had nothing else.
 
     References
     ----------
@@ -102,7 +102,20 @@ class EMImputer(LinearImputer):
         self.progress = progress
 
     def fit(self, X: Data, y: Data = None) -> Self:
-        """Fit the Gaussian. `y` is ignored."""
+        """Fit the Gaussian.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_samples, n_features)
+            The training rows.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted imputer.
+        """
         with self._fitting(X, y) as source:
             table, moments = self._learn_terms(source, self.categorical_features)
             terms, n_rows = self._terms(), table.shape[0]
@@ -130,7 +143,18 @@ class EMImputer(LinearImputer):
         return self
 
     def transform(self, X: Data) -> Any:
-        """Fill the gaps in `X`."""
+        """Fill the missing values.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_samples, n_features)
+            Rows with the columns of `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features_out)
+            The filled columns, then any indicators.
+        """
         return self._imputed(X, self._fill)
 
     def _independent(self, table: Table, moments: ColumnMoments, terms: Terms) -> Gaussian:

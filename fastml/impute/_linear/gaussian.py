@@ -1,4 +1,4 @@
-"""A multivariate Gaussian: fitting it to rows with gaps, and what it expects in them.
+"""A multivariate Gaussian: fitting it to rows with missing values, and what it expects in them.
 
 With precision matrix P and the observed part z of a centred row, the missing part m has covariance
 inverse(P[m, m]) and mean -inverse(P[m, m]) P[m, :] z. So a row costs a system only as large as m.
@@ -86,7 +86,7 @@ class Gaussian(NamedTuple):
 
 
 def bounded_blocks(read: Callable[[slice], Array], n_rows: int, width: int) -> list[slice]:
-    """Blocks of rows that each take a moment, although a row costs the cube of its number of gaps."""
+    """Blocks of rows that each take a moment, although a row costs the cube of its number of NaNs."""
     budget = scaled_size(_WORK_A_BLOCK)
 
     def cut(rows: slice) -> list[slice]:
@@ -133,16 +133,16 @@ def _dot(a: Array, i: int, b: Array, j: int, start: int, stop: int) -> float:
 
 
 @kernel(inline=True)
-def _factor(precision: Array, gaps: Array, size: int, lower: Array) -> None:
-    """The Cholesky factor of the gaps' block of `precision`, with its diagonal inverted."""
+def _factor(precision: Array, missing: Array, size: int, lower: Array) -> None:
+    """The Cholesky factor of the missing values' block of `precision`, with its diagonal inverted."""
     for i in range(size):
         for j in range(i + 1):
-            rest = precision[gaps[i], gaps[j]] - _dot(lower, i, lower, j, 0, j)
+            rest = precision[missing[i], missing[j]] - _dot(lower, i, lower, j, 0, j)
             lower[i, j] = rest * lower[j, j] if j < i else 1 / np.sqrt(rest)
 
 
 @kernel(inline=True)
-def _add_inverse(lower: Array, gaps: Array, size: int, work: Array, total: Array) -> None:
+def _add_inverse(lower: Array, missing: Array, size: int, work: Array, total: Array) -> None:
     """Add the inverse of the factored block to the lower triangle of `total`."""
     for j in range(size):  # row j of `work` becomes column j of the factor's inverse
         work[j, j] = lower[j, j]
@@ -150,34 +150,34 @@ def _add_inverse(lower: Array, gaps: Array, size: int, work: Array, total: Array
             work[j, i] = -_dot(lower, i, work, j, j, i) * lower[i, i]
     for i in range(size):
         for j in range(i + 1):
-            total[gaps[i], gaps[j]] += _dot(work, i, work, j, i, size)
+            total[missing[i], missing[j]] += _dot(work, i, work, j, i, size)
 
 
 @kernel
 def _expect_missing(
-    rows: Array, precision: Array, gaps: Array, lower: Array, work: Array, conditional_cov: Array
+    rows: Array, precision: Array, missing: Array, lower: Array, work: Array, conditional_cov: Array
 ) -> None:
     """Replace each NaN in the centred `rows` by its conditional mean.
 
     The conditional covariances are summed in the lower triangle of `conditional_cov`, unless it is empty.
-    `gaps`, `lower` and `work` are scratch space.
+    `missing`, `lower` and `work` are scratch space.
     """
     width = rows.shape[1]
     for r in range(len(rows)):
         size = 0
         for j in range(width):
-            gaps[size] = j
+            missing[size] = j
             size += np.isnan(rows[r, j])
         for i in range(size):
-            rows[r, gaps[i]] = 0
-        _factor(precision, gaps, size, lower)
+            rows[r, missing[i]] = 0
+        _factor(precision, missing, size, lower)
         for i in range(size):
-            product = _dot(precision, gaps[i], rows, r, 0, width)
+            product = _dot(precision, missing[i], rows, r, 0, width)
             work[0, i] = (-product - _dot(lower, i, work, 0, 0, i)) * lower[i, i]
         for i in range(size - 1, -1, -1):
             value = work[0, i] * lower[i, i]
-            rows[r, gaps[i]] = value
+            rows[r, missing[i]] = value
             for j in range(i):
                 work[0, j] -= lower[i, j] * value
         if len(conditional_cov):
-            _add_inverse(lower, gaps, size, work, conditional_cov)
+            _add_inverse(lower, missing, size, work, conditional_cov)

@@ -1,4 +1,4 @@
-"""Filling gaps by predicting each column from the others."""
+"""Filling missing values by predicting each column from the others."""
 
 from typing import Any, Self
 
@@ -21,13 +21,13 @@ _PREDICTED_VALUES = 1 << 22
 
 
 class RegressionImputer(LinearImputer):
-    """Predict each gap from the rest of its row, by models learned from the complete rows.
+    """Predict each missing value from the rest of its row, by models learned from the complete rows.
 
     By default a number gets its least-squares prediction from just those columns that its row has,
     and a category is chosen by linear discriminant analysis. One covariance matrix holds all of these
     models. A categorical column enters as indicators of its 64 most frequent repeated levels.
 
-    `estimator` and `classifier` are cloned and fitted for each column. They see a row's other gaps
+    `estimator` and `classifier` are cloned and fitted for each column. They see a row's other missing values
     filled linearly.
 
     Fewer complete rows than a model has coefficients is an error, and fewer than twice its
@@ -41,14 +41,14 @@ class RegressionImputer(LinearImputer):
         The model for categorical columns. Its target is a position in `levels_`, and it learns the
         levels that occur more than once.
     skip_complete : bool, default=False
-        Fit `estimator` and `classifier` only for the columns that have gaps in `fit`, which saves time.
-        Later gaps in the other columns are filled linearly.
+        Fit `estimator` and `classifier` only for the columns that have missing values in `fit`, which saves
+        time. Later missing values in the other columns are filled linearly.
     missing_values : number, str, None or pd.NA, default=np.nan
-        A value that marks a gap. NaN, None, ``pd.NA`` and null always do.
+        What else marks a value as missing. NaN, None, ``pd.NA`` and null always do.
     categorical_features : list of int, str or bool, default=None
         Numeric columns to treat as categories. Text, booleans and categoricals always are.
     add_indicator : bool, default=False
-        Append a 0/1 column for each column that had a gap in `fit`.
+        Append a 0/1 column for each column that had a missing value in `fit`.
     keep_empty_features : bool, default=False
         Keep the columns that had no value in `fit`, and fill them with 0.
     progress : bool, default=False
@@ -66,7 +66,7 @@ class RegressionImputer(LinearImputer):
         By column: its categories; the positions of those with an indicator; the big integer from which
         it is measured.
     incomplete_features_, empty_features_ : ndarray of int
-        The columns that had a gap in `fit`, and those that had nothing else.
+        The columns that had a missing value in `fit`, and those that had nothing else.
 
     Examples
     --------
@@ -108,7 +108,20 @@ class RegressionImputer(LinearImputer):
         self.progress = progress
 
     def fit(self, X: Data, y: Data = None) -> Self:
-        """Learn from the complete rows of `X`. `y` is ignored."""
+        """Learn from the complete rows of `X`.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_samples, n_features)
+            The training rows.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted imputer.
+        """
         with self._fitting(X, y) as source:
             table, moments = self._learn_terms(source, self.categorical_features)
             terms = self._terms()
@@ -124,7 +137,18 @@ class RegressionImputer(LinearImputer):
         return self
 
     def transform(self, X: Data) -> Any:
-        """Fill the gaps in `X`."""
+        """Fill the missing values.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_samples, n_features)
+            Rows with the columns of `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features_out)
+            The filled columns, then any indicators.
+        """
         return self._imputed(X, self._predict)
 
     def _check_enough(self, n_coefficients: int, n_rows: int) -> None:
@@ -162,9 +186,9 @@ class RegressionImputer(LinearImputer):
             return
         terms = self._terms()
         for rows in row_chunks(table.shape[0], terms.width, _PREDICTED_VALUES):
-            gaps, features = np.isnan(table.by_row(rows)), terms.expand(out[rows].copy())
+            missing, features = np.isnan(table.by_row(rows)), terms.expand(out[rows].copy())
             for j, model in self.estimators_.items():
-                if len(targets := gaps[:, j].nonzero()[0]):
+                if len(targets := missing[:, j].nonzero()[0]):
                     out[rows.start + targets, j] = np.ravel(
                         model.predict(features[targets][:, terms.others(j)])
                     )
