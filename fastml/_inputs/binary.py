@@ -9,7 +9,7 @@ from fastml._inputs.columns import Column, read_column
 from fastml._inputs.labels import check_labels, factorize_column, sort_order
 from fastml._inputs.matrices import read_dense
 from fastml._inputs.vectors import check_lengths, read_numbers, read_weights, refuse_zero_weight, shown
-from fastml._primitives.counting.two_labels import two_levels
+from fastml._primitives.counting.two_labels import two_labels
 from fastml._primitives.ranking.scored_rows import Rows
 from fastml._runtime.types import Array, Data
 
@@ -46,7 +46,7 @@ def read_classes(y_true: Data, name: str = "y_true") -> Classes:
     """Read labels. One or two classes of numbers or categories are left where they are, uncopied."""
     column = read_column(y_true, name)
     values, categories = column.values, column.categories
-    if values.dtype.char in "?bBhHiIlLqQfd" and column.mask is None and (marks := two_levels(values)):
+    if values.dtype.char in "?bBhHiIlLqQfd" and column.mask is None and (marks := two_labels(values)):
         if categories is None:
             if values.dtype.kind != "f" or all(mark.is_integer() for mark in marks):
                 return Classes(values, marks, marks)
@@ -62,14 +62,19 @@ def listed(labels: list[Any]) -> str:
     return ", ".join([*map(shown, labels[:_LABELS_SHOWN]), *["..."] * (len(labels) > _LABELS_SHOWN)])
 
 
-def positive_label(levels: list[Any], pos_label: Any) -> Any:
-    """The positive class among one or two sorted labels: the one asked for, or the obvious one."""
+def positive_label(levels: list[Any], pos_label: Any, *, any_numbers: bool = False) -> Any:
+    """The positive class among one or two sorted labels: the one asked for, or the obvious one.
+
+    With `any_numbers`, the greater of two numbers is obvious too, as in scikit-learn's Brier score.
+    """
     if len(levels) > 2:
         raise ValueError(
             f"y_true has {len(levels)} classes ({listed(levels)}), but one score a row can rank only two."
         )
     if pos_label is None:
         if not ({*levels} <= {0, 1} or {*levels} <= {-1, 1}):
+            if any_numbers and isinstance(levels[-1], int | float):
+                return levels[-1]
             raise ValueError(
                 f"y_true has the labels {listed(levels)}. Say which is positive with pos_label; "
                 "only 0/1, -1/+1 and booleans need none."
@@ -82,12 +87,12 @@ def positive_label(levels: list[Any], pos_label: Any) -> Any:
     return pos_label.item() if isinstance(pos_label, np.generic) else pos_label
 
 
-def read_scores(y_score: Data, name: str = "y_score") -> Array:
+def read_scores(y_score: Data, name: str = "y_score", *, ranks_ok: bool = False) -> Array:
     """A vector of scores, or a matrix with a column for each class. Not yet checked to be finite."""
     if type(y_score) is np.ndarray and y_score.ndim == 1 and y_score.dtype.char in "fd":
         return y_score
     data = read_dense(y_score, name)
-    scores = read_numbers(data, name) if isinstance(data, Column) else data
+    scores = read_numbers(data, name, ranks_ok=ranks_ok) if isinstance(data, Column) else data
     if scores.itemsize > 8:  # long doubles
         narrow = scores.astype(np.float64)
         if not np.array_equal(narrow, scores, equal_nan=True):
@@ -96,9 +101,9 @@ def read_scores(y_score: Data, name: str = "y_score") -> Array:
     return scores
 
 
-def read_vector(y_score: Data, name: str = "y_score") -> Array:
+def read_vector(y_score: Data, name: str = "y_score", *, ranks_ok: bool = False) -> Array:
     """A vector of scores."""
-    scores = read_scores(y_score, name)
+    scores = read_scores(y_score, name, ranks_ok=ranks_ok)
     if scores.ndim > 1:
         raise ValueError(
             f"{name} must be one score a row, got shape {scores.shape}. From predict_proba, pass the "
@@ -129,8 +134,7 @@ def in_safe_range(weights: Array | None, *, rescale: bool) -> Array | None:
             f"The largest sample_weight is {largest:g}, outside the limits of {1 / _WEIGHT_LIMIT:g} to "
             f"{_WEIGHT_LIMIT:g}. Divide the weights by it."
         )
-    scaled: Array = weights / largest
-    return scaled
+    return weights / largest
 
 
 def read_thresholds(thresholds: Data) -> Array:

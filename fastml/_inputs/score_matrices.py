@@ -69,12 +69,12 @@ class ScoreMatrix:
 def read_scored(
     y_true: Data, y_score: Data, sample_weight: Data
 ) -> tuple[Classes | Array, Array, Array | None]:
-    """Labels or a boolean matrix of them, the scores, and the weights, all of one length."""
+    """Labels or a boolean matrix of them, scores of which only the order counts, and the weights."""
     truth = read_dense(y_true, "y_true")
     target = (
         read_classes(truth) if isinstance(truth, Column) else read_indicators(truth, "y_true", slice(0, None))
     )
-    scores = aligned(read_scores(y_score), y_score, y_true)
+    scores = aligned(read_scores(y_score, ranks_ok=True), y_score, y_true)
     weights = weights_for(target, scores, sample_weight, negative_ok=True)
     if not isinstance(target, Classes) and target.shape != scores.shape:
         raise ValueError(f"y_true has shape {target.shape}, so y_score must too; it has {scores.shape}.")

@@ -24,15 +24,14 @@ from fastml._runtime.arrays import frozen
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn
 
+# The orders that ordered categoricals declare.
+Scales = frozenset[tuple[Any, ...]]
+
 
 def read_targets(
     y_true: Data, y_pred: Data, sample_weight: Data, names: tuple[str, str] = ("y_true", "y_pred")
-) -> "Targets":
-    """What a metric counts. Given a `Confusion` or an `IndicatorPair` as `y_true`, it answers from that."""
-    if isinstance(y_true, IndicatorPair):
-        return y_true
-    if isinstance(y_true, Confusion):
-        return Counted(y_true)
+) -> "LabelPair | IndicatorPair":
+    """Two columns of labels or two indicator matrices, ready to be counted."""
     truth, guess = _read_side(y_true, names[0]), _read_side(y_pred, names[1])
     targets: LabelPair | IndicatorPair
     if isinstance(truth, Column) and isinstance(guess, Column):
@@ -99,6 +98,17 @@ def check_coding(true: Iterable[Any], predicted: Iterable[Any], *, refuse: bool)
         warn(message)
 
 
+def check_counted_coding(
+    counted: ClassCounts | Confusion, labels: Data = None, *, refuse: bool = False
+) -> None:
+    """`check_coding` from counts. Listing both -1 and 0 in `labels` says that they are two classes."""
+    if counted.labels[:2].tolist() != [-1, 0]:
+        return
+    if labels is None or not {-1, 0} <= set(read_chosen(labels).tolist()):
+        _, fp, fn, tp = (counted.per_class() if isinstance(counted, Confusion) else counted).cells.T
+        check_coding(*(counted.labels[tp + errors != 0].tolist() for errors in (fn, fp)), refuse=refuse)
+
+
 def read_chosen(labels: Data, *, distinct: bool = False) -> Array:
     """The `labels` argument of a metric."""
     column = check_labels(read_column(labels, "labels")).decoded()
@@ -110,16 +120,16 @@ def read_chosen(labels: Data, *, distinct: bool = False) -> Array:
 
 
 class Counted:
-    """Labels that have been counted already."""
+    """Labels that have been counted already. A metric may return the table, so nobody else must hold it."""
 
-    def __init__(self, confusion: Confusion) -> None:
-        self._confusion = confusion
+    def __init__(self, confusion: Confusion, scales: Scales = frozenset()) -> None:
+        self._confusion, self.scales = confusion, scales
 
     def per_class(self) -> ClassCounts:
         return self._confusion.per_class()
 
     def confusion(self, among: Array | None = None) -> Confusion:
-        return Confusion(self._confusion.labels.copy(), self._confusion.table.copy())
+        return self._confusion
 
     def truth_has_any(self, labels: Array) -> bool:
         return bool(self._confusion.table[encode(self._confusion.labels, labels) >= 0].any())
@@ -152,6 +162,11 @@ class LabelPair:
             dtype = np.dtype(np.float32) if dtype == np.float16 else dtype
         self._dtype = dtype
 
+    @property
+    def scales(self) -> Scales:
+        declared = (side.categories for side in (self._truth, self._guess) if side.ordered)
+        return frozenset(tuple(categories.tolist()) for categories in declared if categories is not None)
+
     def per_class(self) -> ClassCounts:
         """The counts of each label that occurs, in sorted order."""
         counts = core.count_classes(self._read, self.n_rows, self._float_weights())
@@ -180,10 +195,10 @@ class LabelPair:
 
     def spelt_as_truth(self, labels: Array) -> Array:
         """The labels in the truth's own type of number, if it holds them all: True, 1 or 1.0."""
-        own = self._truth.values if self._truth.categories is None else self._truth.categories
-        if own.dtype == labels.dtype or not {own.dtype.kind, labels.dtype.kind} <= set("biuf"):
+        dtype = (self._truth.values if self._truth.categories is None else self._truth.categories).dtype
+        if dtype == labels.dtype or not {dtype.kind, labels.dtype.kind} <= set("biuf"):
             return labels
-        cast, exact = cast_exactly(labels, own.dtype)
+        cast, exact = cast_exactly(labels, dtype)
         return cast if exact.all() else labels
 
     def _float_weights(self) -> Array | None:
@@ -287,7 +302,7 @@ def _read_count_weights(sample_weight: Data, n_rows: int) -> Array | None:
 
 
 def _as_coded(column: Column) -> tuple[Column, Array]:
-    """The column as codes, and its categories. Only a gap among the codes is still unchecked."""
+    """The column as codes, and its categories. Only a missing value among the codes is still unchecked."""
     if column.categories is None:
         categories, codes = factorize_column(check_labels(column))
         return Column(column.name, codes, categories=categories), categories

@@ -1,108 +1,28 @@
-"""Confusion matrices, and the figures that take in all the classes at once."""
+"""The metrics that take in all the classes at once."""
 
 import math
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from fastml._inputs.parameters import BOOLEAN, NONE, Rule, one_of, real
-from fastml._inputs.targets import IndicatorPair, Targets, read_chosen, read_targets
-from fastml._primitives.counting.confusion import empty_table
-from fastml._primitives.counting.factorize import encode
+from fastml._inputs.targets import IndicatorPair, Targets, check_counted_coding, read_targets
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn, warn_undefined
-from fastml.metrics._rates import class_cells, row_cells
+from fastml.metrics._matrices import chosen_table, multilabel_error, warn_if_one_label
 from fastml.metrics._registry import register
 
-_NORMALIZE = NONE | one_of("true", "pred", "all")
 _PENALTY = NONE | one_of("linear", "quadratic")
 _KAPPA = Rule("NaN", lambda value: isinstance(value, float) and math.isnan(value)) | real(-1, 1)
 
 
-@register("labels", None)
-def confusion_matrix(
-    y_true: Data,
-    y_pred: Data,
-    *,
-    labels: Data = None,
-    sample_weight: Data = None,
-    normalize: Literal["true", "pred", "all"] | None = None,
-) -> Array:
-    """Count the rows of each true class (down) that were given each predicted class (across).
-
-    Parameters
-    ----------
-    y_true, y_pred : array-like of shape (n_rows,)
-        True and predicted labels.
-    labels : array-like, optional
-        The classes to show, in order; rows with any other are left out. By default, all that occur,
-        sorted. At most 32,768 classes.
-    sample_weight : array-like of shape (n_rows,), optional
-        What each row counts for.
-    normalize : {"true", "pred", "all"}, optional
-        Divide by the sum of each row, of each column, or of the matrix.
-
-    Returns
-    -------
-    ndarray of shape (n_classes, n_classes)
-        Integers, unless the weights are floats or the matrix is normalised.
-
-    Examples
-    --------
-    >>> from fastml.metrics import confusion_matrix
-    >>> confusion_matrix(["cat", "cat", "dog"], ["cat", "dog", "dog"])
-    array([[1, 1],
-           [0, 1]])
-    """
-    _NORMALIZE.check(normalize, "normalize", "confusion_matrix")
-    table = _table(read_targets(y_true, y_pred, sample_weight), labels, "y_true")
-    if len(table) == 1:
-        warn("A single label was found, so the confusion matrix is 1 x 1. Pass `labels` to fix its shape.")
-    if normalize is None:
-        return table
-    sums = table.sum(axis={"true": 1, "pred": 0, "all": None}[normalize], keepdims=True)
-    shares: Array = np.divide(table, sums, out=np.zeros(table.shape), where=sums != 0)
-    return shares
+def _accuracy(targets: Targets, normalize: bool) -> float:
+    BOOLEAN.check(normalize, "normalize", "accuracy_score")
+    right, wrong = _right_and_wrong(targets)
+    return _share(right, wrong) if normalize else right
 
 
-@register("labels", None)
-def multilabel_confusion_matrix(
-    y_true: Data, y_pred: Data, *, sample_weight: Data = None, labels: Data = None, samplewise: bool = False
-) -> Array:
-    """Give each class against the rest its own matrix, ``[[TN, FP], [FN, TP]]``.
-
-    Parameters
-    ----------
-    y_true, y_pred : array-like of shape (n_rows,) or (n_rows, n_classes)
-        True and predicted labels, or indicator matrices, dense or sparse.
-    sample_weight : array-like of shape (n_rows,), optional
-        What each row counts for.
-    labels : array-like, optional
-        The classes, or columns, to show, in order. By default, all that occur, sorted.
-    samplewise : bool, default False
-        For indicator matrices, give one matrix for each row instead.
-
-    Returns
-    -------
-    ndarray of shape (n_classes, 2, 2) or (n_rows, 2, 2)
-
-    Examples
-    --------
-    >>> from fastml.metrics import multilabel_confusion_matrix
-    >>> multilabel_confusion_matrix([[1, 0], [1, 1]], [[1, 1], [0, 1]]).tolist()
-    [[[0, 0], [1, 1]], [[0, 1], [0, 1]]]
-    """
-    BOOLEAN.check(samplewise, "samplewise", "multilabel_confusion_matrix")
-    targets = read_targets(y_true, y_pred, sample_weight)
-    if samplewise:
-        cells, weights = row_cells(targets, labels)
-        cells = cells if weights is None else cells * weights[:, None]
-    else:
-        cells = class_cells(targets, targets.per_class(), labels)
-    return cells.reshape(-1, 2, 2)
-
-
-@register("labels", True)
+@register("labels", True, of_counts=_accuracy)
 def accuracy_score(
     y_true: Data, y_pred: Data, *, normalize: bool = True, sample_weight: Data = None
 ) -> float:
@@ -110,16 +30,17 @@ def accuracy_score(
 
     Parameters
     ----------
-    y_true, y_pred : array-like of shape (n_rows,) or (n_rows, n_classes)
+    y_true, y_pred : array-like of shape (n_samples,) or (n_samples, n_classes)
         True and predicted labels, or indicator matrices, dense or sparse.
-    normalize : bool, default True
+    normalize : bool, default=True
         If False, give the number, or weight, of those rows.
-    sample_weight : array-like of shape (n_rows,), optional
+    sample_weight : array-like of shape (n_samples,), optional
         What each row counts for.
 
     Returns
     -------
     float
+        The share, or the total, of right rows.
 
     Examples
     --------
@@ -127,27 +48,32 @@ def accuracy_score(
     >>> accuracy_score([0, 1, 2, 2], [0, 1, 2, 0])
     0.75
     """
-    BOOLEAN.check(normalize, "normalize", "accuracy_score")
-    right, wrong = _right_and_wrong(read_targets(y_true, y_pred, sample_weight))
-    return _share(right, wrong) if normalize else right
+    return _accuracy(read_targets(y_true, y_pred, sample_weight), normalize)
 
 
-@register("labels", False, aliases=("error_rate",))
+def _zero_one(targets: Targets, normalize: bool) -> float:
+    BOOLEAN.check(normalize, "normalize", "zero_one_loss")
+    right, wrong = _right_and_wrong(targets)
+    return _share(wrong, right) if normalize else wrong
+
+
+@register("labels", False, aliases=("error_rate",), of_counts=_zero_one)
 def zero_one_loss(y_true: Data, y_pred: Data, *, normalize: bool = True, sample_weight: Data = None) -> float:
     """The share of rows predicted wrongly. One wrong column makes a multilabel row wrong.
 
     Parameters
     ----------
-    y_true, y_pred : array-like of shape (n_rows,) or (n_rows, n_classes)
+    y_true, y_pred : array-like of shape (n_samples,) or (n_samples, n_classes)
         True and predicted labels, or indicator matrices, dense or sparse.
-    normalize : bool, default True
+    normalize : bool, default=True
         If False, give the number, or weight, of those rows.
-    sample_weight : array-like of shape (n_rows,), optional
+    sample_weight : array-like of shape (n_samples,), optional
         What each row counts for.
 
     Returns
     -------
     float
+        The share, or the total, of wrong rows.
 
     Examples
     --------
@@ -155,38 +81,44 @@ def zero_one_loss(y_true: Data, y_pred: Data, *, normalize: bool = True, sample_
     >>> zero_one_loss([0, 1, 2, 2], [0, 1, 2, 0])
     0.25
     """
-    BOOLEAN.check(normalize, "normalize", "zero_one_loss")
-    right, wrong = _right_and_wrong(read_targets(y_true, y_pred, sample_weight))
-    return _share(wrong, right) if normalize else wrong
+    return _zero_one(read_targets(y_true, y_pred, sample_weight), normalize)
 
 
-@register("labels", True)
-def balanced_accuracy_score(
-    y_true: Data, y_pred: Data, *, sample_weight: Data = None, adjusted: bool = False
-) -> float:
-    """The mean of the true classes' recalls.
+def _hamming(targets: Targets) -> float:
+    if not isinstance(targets, IndicatorPair):
+        return _zero_one(targets, normalize=True)
+    tn, fp, fn, tp = targets.per_class().cells.sum(axis=0).tolist()
+    return _share(fp + fn, tn + tp)
+
+
+@register("labels", False, of_counts=_hamming)
+def hamming_loss(y_true: Data, y_pred: Data, *, sample_weight: Data = None) -> float:
+    """The share of labels predicted wrongly. Each column of a multilabel row counts by itself.
 
     Parameters
     ----------
-    y_true, y_pred : array-like of shape (n_rows,)
-        True and predicted labels.
-    sample_weight : array-like of shape (n_rows,), optional
+    y_true, y_pred : array-like of shape (n_samples,) or (n_samples, n_classes)
+        True and predicted labels, or indicator matrices, dense or sparse.
+    sample_weight : array-like of shape (n_samples,), optional
         What each row counts for.
-    adjusted : bool, default False
-        Rescale so that guessing scores 0.
 
     Returns
     -------
     float
+        From 0 to 1.
 
     Examples
     --------
-    >>> from fastml.metrics import balanced_accuracy_score
-    >>> balanced_accuracy_score([0, 0, 0, 1], [0, 0, 0, 0])
-    0.5
+    >>> from fastml.metrics import hamming_loss
+    >>> hamming_loss([[0, 1], [1, 1]], [[0, 1], [0, 1]])
+    0.25
     """
+    return _hamming(read_targets(y_true, y_pred, sample_weight))
+
+
+def _balanced_accuracy(targets: Targets, adjusted: bool) -> float:
     BOOLEAN.check(adjusted, "adjusted", "balanced_accuracy_score")
-    _, _, fn, tp = _single_label_cells(read_targets(y_true, y_pred, sample_weight)).T
+    _, _, fn, tp = _single_label_cells(targets).T
     support = tp + fn
     if not support.all():
         warn("y_pred contains classes not in y_true; balanced accuracy leaves them out.")
@@ -198,20 +130,63 @@ def balanced_accuracy_score(
     return (recalled - 1) / (n_classes - 1) if adjusted else recalled / n_classes
 
 
-@register("labels", True, aliases=("mcc",))
+@register("labels", True, of_counts=_balanced_accuracy)
+def balanced_accuracy_score(
+    y_true: Data, y_pred: Data, *, sample_weight: Data = None, adjusted: bool = False
+) -> float:
+    """The mean of the true classes' recalls.
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like of shape (n_samples,)
+        True and predicted labels.
+    sample_weight : array-like of shape (n_samples,), optional
+        What each row counts for.
+    adjusted : bool, default=False
+        Rescale so that guessing scores 0.
+
+    Returns
+    -------
+    float
+        At most 1; NaN if `y_true` has too few classes.
+
+    Examples
+    --------
+    >>> from fastml.metrics import balanced_accuracy_score
+    >>> balanced_accuracy_score([0, 0, 0, 1], [0, 0, 0, 0])
+    0.5
+    """
+    return _balanced_accuracy(read_targets(y_true, y_pred, sample_weight), adjusted)
+
+
+def _matthews(targets: Targets, zero_division: float = 0.0) -> float:
+    tn, fp, fn, tp = _rescaled(_single_label_cells(targets)).T
+    spread = _unlike_pairs(tp + fn) * _unlike_pairs(tp + fp)
+    if spread <= 0:
+        return zero_division
+    return min(max(float((tp * tn - fp * fn).sum()) / math.sqrt(spread), -1.0), 1.0)
+
+
+@register("labels", True, aliases=("mcc",), of_counts=_matthews)
 def matthews_corrcoef(y_true: Data, y_pred: Data, *, sample_weight: Data = None) -> float:
     """The correlation of true and predicted classes, from -1 to 1; 0 if either is constant.
 
     Parameters
     ----------
-    y_true, y_pred : array-like of shape (n_rows,)
+    y_true, y_pred : array-like of shape (n_samples,)
         True and predicted labels.
-    sample_weight : array-like of shape (n_rows,), optional
+    sample_weight : array-like of shape (n_samples,), optional
         What each row counts for.
 
     Returns
     -------
     float
+        The coefficient.
+
+    References
+    ----------
+    Gorodkin (2004). Comparing two K-category assignments by a K-category correlation coefficient.
+    Computational Biology and Chemistry 28.
 
     Examples
     --------
@@ -219,52 +194,16 @@ def matthews_corrcoef(y_true: Data, y_pred: Data, *, sample_weight: Data = None)
     >>> matthews_corrcoef([0, 0, 0, 0, 1, 1, 1, 1], [0, 0, 0, 1, 0, 1, 1, 1])
     0.5
     """
-    tn, fp, fn, tp = _rescaled(_single_label_cells(read_targets(y_true, y_pred, sample_weight))).T
-    spread = _unlike_pairs(tp + fn) * _unlike_pairs(tp + fp)
-    if spread <= 0:
-        return 0.0
-    return min(max(float((tp * tn - fp * fn).sum()) / math.sqrt(spread), -1.0), 1.0)
+    return _matthews(read_targets(y_true, y_pred, sample_weight))
 
 
-@register("labels", True)
-def cohen_kappa_score(
-    y1: Data,
-    y2: Data,
-    *,
-    labels: Data = None,
-    weights: Literal["linear", "quadratic"] | None = None,
-    sample_weight: Data = None,
-    replace_undefined_by: float = np.nan,
-) -> float:
-    """How far two raters agree beyond chance: 1 is always, 0 is no more than chance.
-
-    Parameters
-    ----------
-    y1, y2 : array-like of shape (n_rows,)
-        The two raters' labels.
-    labels : array-like, optional
-        The classes to count, in order; rows with any other are left out. By default, all that occur,
-        sorted. At most 32,768 classes.
-    weights : {"linear", "quadratic"}, optional
-        Penalise a disagreement by the distance between the two classes' positions, or by its square.
-    sample_weight : array-like of shape (n_rows,), optional
-        What each row counts for.
-    replace_undefined_by : float, default NaN
-        The answer, given with a warning, when chance alone would give no disagreement.
-
-    Returns
-    -------
-    float
-
-    Examples
-    --------
-    >>> from fastml.metrics import cohen_kappa_score
-    >>> cohen_kappa_score(["no", "no", "yes", "yes"], ["no", "yes", "yes", "yes"])
-    0.5
-    """
+def _kappa(targets: Targets, labels: Data, weights: str | None, replace_undefined_by: float) -> float:
     _PENALTY.check(weights, "weights", "cohen_kappa_score")
     _KAPPA.check(replace_undefined_by, "replace_undefined_by", "cohen_kappa_score")
-    table = _rescaled(_table(read_targets(y1, y2, sample_weight, ("y1", "y2")), labels, "y1"))
+    if weights is not None and labels is None:
+        labels = _declared_scale(targets)
+    table = _rescaled(chosen_table(targets, labels, "y1"))
+    warn_if_one_label(len(table))
     # A penalty depends on the distance alone, so each row of penalties is a window on one vector.
     distances = np.abs(np.arange(1.0 - len(table), len(table)))
     line = np.sign(distances) if weights is None else distances if weights == "linear" else distances**2
@@ -280,38 +219,76 @@ def cohen_kappa_score(
     return float(1 - np.einsum("ij,ij->", penalties, table) * first.sum() / by_chance)
 
 
-def _multilabel_error() -> ValueError:
-    return ValueError("This metric takes one label a row; indicator matrices are not supported.")
+@register("labels", True, of_counts=_kappa)
+def cohen_kappa_score(
+    y1: Data,
+    y2: Data,
+    *,
+    labels: Data = None,
+    weights: Literal["linear", "quadratic"] | None = None,
+    sample_weight: Data = None,
+    replace_undefined_by: float = np.nan,
+) -> float:
+    """How far two raters agree beyond chance: 1 is always, 0 is no more than chance.
+
+    Parameters
+    ----------
+    y1, y2 : array-like of shape (n_samples,)
+        The two raters' labels.
+    labels : array-like, optional
+        The classes to count, in order; rows with any other are left out. By default, all that occur,
+        sorted, or the whole scale of an ordered categorical. At most 32,768 classes.
+    weights : {"linear", "quadratic"}, optional
+        Penalise a disagreement by the distance between the two classes' positions, or by its square.
+    sample_weight : array-like of shape (n_samples,), optional
+        What each row counts for.
+    replace_undefined_by : float, default=NaN
+        The answer, given with a warning, when chance alone would give no disagreement.
+
+    Returns
+    -------
+    float
+        Kappa.
+
+    References
+    ----------
+    Cohen (1968). Weighted kappa. Psychological Bulletin 70.
+
+    Examples
+    --------
+    >>> from fastml.metrics import cohen_kappa_score
+    >>> cohen_kappa_score(["no", "no", "yes", "yes"], ["no", "yes", "yes", "yes"])
+    0.5
+    """
+    return _kappa(read_targets(y1, y2, sample_weight, ("y1", "y2")), labels, weights, replace_undefined_by)
+
+
+def _declared_scale(targets: Targets) -> list[Any] | None:
+    """The order of the classes that the raters' ordered categoricals declare, if there is one."""
+    if isinstance(targets, IndicatorPair) or not (scales := targets.scales):
+        return None
+    longest = max(scales, key=len)
+    agree = all(scale == tuple(filter(set(scale).__contains__, longest)) for scale in scales)
+    if not (agree and set(targets.per_class().labels.tolist()) <= set(longest)):
+        raise ValueError(
+            "A weighted kappa needs one order of all the classes, but the categories declare "
+            f"{' and '.join(sorted(map(str, scales)))}. Pass the order as `labels`."
+        )
+    return list(longest)
 
 
 def _single_label_cells(targets: Targets) -> Array:
     if isinstance(targets, IndicatorPair):
-        raise _multilabel_error()
-    return targets.per_class().cells
-
-
-def _table(targets: Targets, labels: Data, truth_name: str) -> Array:
-    """The confusion matrix of all the labels, or of the chosen ones in their order."""
-    if isinstance(targets, IndicatorPair):
-        raise _multilabel_error()
-    if labels is None:
-        return targets.confusion().table
-    chosen = read_chosen(labels)
-    if len(set(chosen.tolist())) < len(chosen):
-        raise ValueError(f"labels must be distinct, got {chosen}.")
-    confusion = targets.confusion(chosen)
-    places = encode(confusion.labels, chosen)
-    kept = places >= 0
-    table = empty_table(len(chosen), confusion.table.dtype)
-    table[np.ix_(places[kept], places[kept])] = confusion.table[np.ix_(kept, kept)]
-    if not table.any() and not targets.truth_has_any(chosen):
-        raise ValueError(f"None of the labels {chosen} occurs in {truth_name}; at least one must.")
-    return table
+        raise multilabel_error()
+    check_counted_coding(counts := targets.per_class())
+    warn_if_one_label(len(counts.labels))
+    return counts.cells
 
 
 def _right_and_wrong(targets: Targets) -> tuple[float, float]:
     if not isinstance(targets, IndicatorPair):
-        _, _, wrong, right = targets.per_class().cells.sum(axis=0).tolist()
+        check_counted_coding(counts := targets.per_class())
+        _, _, wrong, right = counts.cells.sum(axis=0).tolist()
         return float(right), float(wrong)
     _, fp, fn, _ = targets.per_row().T
     missed = (fp | fn) != 0
@@ -328,8 +305,7 @@ def _share(part: float, rest: float) -> float:
 
 def _rescaled(counts: Array) -> Array:
     """Counts over a power of two near their largest, which is exact and keeps products in range."""
-    rescaled: Array = np.ldexp(counts, -math.frexp(counts.max())[1])
-    return rescaled
+    return np.ldexp(counts, -math.frexp(counts.max())[1])
 
 
 def _unlike_pairs(sizes: Array) -> float:

@@ -11,14 +11,11 @@ from sklearn.metrics import adjusted_rand_score as adjusted_rand_score
 from sklearn.metrics import auc as auc
 from sklearn.metrics import calinski_harabasz_score as calinski_harabasz_score
 from sklearn.metrics import check_scoring as check_scoring
-from sklearn.metrics import class_likelihood_ratios as class_likelihood_ratios
 from sklearn.metrics import cluster as cluster
 from sklearn.metrics import completeness_score as completeness_score
 from sklearn.metrics import consensus_score as consensus_score
 from sklearn.metrics import coverage_error as coverage_error
 from sklearn.metrics import d2_absolute_error_score as d2_absolute_error_score
-from sklearn.metrics import d2_brier_score as d2_brier_score
-from sklearn.metrics import d2_log_loss_score as d2_log_loss_score
 from sklearn.metrics import d2_pinball_score as d2_pinball_score
 from sklearn.metrics import d2_tweedie_score as d2_tweedie_score
 from sklearn.metrics import davies_bouldin_score as davies_bouldin_score
@@ -28,11 +25,9 @@ from sklearn.metrics import euclidean_distances as euclidean_distances
 from sklearn.metrics import explained_variance_score as explained_variance_score
 from sklearn.metrics import fowlkes_mallows_score as fowlkes_mallows_score
 from sklearn.metrics import get_scorer_names as get_scorer_names
-from sklearn.metrics import hamming_loss as hamming_loss
 from sklearn.metrics import hinge_loss as hinge_loss
 from sklearn.metrics import homogeneity_completeness_v_measure as homogeneity_completeness_v_measure
 from sklearn.metrics import homogeneity_score as homogeneity_score
-from sklearn.metrics import jaccard_score as jaccard_score
 from sklearn.metrics import label_ranking_average_precision_score as label_ranking_average_precision_score
 from sklearn.metrics import label_ranking_loss as label_ranking_loss
 from sklearn.metrics import make_scorer as make_scorer
@@ -64,5 +59,4 @@ from sklearn.metrics import root_mean_squared_error as root_mean_squared_error
 from sklearn.metrics import root_mean_squared_log_error as root_mean_squared_log_error
 from sklearn.metrics import silhouette_samples as silhouette_samples
 from sklearn.metrics import silhouette_score as silhouette_score
-from sklearn.metrics import top_k_accuracy_score as top_k_accuracy_score
 from sklearn.metrics import v_measure_score as v_measure_score

@@ -7,9 +7,10 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from fastml._inputs.binary import positive_label
 from fastml._inputs.labels import common_dtype
 from fastml._inputs.parameters import NONE, Rule, one_of
-from fastml._inputs.targets import IndicatorPair, Targets, read_chosen, read_targets
+from fastml._inputs.targets import IndicatorPair, Targets, check_counted_coding, read_chosen
 from fastml._inputs.vectors import shown
 from fastml._primitives.counting.confusion import ClassCounts
 from fastml._primitives.counting.confusion_kernels import FN, FP, TN, TP
@@ -69,9 +70,10 @@ RATES = {
 
 def mcc(tn: Any, fp: Any, fn: Any, tp: Any) -> Any:
     """Matthews' correlation of two classes, from shares alone so that no product leaves float64's range."""
-    rates = [_ratio(a, a + b) for a, b in ((tp, fn), (tn, fp), (tp, fp), (tn, fn))]
-    errors = [_ratio(b, a + b) for a, b in ((tp, fn), (tn, fp), (tp, fp), (tn, fn))]
-    return np.sqrt(math.prod(rates)) - np.sqrt(math.prod(errors))
+    margins = (tp, fn), (tn, fp), (tp, fp), (tn, fn)
+    agreement = math.prod(_ratio(right, right + wrong) for right, wrong in margins)
+    disagreement = math.prod(_ratio(wrong, right + wrong) for right, wrong in margins)
+    return np.sqrt(agreement) - np.sqrt(disagreement)
 
 
 def lift(tn: Any, fp: Any, fn: Any, tp: Any) -> Any:
@@ -98,7 +100,7 @@ def f_score(beta: float, owner: str) -> Rate:
 
 
 class Selection(NamedTuple):
-    """The cells of the classes or rows that a rate covers, and how to make one figure of them."""
+    """The cells of the classes or rows that a rate covers, and how to make one number of them."""
 
     cells: Array  # one-dimensional when the classes are pooled, or there is only the positive one
     average: Average
@@ -130,22 +132,12 @@ class Selection(NamedTuple):
 
 
 def select(
-    owner: str,
-    y_true: Data,
-    y_pred: Data,
-    labels: Data,
-    pos_label: Any,
-    average: Average,
-    sample_weight: Data,
-    zero_division: ZeroDivision,
+    owner: str, targets: Targets, labels: Data, pos_label: Any, average: Average, zero_division: ZeroDivision
 ) -> Selection:
-    """Check a rate's arguments, count, and choose what `average` covers."""
+    """Check a rate's options, count, and choose what `average` covers."""
     _AVERAGE.check(average, "average", owner)
     ZERO_DIVISION.check(zero_division, "zero_division", owner)
-    targets = read_targets(y_true, y_pred, sample_weight)
-    if average == "binary":
-        return Selection(_positive_cells(targets, pos_label), average)
-    if pos_label not in (None, 1):
+    if average != "binary" and pos_label not in (None, 1):
         warn(
             f"pos_label={shown(pos_label)} is ignored with average={average!r}. "
             "To score one class, pass it in `labels`."
@@ -153,7 +145,12 @@ def select(
     if average == "samples":
         cells, weights = row_cells(targets, labels)
         return Selection(cells, average, weights)
-    return over_classes(class_cells(targets, targets.per_class(), labels), average)
+    counts = targets.per_class()
+    # A name that scikit-learn has must accept what it accepts.
+    check_counted_coding(counts, labels, refuse=owner == "specificity_score")
+    if average == "binary":
+        return Selection(_positive_cells(targets, counts, pos_label), average)
+    return over_classes(class_cells(targets, counts, labels), average)
 
 
 def over_classes(cells: Array, average: Average) -> Selection:
@@ -166,8 +163,7 @@ def over_classes(cells: Array, average: Average) -> Selection:
 def supports(cells: Array) -> Array:
     """The true rows of each class."""
     _, _, fn, tp = cells.T
-    support: Array = fn + tp
-    return support
+    return fn + tp
 
 
 def class_cells(targets: Targets, counts: ClassCounts, labels: Data) -> Array:
@@ -180,14 +176,13 @@ def class_cells(targets: Targets, counts: ClassCounts, labels: Data) -> Array:
     else:
         common_dtype(y_true=counts.labels, labels=chosen)
         places = encode(chosen, counts.labels)
-    cells: Array = np.vstack([counts.cells, _absent(counts)])[np.maximum(places, -1)]
-    return cells
+    return np.vstack([counts.cells, _absent(counts)])[np.maximum(places, -1)]
 
 
 def row_cells(targets: Targets, labels: Data) -> tuple[Array, Array | None]:
     """The unweighted cells of each row, and the rows' weights."""
     if not isinstance(targets, IndicatorPair):
-        raise ValueError("Figures for each sample need multilabel targets, given as indicator matrices.")
+        raise ValueError("Metrics of each sample need multilabel targets, given as indicator matrices.")
     return targets.per_row(None if labels is None else read_chosen(labels)), targets.weights
 
 
@@ -195,8 +190,7 @@ def _absent(counts: ClassCounts) -> Array:
     return np.array([counts.cells[0].sum(), 0, 0, 0], counts.cells.dtype)
 
 
-def _positive_cells(targets: Targets, pos_label: Any) -> Array:
-    counts = targets.per_class()
+def _positive_cells(targets: Targets, counts: ClassCounts, pos_label: Any) -> Array:
     if (multilabel := isinstance(targets, IndicatorPair)) or len(counts.labels) > 2:
         found = "are multilabel" if multilabel else f"have {len(counts.labels)} classes"
         others = "'micro', 'macro', 'weighted'" + ", 'samples'" * multilabel
@@ -204,13 +198,9 @@ def _positive_cells(targets: Targets, pos_label: Any) -> Array:
             f"average='binary' needs two classes, but the targets {found}. Use {others} or None."
         )
     present = counts.labels.tolist()
-    positive = pos_label.item() if isinstance(pos_label, np.generic) else pos_label
-    if positive in present:
-        cells: Array = counts.cells[present.index(positive)]
-        return cells
-    if len(present) == 2 or pos_label is None:
-        raise ValueError(f"pos_label={shown(pos_label)} is not one of the labels, which are {present}.")
-    return _absent(counts)
+    if len(present) == 2 or pos_label is None:  # beside a lone class, scikit-learn takes any label
+        pos_label = positive_label(present, pos_label)
+    return counts.cells[present.index(pos_label)] if pos_label in present else _absent(counts)
 
 
 def _mean(values: Array, weights: Array | None) -> float:

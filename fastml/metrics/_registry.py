@@ -4,12 +4,13 @@ A metric enters by wearing `register`, so importing `fastml.metrics` fills the t
 """
 
 import inspect
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal, TypeAlias, TypeVar
 
 from fastml._inputs.parameters import InvalidParameterError
-from fastml._inputs.targets import Targets
 from fastml.metrics._areas import average_precision_score, roc_auc_score
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -37,18 +38,22 @@ class Metric:
 
     def takes(self, option: str) -> bool:
         """Whether the function has this keyword."""
-        return option in self.function.__kwdefaults__ or option in inspect.signature(self.function).parameters
+        return (
+            option in (self.function.__kwdefaults__ or ())
+            or option in inspect.signature(self.function).parameters
+        )
 
-    def all_options(self, options: Mapping[str, Any]) -> dict[str, Any]:
-        """These options over the fixed ones and the function's defaults, the weights aside."""
-        merged = {**self.function.__kwdefaults__, **self.options, **options}
-        del merged["sample_weight"]
-        return merged
-
-    def from_counts(self, targets: Targets, **options: Any) -> Any:
-        """The value of a label metric on rows that are already read, or counted."""
-        assert self.of_counts is not None
-        return self.of_counts(targets, **self.all_options(options))
+    def bound(self, options: Mapping[str, Any], *, undefined_is_nan: bool = False) -> Callable[..., Any]:
+        """`of_counts` or `of_rows`, given these options over the fixed ones and the function's defaults."""
+        compute = self.of_counts or self.of_rows
+        assert compute is not None
+        if unknown := [option for option in options if not self.takes(option)]:
+            raise TypeError(f"{self.function.__name__}() got an unexpected keyword argument {unknown[0]!r}")
+        defaults = {**self.function.__kwdefaults__, **self.options}
+        del defaults["sample_weight"]
+        if undefined_is_nan and "zero_division" in inspect.signature(compute).parameters:
+            defaults["zero_division"] = math.nan
+        return partial(compute, **{**defaults, **options})
 
     def scorer(self, **options: Any) -> Any:
         """A scikit-learn scorer, for which greater is always better: it negates a loss."""

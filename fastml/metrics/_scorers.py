@@ -1,7 +1,8 @@
 """scikit-learn's named scorers, computed by our metrics."""
 
-from importlib import import_module
 from typing import Any
+
+from fastml.metrics._registry import find
 
 _RANKED = {"response_method": ("decision_function", "predict_proba")}
 _PROBABLE = {"response_method": "predict_proba"}
@@ -29,14 +30,15 @@ RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
 
 
 def get_scorer(scoring: Any) -> Any:
-    """The scorer that scikit-learn knows by a name, on our metric where we have one.
+    """A scikit-learn scorer by its name, on our metric where we have one.
 
     Nothing is patched: pass the result as ``scoring=``.
 
     Parameters
     ----------
     scoring : str, callable or None
-        Any name in ``get_scorer_names()``. A callable or None is returned as it is.
+        Any name in ``get_scorer_names()``, or that of any metric of ours, such as ``"specificity"``. A
+        loss is negated, with or without "neg_" in its name. A callable or None is returned as it is.
 
     Returns
     -------
@@ -51,9 +53,8 @@ def get_scorer(scoring: Any) -> Any:
     >>> get_scorer("roc_auc")(LogisticRegression().fit(X, y), X, y)
     0.75
     """
+    if isinstance(scoring, str) and (metric := find(scoring)) and metric.greater_is_better is not None:
+        return metric.scorer()
     import sklearn.metrics
 
-    if not isinstance(scoring, str) or scoring not in RECIPES:
-        return sklearn.metrics.get_scorer(scoring)
-    metric, options = RECIPES[scoring]
-    return sklearn.metrics.make_scorer(getattr(import_module("fastml.metrics"), metric), **options)
+    return sklearn.metrics.get_scorer(scoring)

@@ -1,3 +1,4 @@
+import pickle
 from functools import partial
 
 import numpy as np
@@ -8,6 +9,7 @@ from sklearn import metrics as reference
 from sklearn.exceptions import UndefinedMetricWarning
 
 import fastml
+from benchmarks import coverage_bootstrap
 from fastml import metrics
 from fastml.metrics import bootstrap
 from fastml.metrics._bootstrap.resampling import resample
@@ -41,10 +43,13 @@ CALLS = [
     ("f1_score", LABELS, PROBABILITIES > 0.3, {"average": "macro"}),
     ("matthews_corrcoef", THREE, PROBABILITIES.argmax(axis=1), {}),
     ("cohen_kappa_score", THREE, PROBABILITIES.argmax(axis=1), {"weights": "linear"}),
+    ("jaccard_score", THREE, PROBABILITIES.argmax(axis=1), {"average": "macro"}),
+    ("top_k_accuracy_score", THREE, PROBABILITIES, {}),
     ("confusion_matrix", TWO, SCORES > 0, {}),
 ]
 
 
+@pytest.mark.filterwarnings("ignore:The bootstrap gives no interval")
 @pytest.mark.parametrize(
     "design", [{}, {"sample_weight": WEIGHTS, "groups": GROUPS}], ids=["plain", "survey"]
 )
@@ -53,10 +58,10 @@ def test_each_sample_is_scikit_learns_metric_of_the_drawn_rows(name, y_true, y_s
     if options.get("multi_class") == "ovo":
         design = {**design, "sample_weight": None}
     ours, theirs = (
-        bootstrap(getattr(module, name), y_true, y_score, n_resamples=5, random_state=1, **design, **options)
-        for module in (metrics, reference)
+        bootstrap(metric, y_true, y_score, n_resamples=5, random_state=1, **design, **options)
+        for metric in (name, lambda *data, **given: getattr(reference, name)(*data, **given))
     )
-    for field in ("estimate", "low", "high", "samples"):
+    for field in ("estimate", "samples"):
         np.testing.assert_allclose(getattr(ours, field), getattr(theirs, field), rtol=1e-10)
 
 
@@ -100,10 +105,73 @@ def test_the_best_threshold_has_an_interval():
 
 
 def test_resamples_that_lack_a_class_are_left_out():
+    y = np.arange(200) < 5
     with pytest.warns(UndefinedMetricWarning, match="of 1000 resamples"):
-        result = bootstrap("roc_auc", [0, 0, 0, 1], [1, 2, 3, 4], random_state=0)
-    assert (result.low, result.high) == (1, 1)
-    assert np.isnan(result.samples).mean() == pytest.approx(0.75**4 + 0.25**4, abs=0.05)
+        result = bootstrap("recall", y, np.arange(200) < 3, random_state=0)
+    assert (result.estimate, result.reason) == (0.6, None)
+    assert result.low < 0.24
+    assert result.high > 0.88  # Wilson's limits
+    assert 0 < np.isnan(result.samples).mean() < 0.02
+
+
+@pytest.mark.parametrize(
+    ("metric", "y_true", "y_score", "estimate", "reason"),
+    [
+        ("roc_auc", [0, 1] * 30, [0.1, 0.9] * 30, 1, "same value"),
+        ("recall", [1] * 3 + [0] * 97, [1] * 3 + [0] * 97, 1, "lack a class"),
+        ("roc_auc", [1] * 4 + [0] * 96, [1, 2] * 50, 0.5, "4 independent rows"),
+        ("precision", [0, 1] * 30, [0] * 60, np.nan, "undefined on these rows"),
+        ("mcc", [0, 1] * 30, [0] * 60, np.nan, "undefined on these rows"),
+    ],
+)
+def test_no_interval_is_given_where_resamples_cannot_show_one(metric, y_true, y_score, estimate, reason):
+    with pytest.warns(UndefinedMetricWarning, match=reason):
+        result = bootstrap(metric, y_true, y_score, random_state=0)
+    np.testing.assert_equal([result.estimate, result.low, result.high], [estimate, np.nan, np.nan])
+    assert reason in result.reason
+    assert not (result.samples == 0).all()
+
+
+def test_a_class_without_errors_still_counts_in_the_interval():
+    y = np.arange(1000) < 10
+    result = bootstrap("balanced_accuracy", y, np.arange(1000) < 20, random_state=0)
+    assert result.low == pytest.approx((10 / (10 + 1.96**2) + 980 / 990) / 2, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("title", "metric"),
+    [
+        ("100 rows, 50% positive", "roc_auc"),
+        ("about 10 positives, AUC 0.95", "roc_auc"),
+        ("AUC 0.99, 200 rows", "roc_auc"),
+        ("groups of very unequal size", "roc_auc"),
+        ("thinned, about one false positive", "accuracy"),
+    ],
+)
+def test_intervals_cover(title, metric):
+    missed, withheld = coverage_bootstrap.simulate(coverage_bootstrap.CASES[title], metric, 150, 128)
+    assert withheld < 0.15
+    assert missed / (1 - withheld) <= 0.07
+
+
+def test_a_negated_name_negates_the_interval():
+    loss, negated = (
+        bootstrap(name, THREE, PROBABILITIES, random_state=0) for name in ("log_loss", "neg_log_loss")
+    )
+    assert (negated.estimate, negated.low, negated.high) == (-loss.estimate, -loss.high, -loss.low)
+
+
+def test_a_random_state_draws_as_a_generator_of_the_same_bits_does():
+    seeds = np.random.RandomState(np.random.MT19937(1)), np.random.Generator(np.random.MT19937(1))
+    np.testing.assert_array_equal(
+        *(bootstrap("roc_auc", TWO, SCORES, random_state=seed).samples for seed in seeds)
+    )
+
+
+def test_a_result_stored_without_a_reason_has_none():
+    result = bootstrap("roc_auc", TWO, SCORES, random_state=0)
+    del vars(result)["reason"]
+    assert pickle.loads(pickle.dumps(result)).reason is None
 
 
 @pytest.mark.parametrize(

@@ -18,8 +18,6 @@ from sklearn.exceptions import UndefinedMetricWarning
 import fastml
 from fastml import metrics
 
-pytestmark = pytest.mark.filterwarnings("ignore")
-
 NAMES = [
     np.arange(6),
     np.array([-1, 1, 7, 10**12, -(10**15), 3]),
@@ -52,14 +50,22 @@ def multilabel(draw):
     return truth, guess, draw(weights_for(n_rows)), draw(st.sampled_from([None, [1, 0], [1]]))
 
 
+def with_warnings(function, *data, **options):
+    """The answer, and the kinds of warning that came with it, NumPy's aside."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        answer = function(*data, **options)
+    return answer, {warning.category for warning in caught} - {RuntimeWarning}
+
+
 def agree(name, *data, **options):
     try:
-        expected = getattr(theirs, name)(*data, **options)
+        expected, their_warnings = with_warnings(getattr(theirs, name), *data, **options)
     except ValueError:
         with pytest.raises(ValueError):
-            getattr(metrics, name)(*data, **options)
+            with_warnings(getattr(metrics, name), *data, **options)
         return
-    found = getattr(metrics, name)(*data, **options)
+    found, our_warnings = with_warnings(getattr(metrics, name), *data, **options)
+    assert our_warnings == their_warnings
     assert isinstance(expected, type(found))  # scikit-learn 1.9 gives some floats as np.float64
     for ours, other in zip(found, expected) if isinstance(found, tuple) else [(found, expected)]:
         assert np.shape(ours) == np.shape(other)
@@ -75,10 +81,11 @@ def test_matrices(either_path, case, normalize):
 
 
 @given(single_label(), st.sampled_from([None, "linear", "quadratic"]), st.booleans())
-def test_figures_of_all_classes(either_path, case, penalty, normalize):
+def test_metrics_of_all_classes(either_path, case, penalty, normalize):
     *data, weights, labels = case
     agree("accuracy_score", *data, sample_weight=weights, normalize=normalize)
     agree("zero_one_loss", *data, sample_weight=weights, normalize=normalize)
+    agree("hamming_loss", *data, sample_weight=weights)
     agree("balanced_accuracy_score", *data, sample_weight=weights)
     agree("matthews_corrcoef", *data, sample_weight=weights)
     agree("cohen_kappa_score", *data, sample_weight=weights, labels=labels, weights=penalty)
@@ -96,9 +103,11 @@ def test_averages(either_path, case, average, zero_division, beta):
         weights = weights + 1  # scikit-learn takes a row of no weight to be undefined
     options = {"sample_weight": weights, "labels": labels, "average": average, "zero_division": zero_division}
     agree("precision_recall_fscore_support", *data, beta=beta, **options)
+    if zero_division in ("warn", 0, 1):
+        agree("jaccard_score", *data, **options)
 
 
-@pytest.mark.parametrize("name", ["precision_score", "recall_score", "f1_score"])
+@pytest.mark.parametrize("name", ["precision_score", "recall_score", "f1_score", "jaccard_score"])
 @given(single_label(most=2))
 def test_two_classes(either_path, name, case):
     truth, guess, weights, _ = case

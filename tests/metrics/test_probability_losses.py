@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import arrays
 from sklearn import metrics as theirs
 
 from fastml import metrics
-from fastml.metrics._losses.losses import row_losses
+from fastml.metrics._registry import find
 
 LOSSES = ["log_loss", "brier_score_loss"]
 
@@ -33,7 +33,7 @@ def test_agrees_with_scikit_learn(either_path, name, form, data):
         getattr(module, name)(*arguments, sample_weight=weights) for module in (metrics, theirs)
     )
     assert ours == pytest.approx(expected, rel=1e-12)
-    by_row = row_losses(getattr(metrics, name), *arguments)
+    by_row = find(name).bound({})(*arguments)
     assert np.average(by_row, weights=weights) == pytest.approx(expected, rel=1e-12)
 
 
@@ -54,7 +54,7 @@ def test_float32_is_summed_in_float64():
 def test_labels_supply_the_absent_classes():
     assert metrics.log_loss(["b"], [[0.2, 0.5, 0.3]], labels=["a", "b", "c"]) == pytest.approx(math.log(2))
     assert metrics.log_loss([1, 1], [0.25, 1], labels=[0, 1], normalize=False) == pytest.approx(math.log(4))
-    with pytest.warns(UserWarning, match="sorted order"):
+    with pytest.raises(ValueError, match="must be sorted"):
         metrics.log_loss([0, 1], [0.5, 0.5], labels=[1, 0])
 
 

@@ -1,10 +1,11 @@
-"""True against predicted labels, summed up so that no figure needs the rows again.
+"""True against predicted labels, summed up so that no metric needs the rows again.
 
 Each chunk finds its own labels and counts them while it is in cache; summaries merge by label.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, TypeVar
 
 import numpy as np
@@ -21,7 +22,7 @@ from fastml._runtime.types import Array, Data
 MAX_CLASSES = 1 << 15
 
 _CHUNK_TABLE_CELLS = 1 << 17  # a larger table costs more to clear and merge than its chunk to count
-_CHUNKS_AT_ONCE = 32
+_MAX_TASKS = 128
 _SHARED_TABLE_ROWS = 1 << 21
 
 # Some rows' true and predicted labels: frozen, of one dtype, none of them NaN.
@@ -47,6 +48,12 @@ class Confusion:
         cells = np.zeros((len(self.labels), 4), self.table.dtype)
         kernels.split_table(frozen(self.table), cells)
         return ClassCounts(self.labels, cells)
+
+    def without_truth(self, label: Any) -> "Confusion":
+        """The unweighted counts of the rows whose true label is another."""
+        table = self.table * np.array([other != label for other in self.labels.tolist()])[:, None]
+        seen = table.any(axis=0) | table.any(axis=1)
+        return Confusion(self.labels[seen], table[np.ix_(seen, seen)])
 
     def absorb(self, other: "Confusion") -> bool:
         """Add another's counts in place, unless that takes a new label or dtype. Returns whether it did."""
@@ -88,7 +95,7 @@ def count_classes(read: ReadPair, n_rows: int, weights: Array | None) -> ClassCo
         kernels.tally_cells(*coded, part, seen, cells)
         return _completed(labels[seen], cells[seen])
 
-    return _fold(count, _merge_classes, n_rows)
+    return _reduce(count, _merge_classes, n_rows)
 
 
 def count_confusion(read: ReadPair, n_rows: int, weights: Array | None) -> Confusion:
@@ -107,11 +114,11 @@ def count_confusion(read: ReadPair, n_rows: int, weights: Array | None) -> Confu
         return Confusion(labels, table) if seen.all() else Confusion(labels[seen], table[np.ix_(seen, seen)])
 
     def merge(parts: Sequence[Confusion]) -> Confusion:
-        if len(np.unique(np.concatenate([part.labels for part in parts]))) > most:
+        if len(_united([part.labels for part in parts])[0]) > most:
             raise ManyClassesError
         return merge_confusions(parts)
 
-    return _fold(count, merge, n_rows)
+    return _reduce(count, merge, n_rows)
 
 
 def count_among(read: ReadPair, n_rows: int, weights: Array | None, labels: Array) -> Confusion:
@@ -216,17 +223,19 @@ def _completed(labels: Array, cells: Array) -> ClassCounts:
     return ClassCounts(labels, cells)
 
 
-def _fold(
+def _reduce(
     count: Callable[[slice], Summary], merge: Callable[[Sequence[Summary]], Summary], n_rows: int
 ) -> Summary:
-    """Count the chunks on threads and merge them in order, a bounded number at a time."""
+    """Count the chunks on threads and merge them in order. A task merges its own, which bounds memory."""
     chunks = row_chunks(n_rows)
     if len(chunks) == 1:
         return count(chunks[0])
-    merged: list[Summary] = []
-    for start in range(0, len(chunks), _CHUNKS_AT_ONCE):
-        merged = [merge(merged + run(count, chunks[start : start + _CHUNKS_AT_ONCE]))]
-    return merged[0]
+    step = -(-len(chunks) // _MAX_TASKS)
+
+    def count_run(start: int) -> Summary:
+        return reduce(lambda total, part: merge([total, part]), map(count, chunks[start : start + step]))
+
+    return merge(run(count_run, range(0, len(chunks), step)))
 
 
 def _merge_classes(parts: Sequence[ClassCounts]) -> ClassCounts:
@@ -243,5 +252,5 @@ def _united(each: Sequence[Array]) -> tuple[Array, list[Any]]:
     if len(set(map(len, each))) == 1 and (joined.reshape(len(each), -1) == each[0]).all():
         return each[0], [slice(None)] * len(each)
     labels, codes = factorize(joined)
-    places = np.split(codes, np.cumsum([len(own) for own in each[:-1]]))
+    places = np.split(codes, np.cumsum([len(labels) for labels in each[:-1]]))
     return labels, [slice(None) if len(place) == len(labels) else place for place in places]

@@ -60,15 +60,31 @@ def joint_range(truth: Array, guess: Array) -> tuple[Any, Any]:
     return lowest, highest
 
 
+@kernel(inline=True)
+def _position(label: Any, lowest: np.uint64, seen: Array) -> np.uint64:
+    """Held in range, since another thread may have refilled the labels after their range was found."""
+    return min(np.uint64(label) - lowest, np.uint64(len(seen) - 1))
+
+
 @kernel
 def tally_table(
     truth: Array, guess: Array, lowest: np.uint64, weights: Array | None, seen: Array, table: Array
 ) -> None:
     """Add each row to its cell. `seen` tells a class without weight from one without rows."""
     for i in range(len(truth)):
-        row, column = np.uint64(truth[i]) - lowest, np.uint64(guess[i]) - lowest
-        seen[row] = seen[column] = True
-        table[row, column] += 1 if weights is None else weights[i]
+        row, column = _position(truth[i], lowest, seen), _position(guess[i], lowest, seen)
+        if weights is None:
+            table[row, column] += 1
+        else:
+            seen[row] = seen[column] = True
+            table[row, column] += weights[i]
+    if weights is None:
+        for i in range(len(seen)):
+            n_true = 0
+            for j in range(len(seen)):
+                n_true += table[i, j]
+                seen[j] |= table[i, j] != 0
+            seen[i] |= n_true != 0
 
 
 @kernel
@@ -77,7 +93,7 @@ def tally_cells(
 ) -> None:
     """Add each row to its two classes. To save a branch, hits also land in the `TN` column."""
     for i in range(len(truth)):
-        actual, guessed = np.uint64(truth[i]) - lowest, np.uint64(guess[i]) - lowest
+        actual, guessed = _position(truth[i], lowest, seen), _position(guess[i], lowest, seen)
         seen[actual] = seen[guessed] = True
         weight = 1 if weights is None else weights[i]
         cells[actual, np.uint64(FN + (actual == guessed))] += weight
@@ -147,14 +163,21 @@ def tally_sparse_indicators(
     cells: Array,
 ) -> None:
     """Merge the sorted columns of two CSR patterns, row by row. The `TN` column is left alone."""
-    past = 1 << 62
+    last, past = np.uint64(len(cells) - 1), np.uint64(1 << 62)
     for i in range(len(true_starts) - 1):
         weight = 1 if weights is None else weights[i]
-        a, b = np.int64(true_starts[i]), np.int64(guess_starts[i])
-        while (a < true_starts[i + 1]) | (b < guess_starts[i + 1]):
-            actual = true_columns[a] if a < true_starts[i + 1] else past
-            guessed = guess_columns[b] if b < guess_starts[i + 1] else past
+        a, a_stop = _row_bounds(true_starts, i, true_columns)
+        b, b_stop = _row_bounds(guess_starts, i, guess_columns)
+        while (a < a_stop) | (b < b_stop):
+            actual = np.uint64(true_columns[a]) % past if a < a_stop else past
+            guessed = np.uint64(guess_columns[b]) % past if b < b_stop else past
             is_true, is_guessed = actual <= guessed, guessed <= actual
-            cells[i if by_row else min(actual, guessed), 2 * is_true + is_guessed] += weight
+            cells[np.uint64(i) if by_row else min(actual, guessed, last), 2 * is_true + is_guessed] += weight
             a += is_true
             b += is_guessed
+
+
+@kernel(inline=True)
+def _row_bounds(starts: Array, row: int, columns: Array) -> tuple[int, int]:
+    """Held in range, since the arrays of a sparse matrix are its user's to edit."""
+    return max(np.int64(starts[row]), 0), min(np.int64(starts[row + 1]), len(columns))

@@ -23,14 +23,14 @@ def find_second(labels: Array) -> int:
     return -1 if strays else second
 
 
-def two_levels(labels: Array) -> list[Any] | None:
+def two_labels(labels: Array) -> list[Any] | None:
     """The sorted distinct values of a numeric array if there are one or two, else None."""
     if len(labels) <= scaled_size(CHUNK_VALUES):
         second = find_second(frozen(labels)) if len(labels) else -1
         return None if second < 0 else sorted({labels.item(0), labels.item(second)})
-    levels: set[Any] = set()
-    for found in run(lambda part: two_levels(labels[part]), row_chunks(len(labels))):
+    distinct: set[Any] = set()
+    for found in run(lambda part: two_labels(labels[part]), row_chunks(len(labels))):
         if found is None:
             return None
-        levels.update(found)
-    return sorted(levels) if len(levels) < 3 else None
+        distinct.update(found)
+    return sorted(distinct) if len(distinct) < 3 else None

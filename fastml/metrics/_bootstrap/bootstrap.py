@@ -1,6 +1,5 @@
 """The bootstrap interval of a metric."""
 
-import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -9,24 +8,19 @@ from typing import Any
 import numpy as np
 
 from fastml._inputs.binary import in_safe_range
-from fastml._inputs.parameters import CALLABLE, RANDOM_STATE, instance, integer, one_of, real
+from fastml._inputs.parameters import RANDOM_STATE, integer, real
 from fastml._inputs.slices import read_groups
 from fastml._inputs.vectors import read_weights
 from fastml._runtime.limits import refuse_oversize
 from fastml._runtime.pool import thread_count, threads
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import silenced, warn_undefined
-from fastml.metrics._bootstrap.resampling import Statistic, resample
-from fastml.metrics._bootstrap.statistics import STATISTICS, Job
+from fastml.metrics._bootstrap.limits import confidence_limits
+from fastml.metrics._bootstrap.resampling import resample
+from fastml.metrics._bootstrap.statistics import Job, plan_for
+from fastml.metrics._registry import find, lookup
 
-_BY_NAME = {
-    name: metric
-    for metric in STATISTICS
-    for name in (metric.__name__.removesuffix("_score"), metric.__name__)
-}
-_METRIC = CALLABLE | one_of(*_BY_NAME)
 _N_RESAMPLES = integer(2, 10**8)
-_SEED = RANDOM_STATE | instance("a Generator", np.random.Generator)
 
 
 @dataclass(frozen=True)
@@ -36,11 +30,13 @@ class BootstrapResult:
     estimate: Any
     """The metric on the rows as they are."""
     low: Any
-    """The lower limit of the percentile interval."""
+    """The lower limit of the interval; NaN where the resamples can't show the uncertainty."""
     high: Any
     """Its upper limit."""
     samples: Array = field(repr=False)
-    """The metric on each resample."""
+    """The metric on each resample; NaN where it is undefined."""
+    reason: str | None = None
+    """Why the limits, or some of them, are NaN."""
 
 
 def bootstrap(
@@ -55,7 +51,10 @@ def bootstrap(
     confidence: float = 0.95,
     **options: Any,
 ) -> BootstrapResult:
-    """The percentile bootstrap interval of a metric.
+    """The bootstrap interval of a metric.
+
+    It is the percentile interval, widened where few rows, groups or errors would make that too short.
+    Where resampling can't show the uncertainty, as when every resample is perfect, the limits are NaN.
 
     The rows are read and ranked once, and each resample is a count of draws for every row. The same
     seed draws the same rows whatever the metric, scores or thread count, so the `samples` of two
@@ -64,7 +63,7 @@ def bootstrap(
     Parameters
     ----------
     metric : function or str
-        One of our metrics that gives a number or a table, or its name, such as ``"roc_auc"``. Any
+        One of our metrics that gives a number or a table, or its name, such as ``"f1_macro"``. Any
         other function that gives numbers is simply called on each resample.
     y_true, y_score : array-like
         The metric's first two arguments: labels, and scores or predicted labels.
@@ -86,6 +85,12 @@ def bootstrap(
     BootstrapResult
         A resample on which the metric is undefined is NaN, and is left out with a warning.
 
+    References
+    ----------
+    Efron and Tibshirani (1993). An Introduction to the Bootstrap, chapter 13.
+
+    Hesterberg (2015). What teachers should know about the bootstrap. The American Statistician 69.
+
     Examples
     --------
     >>> from fastml.metrics import bootstrap, roc_auc_score
@@ -93,36 +98,47 @@ def bootstrap(
     >>> result.estimate, round(result.low, 1), round(result.high, 1)
     (0.75, 0.7, 0.8)
     """
-    _METRIC.check(metric, "metric", "bootstrap")
     _N_RESAMPLES.check(n_resamples, "n_resamples", "bootstrap")
-    _SEED.check(random_state, "random_state", "bootstrap")
+    RANDOM_STATE.check(random_state, "random_state", "bootstrap")
     real(0, 1, "neither").check(confidence, "confidence", "bootstrap")
-    function = _BY_NAME[metric] if isinstance(metric, str) else metric
-    if isinstance(function, partial) and not function.args:
-        options = function.keywords | options
-        function = function.func
-    if (bare := inspect.unwrap(function, stop=STATISTICS.__contains__)) in STATISTICS:
-        function = bare
+    if isinstance(metric, partial) and not metric.args:
+        metric, options = metric.func, metric.keywords | options
+    record = find(metric) or (None if callable(metric) else lookup(metric, "bootstrap"))
+    function: Any = metric
+    if record is not None:
+        undefined = {"zero_division": np.nan} if record.takes("zero_division") else {}
+        function, options = record.function, {**undefined, **record.options, **options}
 
     weighting = {} if sample_weight is None else {"sample_weight": sample_weight}
     estimate = _as_numbers(function(y_true, y_score, **weighting, **options), options)
     n_rows = np.shape(y_true)[0]
     weights = in_safe_range(read_weights(sample_weight, n_rows), rescale=False)
-    units = np.arange(n_rows) if groups is None else np.asarray(read_groups(groups, n_rows), np.int64)
+    units = np.arange(n_rows) if groups is None else np.array(read_groups(groups, n_rows), np.int64).clip(0)
     refuse_oversize(
-        16 * n_resamples * estimate.size, f"{n_resamples:,} resamples of {estimate.size:,} values"
+        48 * n_resamples * estimate.size, f"{n_resamples:,} resamples of {estimate.size:,} values"
     )
 
-    job = Job(function, y_true, y_score, weights, options, estimate, units)
-    seed = int(np.random.default_rng(random_state).integers(2**63))
+    job, n_units = Job(function, y_true, y_score, weights, options, estimate, units), int(units.max()) + 1
     # A user's own function need not be safe to call from two threads.
-    with silenced(), threads(thread_count() if function in STATISTICS else 1):
-        statistic = STATISTICS.get(function, _called_on_rows)(job)
-        samples = resample(statistic, int(units.max()) + 1, int(n_resamples), seed)
-    low, high = _percentiles(samples, confidence)
+    with silenced(), threads(thread_count() if record else 1), np.errstate(all="ignore"):
+        plan = plan_for(record, job)
+        samples = resample(plan.statistic, n_units, int(n_resamples), _seed(random_state))
+        if record is not None:  # the function may give 0 for what is undefined, as scikit-learn's does
+            strict = plan.statistic(np.ones((n_units, 1), np.uint8))[0]
+            estimate = np.where(np.isclose(strict, estimate, atol=0), estimate, strict)
+        low, high, reason = confidence_limits(job._replace(estimate=estimate), plan, samples, confidence)
+    if reason and np.isnan(low).all():
+        warn_undefined(f"The bootstrap gives no interval. {reason}")
+    elif n_undefined := np.isnan(samples[:, ~np.isnan(low)]).any(axis=1).sum():
+        warn_undefined(
+            f"The metric is undefined on {n_undefined} of {len(samples)} resamples, which lack a class; "
+            "the interval leaves them out."
+        )
+    if record is not None and record.negated:
+        estimate, low, high, samples = -estimate, -high, -low, -samples
     if estimate.ndim:
-        return BootstrapResult(estimate, low, high, samples)
-    return BootstrapResult(float(estimate), float(low), float(high), samples)
+        return BootstrapResult(estimate, low, high, samples, reason)
+    return BootstrapResult(float(estimate), float(low), float(high), samples, reason)
 
 
 def _as_numbers(answer: Any, options: dict[str, Any]) -> Array:
@@ -138,30 +154,7 @@ def _as_numbers(answer: Any, options: dict[str, Any]) -> Array:
     return np.array(answer, np.float64)
 
 
-def _called_on_rows(job: Job) -> Statistic:
-    from fastml._inputs.rows import take_rows  # slow to import
-
-    def score(drawn: Array) -> Any:
-        rows = np.arange(len(job.units)).repeat(drawn[job.units])
-        weighting = {} if job.weights is None else {"sample_weight": job.weights[rows]}
-        return job.metric(
-            take_rows(job.y_true, rows), take_rows(job.y_score, rows), **weighting, **job.options
-        )
-
-    return lambda draws: np.array([score(drawn) for drawn in draws.T], np.float64)
-
-
-def _percentiles(samples: Array, confidence: float) -> Array:
-    flat, tails = samples.reshape(len(samples), -1), [(1 - confidence) / 2, (1 + confidence) / 2]
-    undefined = np.isnan(flat)
-    known = ~undefined.all(axis=0)
-    if n_undefined := np.count_nonzero(undefined[:, known].any(axis=1)):
-        warn_undefined(
-            f"The metric is undefined on {n_undefined} of {len(samples)} resamples, which lack a class; "
-            "the interval leaves them out."
-        )
-    limits = np.full((2, flat.shape[1]), np.nan)
-    if known.any():
-        method: Any = "linear" if not np.isinf(flat).any() else "nearest"
-        limits[:, known] = np.nanquantile(flat[:, known], tails, axis=0, method=method)
-    return limits.reshape(2, *samples.shape[1:])
+def _seed(random_state: Any) -> int:
+    if isinstance(random_state, np.random.RandomState):  # which `default_rng` takes only from NumPy 2.2
+        return int(random_state.randint(2**64, dtype=np.uint64)) >> 1
+    return int(np.random.default_rng(random_state).integers(2**63))

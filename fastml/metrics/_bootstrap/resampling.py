@@ -11,7 +11,6 @@ import numpy as np
 
 from fastml._primitives.arrays.take import bounds_of
 from fastml._primitives.ranking.curves import auc_from, standardized
-from fastml._primitives.ranking.ranking import Ranking
 from fastml._primitives.ranking.scored_rows import Rows
 from fastml._runtime.arrays import frozen
 from fastml._runtime.pool import row_chunks, run, scaled_size
@@ -21,14 +20,14 @@ from fastml.metrics._bootstrap import resampling_kernels as kernels
 _BATCH_BYTES = 1 << 28
 _BLOCKS_AT_ONCE = 256
 
-# From the draws of a batch, a figure for each lane along the first axis.
+# From the draws of a batch, a value for each lane along the first axis.
 Statistic = Callable[[Array], Array]
 
 
 def resample(statistic: Statistic, n_units: int, n_resamples: int, seed: int) -> Array:
     """The statistic of each resample. The draws depend on nothing but the last three arguments."""
     block = 1 << kernels.BLOCK_BITS
-    remainder = [1 << bit for bit in range(kernels.BLOCK_BITS) if n_units >> bit & 1]
+    remainder = [1 << bit for bit in range(kernels.BLOCK_BITS) if (n_units >> bit) & 1]
     sizes = np.array([block] * (n_units // block) + remainder)
     starts = bounds_of(sizes)
 
@@ -40,8 +39,8 @@ def resample(statistic: Statistic, n_units: int, n_resamples: int, seed: int) ->
         draws = np.empty((n_units, -(-n_lanes // 8)), "<u8")  # 256 draws of a unit have a chance of 1e-507
         for first in range(0, len(sizes), _BLOCKS_AT_ONCE):
             last = min(first + _BLOCKS_AT_ONCE, len(sizes))
-            state, own = np.uint64(bits.random_raw()), frozen(quotas[:, first:last])
-            kernels.draw_in_blocks(state, sizes[first:last], own, draws[starts[first] : starts[last]])
+            state, shares = np.uint64(bits.random_raw()), frozen(quotas[:, first:last])
+            kernels.draw_in_blocks(state, sizes[first:last], shares, draws[starts[first] : starts[last]])
         with np.errstate(all="ignore"):
             return statistic(np.ascontiguousarray(draws.view(np.uint8)[:, :n_lanes]))
 
@@ -50,12 +49,21 @@ def resample(statistic: Statistic, n_units: int, n_resamples: int, seed: int) ->
     return np.concatenate(run(batch, batches))
 
 
+def effective_size(weights: Array) -> float:
+    """How many equal weights would give a mean the same variance (Kish); NaN if all are zero."""
+    return weights.sum() ** 2 / np.square(weights).sum()
+
+
 def sum_by_code(draws: Array, units: Array, codes: Array, n_codes: int, weights: Array) -> Array:
     """The drawn weight of each code, with a column for each lane."""
     table = np.zeros((n_codes, draws.shape[1]))
     for rows in row_chunks(len(units)):
-        own = frozen(units[rows], np.int64), frozen(codes[rows], np.int64), frozen(weights[rows], np.float64)
-        kernels.sum_lanes(draws, *own, table)
+        chunk = (
+            frozen(units[rows], np.int64),
+            frozen(codes[rows], np.int64),
+            frozen(weights[rows], np.float64),
+        )
+        kernels.sum_lanes(draws, *chunk, table)
     return table
 
 
@@ -71,10 +79,7 @@ class RankedUnits:
 
     @classmethod
     def of(cls, rows: Rows, units: Array) -> Self:
-        ranking = Ranking(rows, keep_rows=True)
-        assert ranking.rows is not None
-        places = np.concatenate([np.arange(b.place.start, b.place.stop)[::-1] for b in ranking.blocks])
-        order = ranking.rows[places]
+        order = np.argsort(rows.scores)[::-1]
         scores = rows.scores[order]
         weights = np.ones(len(order)) if rows.weights is None else rows.weights[order]
         ranks = np.append(0, (scores[1:] != scores[:-1]).cumsum())
@@ -82,10 +87,13 @@ class RankedUnits:
 
     def among(self, kept: Array) -> Self:
         """The ranking of the rows that are `kept`, a mask in their original order."""
-        own = kept[self.rows]
-        return type(self)(
-            self.rows[own], self.units[own], self.positive[own], self.weights[own], self.ranks[own]
-        )
+        at = kept[self.rows]
+        return type(self)(self.rows[at], self.units[at], self.positive[at], self.weights[at], self.ranks[at])
+
+    def rarer_size(self, positives_only: bool) -> float:
+        """The effective number of units that hold the positives or, if that is smaller, the negatives."""
+        sides = [self.positive] if positives_only else [self.positive, ~self.positive]
+        return np.min([effective_size(np.bincount(self.units, self.weights * side)) for side in sides])
 
     def area(self, *, precision: bool, max_fpr: float | None = None) -> Statistic:
         """The statistic whose two columns are the AUC or average precision, and the drawn positives."""

@@ -23,9 +23,9 @@ MISRANKED, PRECISION, PARTIAL_AREA = range(3)
 @kernel(inline=True)
 def _mixed(state: np.uint64) -> np.uint64:
     """The output function of SplitMix64 (Steele, Lea and Flood, 2014), whose state counts by `_GAMMA`."""
-    state = (state ^ state >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    state = (state ^ state >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return state ^ state >> np.uint64(31)
+    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return state ^ (state >> np.uint64(31))
 
 
 @kernel
@@ -44,9 +44,9 @@ def draw_in_blocks(state: np.uint64, sizes: Array, quotas: Array, draws: Array) 
                 whole, rest = divmod(quotas[lane, block], DRAWS_PER_WORD)
                 for _ in range(whole):
                     state += _GAMMA
-                    word = _mixed(state)
+                    bits = _mixed(state)
                     for j in range(DRAWS_PER_WORD):
-                        counts[word >> np.uint64(j * BLOCK_BITS) & mask] += one
+                        counts[(bits >> np.uint64(j * BLOCK_BITS)) & mask] += one
                 for _ in range(rest):
                     state += _GAMMA
                     counts[_mixed(state) & mask] += one
@@ -86,9 +86,9 @@ def walk_lanes(
 ) -> None:
     """Walk ranked rows from the top, adding a term to each lane's area wherever a row `closes` a step."""
     for i in range(len(units)):
-        unit, own, weight = np.uint64(units[i]), np.uint64(positive[i] * LANES), weights[i]
+        unit, side, weight = np.uint64(units[i]), np.uint64(positive[i] * LANES), weights[i]
         for lane in range(draws.shape[1]):
-            sums[own + np.uint64(lane)] += weight * draws[unit, lane]
+            sums[side + np.uint64(lane)] += weight * draws[unit, lane]
         if not closes[i]:
             continue
         if kind == MISRANKED:

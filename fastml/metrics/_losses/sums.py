@@ -52,7 +52,7 @@ def row_log_losses(truth: Array, scores: Array) -> Array:
         likelihoods = scores[np.arange(len(scores)), truth].astype(np.float64)
     else:
         likelihoods = np.where(truth, scores, np.subtract(1, scores, dtype=np.float64))
-    losses: Array = -np.log(likelihoods.clip(floor, 1 - floor))
+    losses = -np.log(likelihoods.clip(floor, 1 - floor))
     return losses.sum(axis=1, where=truth != 0) if truth.ndim == 2 else losses
 
 
@@ -60,7 +60,7 @@ def row_squared_errors(truth: Array, scores: Array) -> Array:
     """Each row's term of the squared error, over every column of the scores."""
     if truth.ndim < scores.ndim:
         truth = truth[:, None] == np.arange(scores.shape[1])
-    errors: Array = np.subtract(scores, truth, dtype=np.float64) ** 2
+    errors = np.subtract(scores, truth, dtype=np.float64) ** 2
     return errors if errors.ndim == 1 else errors.sum(axis=1)
 
 

@@ -1,0 +1,98 @@
+"""From resamples to confidence limits, or to the reason why they give none.
+
+The percentile interval is too short whenever the metric rests on few rows. So it is widened to take in
+a score interval, which follows the skew as Wilson's does, and the metric under a few imagined rows.
+"""
+
+from contextlib import suppress
+from statistics import NormalDist
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastml._inputs.labels import factorize_column, read_labels
+from fastml._runtime.types import Array, Data
+from fastml.metrics._bootstrap.resampling import effective_size
+from fastml.metrics._bootstrap.statistics import Job, Plan
+
+# The fewest effective units at which simulated intervals kept their coverage, with and without imagined rows.
+_FEWEST_UNITS = 5
+_FEWEST_UNAIDED = 20
+_MOST_UNDEFINED = 0.025  # more could fill a whole tail of the interval
+
+
+class Limits(NamedTuple):
+    low: Array
+    high: Array
+    reason: str | None
+
+
+def confidence_limits(job: Job, plan: Plan, samples: Array, confidence: float) -> Limits:
+    """Call it with NumPy's warnings off."""
+    from scipy.special import stdtrit
+
+    flat, estimate = samples.reshape(len(samples), -1), job.estimate.ravel()
+    n_units, where = _effective_units(job, plan.by_class)
+    fewest = _FEWEST_UNITS if plan.imagine else _FEWEST_UNAIDED
+    defined = np.count_nonzero(~np.isnan(flat), axis=0)
+    lowest, highest = np.fmin.reduce(flat), np.fmax.reduce(flat)
+    reasons = {
+        "The metric is undefined on these rows.": np.isnan(estimate),
+        f"The metric is undefined on over {_MOST_UNDEFINED:.1%} of resamples, which lack a class.": defined
+        < (1 - _MOST_UNDEFINED) * len(flat),
+        f"The metric rests on {n_units:.3g} independent rows or groups{where}, allowing for weights; "
+        f"resampling needs {fewest}.": np.full(len(estimate), n_units < fewest - 1e-9),
+        "Every resample gives the same value, so they don't show how other rows might differ.": highest
+        - lowest
+        <= 1e-12 * abs(estimate),
+    }
+    known = ~np.any(list(reasons.values()), axis=0)
+    limits = np.full((2, len(estimate)), np.nan)
+    if known.any():
+        tail = (1 + confidence) / 2
+        critical = stdtrit(min(n_units, len(flat)) - 1, tail) * np.sqrt(n_units / (n_units - 1))
+        candidates = np.full((4, len(estimate)), np.nan)
+        method: Any = "nearest" if np.isinf(flat).any() else "linear"
+        candidates[:2, known] = np.nanquantile(flat[:, known], [1 - tail, tail], axis=0, method=method)
+        candidates[2:, known] = _score_limits(estimate[known], flat[:, known], critical)
+        # Nothing says what range a metric has, but one that no resample takes past 0 or 1 ends there.
+        candidates = candidates.clip(
+            np.select([lowest >= 0, lowest >= -1], [0, -1], -np.inf), np.where(highest <= 1, 1, np.inf)
+        )
+        imagined = plan.imagine(NormalDist().inv_cdf(tail) ** 2) if plan.imagine else []
+        candidates = np.vstack([candidates, *map(np.ravel, imagined)])[:, known]
+        limits[:, known] = np.fmin.reduce(candidates), np.fmax.reduce(candidates)
+    low, high = limits.reshape(2, *samples.shape[1:])
+    found = [reason for reason, applies in reasons.items() if applies.any()]
+    return Limits(low, high, found[0] if found else None)
+
+
+def _score_limits(estimate: Array, samples: Array, critical: float) -> Array:
+    """The values within `critical` of their own standard errors from the estimate.
+
+    The variance is taken to change with the value as it does under exponential tilting, by the third
+    cumulant over the second. For a binomial share that gives nearly Wilson's interval.
+    """
+    deviations = samples - np.nanmean(samples, axis=0)
+    variance = np.nanmean(deviations**2, axis=0)
+    shift = critical**2 / 2 * np.nanmean(deviations**3, axis=0) / variance
+    return estimate + shift + np.array([[-1], [1]]) * np.sqrt(critical**2 * variance + shift**2)
+
+
+def _effective_units(job: Job, by_class: bool) -> tuple[float, str]:
+    """Kish's number of units: in all or, where the labels are of two classes, in the rarer."""
+    weights = job.row_weights()
+    overall = effective_size(np.bincount(job.units, weights))
+    if not by_class or (codes := _two_classes(job.y_true)) is None:
+        return overall, ""
+    return np.fmin.reduce(
+        [overall, *(effective_size(np.bincount(job.units, weights * (codes == code))) for code in (0, 1))]
+    ), " of the rarer class"
+
+
+def _two_classes(y_true: Data) -> Array | None:
+    """Each row's code, if that is what `y_true` holds. A user's own metric may take anything."""
+    with suppress(TypeError, ValueError):
+        classes, codes = factorize_column(read_labels(y_true, "y_true"))
+        return codes if len(classes) == 2 else None
+    return None
