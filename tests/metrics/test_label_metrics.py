@@ -282,7 +282,7 @@ def test_an_undefined_figure_warns_at_the_callers_line():
         ([0, 1], [0, 1], {"sample_weight": [1]}, "sample_weight has 1 rows"),
         ([0, 1], [0, 1], {"average": "mean"}, "'average' parameter"),
         ([0, 1], [0, 2], {"average": "binary"}, "have 3 classes"),
-        (["a", "b"], ["a", "b"], {"average": "binary"}, "pos_label=1 is not one of"),
+        (["a", "b"], ["a", "b"], {"average": "binary"}, "pos_label=1 is not among"),
     ],
 )
 def test_errors_name_the_argument_and_the_cause(either_path, truth, guess, options, message):
