@@ -1,6 +1,9 @@
 """The format version that every pickled accumulator and transformer carries."""
 
+from types import FunctionType
 from typing import Any
+
+from fastml._runtime.moved import restore_names
 
 FORMAT_VERSION = 1
 _KEY = "fastml_format"
@@ -22,9 +25,10 @@ class Stored:
 
 
 def publish(namespace: dict[str, Any]) -> None:
-    """Give a package's classes their public path, so that pickles outlive the layout of its files."""
+    """Give a package's classes and functions their public path, so that pickles outlive its layout."""
     package = namespace["__name__"]
     for name in namespace["__all__"]:
         value = namespace.get(name)
-        if isinstance(value, type) and value.__module__.startswith(f"{package}."):
+        if isinstance(value, type | FunctionType) and value.__module__.startswith(f"{package}."):
             value.__module__ = package
+    restore_names(package)

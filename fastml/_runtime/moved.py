@@ -1,0 +1,85 @@
+"""The private paths that pickles of version 0.1.0 name, translated to today's objects.
+
+A module that is gone is imported as a stand-in. One that still exists is given the names that left it.
+"""
+
+import sys
+from importlib import import_module
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+# For each package, its old private modules and the public functions that pickled under them.
+_FUNCTIONS = {
+    "dask": {
+        "_areas": "average_precision_score roc_auc_score",
+        "_confusion": "confusion_matrix confusion_matrix_at_thresholds",
+        "_evaluate": "evaluate",
+        "_fit": "fit",
+        "_stats": "describe quantiles",
+    },
+    "evaluation": {"_compare": "compare", "_evaluate": "evaluate"},
+    "feature_selection": {"_anova": "f_classif"},
+    "impute": {"_drop": "drop_missing"},
+    "integrations": {"_sklearn": "patch_sklearn unpatch_sklearn", "_warmup": "warmup"},
+    "metrics": {
+        "_agreement": "accuracy_score balanced_accuracy_score cohen_kappa_score confusion_matrix "
+        "matthews_corrcoef multilabel_confusion_matrix zero_one_loss",
+        "_areas": "average_precision_score roc_auc_score",
+        "_bootstrap": "bootstrap",
+        "_classification_report": "classification_report",
+        "_curves": "best_threshold confusion_matrix_at_thresholds precision_recall_curve roc_curve",
+        "_paired_tests": "delong_test mcnemar_test",
+        "_precision_recall": "f1_score fbeta_score precision_recall_fscore_support precision_score "
+        "recall_score specificity_score",
+        "_probability_losses": "brier_score_loss log_loss",
+        "_scorers": "get_scorer",
+    },
+    "model_selection": {
+        "_holdout": "train_test_split train_tune_test_split",
+        "_kfold": "fold_ids",
+        "_tuning": "tune_and_test",
+    },
+    "stats": {"_moments": "describe", "_quantiles": "quantiles"},
+}
+
+# Old module -> old name -> today's module and name.
+MOVED = {
+    f"fastml.{package}.{module}": {name: (f"fastml.{package}", name) for name in names.split()}
+    for package, modules in _FUNCTIONS.items()
+    for module, names in modules.items()
+}
+MOVED["fastml.integrations"] = {"PatchedFunction": (__name__, "_sklearn_function")}
+
+
+def _sklearn_function(package: str, name: str) -> Any:
+    """What a function that was pickled under the patch stood for."""
+    return getattr(import_module(f"sklearn.{package}"), name)
+
+
+def _fill(module: ModuleType) -> None:
+    for old_name, (home, name) in MOVED[module.__name__].items():
+        setattr(module, old_name, getattr(import_module(home), name))
+
+
+def restore_names(package: str) -> None:
+    """Give the modules that a package has just imported, and the package itself, their old names."""
+    for path in MOVED:
+        if f"{path}.".startswith(f"{package}.") and path in sys.modules:
+            _fill(sys.modules[path])
+
+
+class _StandIns:
+    """The last finder that an import asks, so it sees only the modules that no longer exist."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        return ModuleSpec(name, self, is_package=True) if name in MOVED else None  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        _fill(module)
+
+
+sys.meta_path.append(_StandIns())
