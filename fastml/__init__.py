@@ -7,7 +7,7 @@ from fastml._runtime.pool import threads
 
 if TYPE_CHECKING:
     from fastml.evaluation import Comparison, Evaluation, Evaluator, compare, evaluate
-    from fastml.integrations import patch_sklearn, unpatch_sklearn, warmup
+    from fastml.integrations import patch_sklearn, to_sklearn, unpatch_sklearn, warmup
 
 __version__ = "0.1.0"
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "evaluate",
     "patch_sklearn",
     "threads",
+    "to_sklearn",
     "unpatch_sklearn",
     "warmup",
 ]
@@ -26,7 +27,7 @@ __getattr__, __dir__ = lazy_names(
     __name__,
     {
         "fastml.evaluation": ["Comparison", "Evaluation", "Evaluator", "compare", "evaluate"],
-        "fastml.integrations": ["patch_sklearn", "unpatch_sklearn", "warmup"],
+        "fastml.integrations": ["patch_sklearn", "to_sklearn", "unpatch_sklearn", "warmup"],
     },
     submodules=[
         "dask",

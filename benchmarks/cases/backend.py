@@ -9,7 +9,6 @@ from ..tables import labels, table
 
 
 def grid_search(X, y):
-    # Imported at each call, so that the names are whatever the patch has made them.
     from sklearn.model_selection import GridSearchCV, StratifiedKFold
     from sklearn.naive_bayes import BernoulliNB
     from sklearn.pipeline import make_pipeline

@@ -2,9 +2,10 @@
 
 from fastml._runtime.stored import publish
 from fastml.integrations._boosters import LightGBMMetric, XGBoostMetric
-from fastml.integrations._sklearn import PatchedFunction, patch_sklearn, unpatch_sklearn
+from fastml.integrations._export import to_sklearn
+from fastml.integrations._sklearn import patch_sklearn, unpatch_sklearn
 from fastml.integrations._warmup import warmup
 
-__all__ = ["LightGBMMetric", "PatchedFunction", "XGBoostMetric", "patch_sklearn", "unpatch_sklearn", "warmup"]
+__all__ = ["LightGBMMetric", "XGBoostMetric", "patch_sklearn", "to_sklearn", "unpatch_sklearn", "warmup"]
 
 publish(globals())

@@ -1,13 +1,15 @@
-"""Our versions behind scikit-learn's public names.
+"""Our kernels inside scikit-learn's own functions and classes.
 
-Only the attributes of its public packages and its table of scorers change. The modules that define
-its objects stay as they are, because pickle finds an object by looking there.
+No function or class is replaced, so types, earlier imports, subclasses and pickles are unaffected. What
+changes is the body that a function's decorator calls, and the `split` of a splitter's class. A call that
+our code refuses goes to the original, which answers it or raises its own error.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack
-from functools import update_wrapper, wraps
+from contextlib import AbstractContextManager, ExitStack, suppress
+from functools import partial, wraps
 from importlib import import_module
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ import numpy as np
 from fastml._inputs.columns import library_of
 from fastml._runtime.lazy import implemented_names
 from fastml._runtime.types import Data
+from fastml._runtime.warn import silenced
 
 # The packages that we mirror, each with the group that `only` knows it by.
 GROUP_OF = {
@@ -25,12 +28,12 @@ GROUP_OF = {
     "feature_selection": "transformers",
 }
 _DEFAULT = ("metrics", "scorers", "splitters")
-# Other libraries' classifiers count on its classes being sorted, and ours keeps a declared order.
-_BY_NAME_ONLY = "LabelEncoder"
+_REFUSALS = (TypeError, ValueError)
 _DLPACK_CPU = 1
+# Before these versions, scikit-learn breaks ties between groups, or shuffles them, in another way.
+_SAME_FOLDS_SINCE = {"GroupKFold": (1, 9), "StratifiedGroupKFold": (1, 8)}
 
-# What stood under each (package, name) that is now replaced.
-_originals: dict[tuple[str, str], Any] = {}
+_patched: set[tuple[str, str]] = set()
 _all_patches = ExitStack()
 
 
@@ -51,110 +54,107 @@ def _is_foreign(value: Data) -> bool:
     return bool(value.__dlpack_device__()[0] != _DLPACK_CPU or get_config()["array_api_dispatch"])
 
 
-def _is_sparse(value: Data) -> bool:
-    return hasattr(type(value), "tocsr")
+def _orders_classes(metric: Callable[..., Any], data: tuple[Data, ...], options: dict[str, Any]) -> bool:
+    """Whether the arguments give the classes an order, which we would follow where scikit-learn sorts."""
+    from fastml.metrics._registry import find
+
+    if (record := find(metric)) is None or record.input == "labels":
+        return options.get("weights") is not None and any(map(library_of, data))
+    labels = [] if options.get("labels") is None else list(options["labels"])
+    return labels != sorted(labels) or any(hasattr(value, "columns") for value in data)
 
 
-class PatchedFunction:
-    """What a function of scikit-learn's is while it is patched: ours, or theirs for GPU arrays.
+def _call(ours: Callable[..., Any], original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    data = (*args, *kwargs.values())
+    if any(map(_is_foreign, data)) or _orders_classes(ours, data, kwargs):
+        return NotImplemented
+    return ours(*args, **kwargs)
 
-    It pickles, so worker processes and saved searches use it without being patched themselves.
 
-    Parameters
-    ----------
-    package : str
-        The package that has the function in both libraries, such as ``"metrics"``.
-    name : str
-        The function's name.
+def _replace_body(undo: ExitStack, function: Any, fast: Callable[..., Any]) -> None:
+    """Have a decorated function first try `fast(original, ...)`, which may return `NotImplemented`.
 
-    Examples
-    --------
-    >>> from fastml.integrations import PatchedFunction
-    >>> PatchedFunction("metrics", "accuracy_score")([0, 1], [1, 1])
-    0.5
+    The decorator still checks the parameters or applies `set_output`. A bare function is left alone.
     """
+    original = getattr(function, "__wrapped__", function)
 
-    def __init__(self, package: str, name: str) -> None:
-        self._key = (package, name)
-        self._ours = getattr(import_module(f"fastml.{package}"), name)
-        self._theirs = _originals.get(self._key) or getattr(import_module(f"sklearn.{package}"), name)
-        # Scorers read the signature, and `scoring=` tells a metric from a scorer by its module.
-        update_wrapper(self, self._theirs)
+    @wraps(original)
+    def body(*args: Any, **kwargs: Any) -> Any:
+        with suppress(*_REFUSALS):
+            if (result := fast(original, *args, **kwargs)) is not NotImplemented:
+                return result
+        return original(*args, **kwargs)
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        is_metric = self._key[0] == "metrics"
-        for value in (*args, *kwargs.values()):
-            if _is_foreign(value) or (is_metric and _is_sparse(value)):
-                return self._theirs(*args, **kwargs)
-        return self._ours(*args, **kwargs)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return PatchedFunction, self._key
-
-    def __repr__(self) -> str:
-        return f"<sklearn.{'.'.join(self._key)}, patched by fastml>"
+    for cell in function.__closure__ or ():
+        if cell.cell_contents is original:
+            undo.callback(setattr, cell, "cell_contents", original)
+            cell.cell_contents = body
 
 
-def _split_or_hand_back(ours: Any, theirs: Any) -> Callable[..., Any]:
-    """A `split` for our splitter that gives GPU arrays to a twin of scikit-learn's class."""
-    our_split = ours.split
+def _splits(ours: Iterator[Any], theirs: Iterator[Any]) -> Iterator[Any]:
+    try:
+        first = list(islice(ours, 1))
+    except _REFUSALS:
+        first, ours = [], theirs
+    yield from first
+    yield from ours
 
-    @wraps(our_split)
+
+def _draws_as_we_do(splitter: type) -> bool:
+    from sklearn import __version__
+
+    return tuple(map(int, __version__.split(".")[:2])) >= _SAME_FOLDS_SINCE.get(splitter.__name__, ())
+
+
+def _replace_split(undo: ExitStack, theirs: Any, ours: Any) -> None:
+    defined = vars(theirs).get("split")
+
+    @wraps(theirs.split)
     def split(self: Any, *args: Any, **kwargs: Any) -> Any:
-        if not any(map(_is_foreign, (*args, *kwargs.values()))):
-            return our_split(self, *args, **kwargs)
-        twin = object.__new__(theirs)
+        # This checks the arguments and warns, and draws nothing until it is iterated.
+        original = (partial(defined, self) if defined else super(theirs, self).split)(*args, **kwargs)
+        if type(self) is not theirs or any(map(_is_foreign, (*args, *kwargs.values()))):
+            return original
+        twin = object.__new__(ours)
         vars(twin).update(vars(self))
-        return twin.split(*args, **kwargs)
+        with silenced():
+            return _splits(twin.split(*args, **kwargs), original)
 
-    return split
+    split.__qualname__ = f"{theirs.__name__}.split"  # where pickle looks for it
+    undo.callback(
+        partial(setattr, theirs, "split", defined) if defined else partial(delattr, theirs, "split")
+    )
+    theirs.split = split
 
 
-def _set(undo: ExitStack, owner: Any, name: str, value: Any) -> None:
-    if name in vars(owner):
-        undo.callback(setattr, owner, name, vars(owner)[name])
+def _speed_up(undo: ExitStack, package: str, name: str) -> None:
+    ours, theirs = (getattr(import_module(f"{library}.{package}"), name) for library in ("fastml", "sklearn"))
+    if not isinstance(theirs, type):
+        _replace_body(undo, theirs, partial(_call, ours))
+    elif hasattr(theirs, "split"):
+        if _draws_as_we_do(theirs):
+            _replace_split(undo, theirs, ours)
     else:
-        undo.callback(delattr, owner, name)
-    setattr(owner, name, value)
+        from fastml.integrations._sklearn_methods import fast_methods
 
-
-def _replace_name(undo: ExitStack, package: str, name: str) -> None:
-    module = import_module(f"sklearn.{package}")
-    ours, theirs = getattr(import_module(f"fastml.{package}"), name), getattr(module, name)
-    _originals[package, name] = theirs
-    _set(undo, module, name, ours if isinstance(ours, type) else PatchedFunction(package, name))
-    if hasattr(ours, "split"):
-        _set(undo, ours, "split", _split_or_hand_back(ours, theirs))
-
-
-def _replace_scorer(undo: ExitStack, name: str) -> None:
-    from sklearn.metrics import make_scorer
-
-    from fastml.metrics._scorers import RECIPES
-
-    table = import_module("sklearn.metrics._scorer")._SCORERS
-    metric, options = RECIPES[name]
-    _originals["scorers", name] = table[name]
-    undo.callback(table.__setitem__, name, table[name])
-    table[name] = make_scorer(PatchedFunction("metrics", metric), **options)
-
-
-def _targets() -> Iterator[tuple[str, str]]:
-    """Every (package, name) that can be replaced. The scorer names count as a package."""
-    from fastml.metrics._scorers import RECIPES
-
-    yield from (("scorers", name) for name in RECIPES)
-    for package in GROUP_OF:
-        # Their `get_scorer` reads the patched table.
-        yield from ((package, name) for name in shared_names(package) if name != "get_scorer")
+        for method, fast in fast_methods(theirs, ours).items():
+            _replace_body(undo, getattr(theirs, method), fast)
 
 
 def _chosen(only: str | Iterable[str]) -> list[tuple[str, str]]:
-    asked = {only} if isinstance(only, str) else set(only)
+    from sklearn.metrics import get_scorer_names
+
+    from fastml.metrics._registry import METRICS
+
     known_as = {
-        (package, name): {name} if name == _BY_NAME_ONLY else {"all", package, GROUP_OF.get(package), name}
-        for package, name in _targets()
+        (package, name): {"all", package, group, name}
+        for package, group in GROUP_OF.items()
+        for name in shared_names(package)
+        if name != "get_scorer"
     }
+    for scorer in METRICS.keys() & get_scorer_names():
+        known_as["metrics", METRICS[scorer].function.__name__] |= {"scorers", scorer}
+    asked = {only} if isinstance(only, str) else set(only)
     if unknown := asked.difference(*known_as.values()):
         raise ValueError(
             f"fastml has no replacement for {', '.join(sorted(map(repr, unknown)))}. `only` takes 'metrics', "
@@ -165,58 +165,48 @@ def _chosen(only: str | Iterable[str]) -> list[tuple[str, str]]:
 
 
 def patch_sklearn(only: str | Iterable[str] | None = None) -> AbstractContextManager[Any]:
-    """Put fastml's versions behind scikit-learn's public names and its ``scoring=`` strings.
+    """Run scikit-learn's own metrics, splitters and, on request, transformers on fastml's kernels.
 
-    It takes effect at once, in the whole process. A name that was imported before the call keeps its
-    meaning, so patch first. GPU arrays and sparse targets go to the original metric or splitter.
+    It takes effect at once in this process, for names that are already imported too. Every function and
+    class stays scikit-learn's, so a model that is fitted under the patch loads without fastml.
 
     Parameters
     ----------
-    only : str or iterable of str, optional
-        What to replace: ``"metrics"``, ``"scorers"``, ``"splitters"``, ``"transformers"`` or ``"all"``;
+    only : str or iterable of str, default=None
+        What to speed up: ``"metrics"``, ``"scorers"``, ``"splitters"``, ``"transformers"`` or ``"all"``;
         a package, such as ``"impute"``; or single names, such as ``"StandardScaler"`` and ``"roc_auc"``.
-        By default the first three, whose answers agree with scikit-learn's. Bins and codes can differ.
-        `LabelEncoder`, which classifiers use on their targets, is replaced only when it is named.
+        None means the first three.
 
     Returns
     -------
     context manager
-        In a ``with`` statement, it restores on leaving what this call replaced.
+        In a ``with`` statement, it undoes on leaving what this call changed.
 
     Examples
     --------
-    >>> import fastml, sklearn.metrics
+    >>> import fastml
+    >>> from sklearn.metrics import roc_auc_score
     >>> with fastml.patch_sklearn():
-    ...     sklearn.metrics.roc_auc_score
-    <sklearn.metrics.roc_auc_score, patched by fastml>
+    ...     roc_auc_score([0, 1, 0, 1], [0.1, 0.2, 0.3, 0.4])
+    0.75
     """
-    import sklearn
-
     targets = _chosen(_DEFAULT if only is None else only)
-    # Its estimators use private parts of its own classes, so they must have imported those by now.
-    for name in sklearn.__all__:
-        getattr(sklearn, name)
     undo = _all_patches.enter_context(ExitStack())
-    for package, name in targets:
-        if (package, name) in _originals:
-            continue
-        if package == "scorers":
-            _replace_scorer(undo, name)
-        else:
-            _replace_name(undo, package, name)
-        undo.callback(_originals.pop, (package, name))
+    for target in targets:
+        if target not in _patched:
+            _patched.add(target)
+            undo.callback(_patched.remove, target)
+            _speed_up(undo, *target)
     return undo
 
 
 def unpatch_sklearn() -> None:
-    """Restore everything that any call of `patch_sklearn` replaced.
+    """Undo every call of `patch_sklearn`.
 
     Examples
     --------
-    >>> import fastml, sklearn.model_selection
+    >>> import fastml
     >>> _ = fastml.patch_sklearn("KFold")
     >>> fastml.unpatch_sklearn()
-    >>> sklearn.model_selection.KFold
-    <class 'sklearn.model_selection._split.KFold'>
     """
     _all_patches.close()
