@@ -101,9 +101,9 @@ def _splits(ours: Iterator[Any], theirs: Iterator[Any]) -> Iterator[Any]:
 
 
 def _draws_as_we_do(splitter: type) -> bool:
-    from sklearn import __version__
+    import sklearn
 
-    return tuple(map(int, __version__.split(".")[:2])) >= _SAME_FOLDS_SINCE.get(splitter.__name__, ())
+    return tuple(map(int, sklearn.__version__.split(".")[:2])) >= _SAME_FOLDS_SINCE.get(splitter.__name__, ())
 
 
 def _replace_split(undo: ExitStack, theirs: Any, ours: Any) -> None:

@@ -411,8 +411,8 @@ def failures(package, folder, patched):
     return {(case.get("classname"), case.get("name")) for case in failed}
 
 
-# Leaves out the tests that download data or models.
-OFFLINE = "not (datasets or fetch or zenodo or text_encoder or TextEncoder or llm)"
+# Leaves out the tests that download data or models, or open a browser.
+OFFLINE = "not (datasets or fetch or zenodo or text_encoder or TextEncoder or llm or serve or open)"
 
 
 @pytest.mark.slow
