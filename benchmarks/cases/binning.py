@@ -1,5 +1,7 @@
 """Quantiles and discretizers."""
 
+from itertools import islice
+
 import numpy as np
 
 from benchmarks.registry import Contest, case, close
@@ -16,8 +18,8 @@ def pair(n_bins=32, encode="ordinal", strategy="quantile", **theirs_only):
     return preprocessing.KBinsDiscretizer(**shared), KBinsDiscretizer(**shared, **theirs_only)
 
 
-@case("KBinsDiscretizer.fit", rows=2_000_000, goal=20)
-@case("KBinsDiscretizer.fit", rows=1000, goal=3)
+@case("KBinsDiscretizer.fit", rows=2_000_000, goal=2)
+@case("KBinsDiscretizer.fit", rows=1000, goal=3, survey=True)
 @case("KBinsDiscretizer.fit, 4 columns, uniform", strategy="uniform", **TALL)
 @case("KBinsDiscretizer.fit, 4 columns, weights", weighted=True, **TALL)
 @case("KBinsDiscretizer.fit, 4 columns, float32", way="float32", **TALL)
@@ -28,17 +30,36 @@ def pair(n_bins=32, encode="ordinal", strategy="quantile", **theirs_only):
 @case("KBinsDiscretizer.fit, 20,000 columns", rows=1000, survey=True, columns=20_000, n_bins=8)
 def fit(rows, n_bins=32, strategy="quantile", weighted=False, **data):
     X, (ours, theirs) = table(rows, **data), pair(n_bins, strategy=strategy, subsample=None)
-    sample_weight = weights(rows) if weighted else None
-    return Contest(
-        lambda: ours.fit(X, sample_weight=sample_weight).bin_edges_,
-        {"scikit-learn": lambda: theirs.fit(X, sample_weight=sample_weight).bin_edges_},
-        lambda *edges: near(*(np.concatenate(each.tolist(), dtype=float) for each in edges)),
-    )
+    sample_weight, sampling = weights(rows) if weighted else None, pair(n_bins, random_state=0)[1]
+
+    def edges(bins):
+        return bins.fit(X, sample_weight=sample_weight).bin_edges_
+
+    def by_sorting():
+        columns = np.array(np.asarray(X).T, order="C")
+        columns.sort()
+        return columns[:, np.linspace(0, rows - 1, n_bins + 1).astype(int)]
+
+    def agree(found, answer):
+        exact, expected = answer
+        if exact:
+            near(*(np.concatenate(each.tolist(), dtype=float) for each in (found, expected)))
+        else:  # from a sample, or with ties and without interpolation: compare the shares below each edge
+            for values, *both in islice(zip(np.asarray(X).T, found, expected), 4):
+                shares, their_shares = (np.sort(values).searchsorted(each[1:-1]) / rows for each in both)
+                assert abs(shares[:, None] - their_shares).min(axis=1).max() < 0.02
+
+    peers = {"scikit-learn": lambda: (True, edges(theirs))}
+    if strategy == "quantile" and rows > sampling.subsample:
+        peers["scikit-learn, subsampling"] = lambda: (False, edges(sampling))
+    if strategy == "quantile" and not weighted:
+        peers["np.sort"] = lambda: (False, by_sorting())
+    return Contest(lambda: edges(ours), peers, agree)
 
 
 @case("KBinsDiscretizer.transform", rows=2_000_000, goal=25)
-@case("KBinsDiscretizer.transform", rows=1000, goal=3)
-@case("KBinsDiscretizer.transform", rows=1, goal=3)
+@case("KBinsDiscretizer.transform", rows=1000, goal=3, survey=True)
+@case("KBinsDiscretizer.transform", rows=1, goal=3, survey=True)
 @case("KBinsDiscretizer.transform, one-hot", rows=1, goal=1, survey=True, encode="onehot")
 @case("KBinsDiscretizer.transform, 4 columns, one-hot", encode="onehot", **TALL)
 @case("KBinsDiscretizer.transform, 4 columns, Polars", way="Polars", **TALL)
@@ -56,7 +77,7 @@ def transform(rows, encode="ordinal", by="quantile", **data):
 
 
 @case("KBinsDiscretizer.fit, k-means", rows=2_000_000, goal=10)
-@case("KBinsDiscretizer.fit, k-means", rows=1000, goal=3)
+@case("KBinsDiscretizer.fit, k-means", rows=1000, goal=3, survey=True)
 def kmeans(rows):
     X, (ours, theirs) = table(rows), pair(8, strategy="kmeans", random_state=0)
 

@@ -80,12 +80,15 @@ def inverse_transform(rows, encoder, **data):
     return Contest(lambda: ours.inverse_transform(codes), peers, same)
 
 
-for encoder in ("OneHotEncoder", "OrdinalEncoder"):
-    name = f"{encoder}.fit_transform"
-    case(f"{name}, 50 integer levels", rows=2_000_000, goal=15, encoder=encoder)(fit_transform)
-    for way, goal in {"pandas": 10, "Polars": 10, "objects": 2}.items():
-        text = {"columns": 5, "way": way, "text": True}
-        case(f"{name}, strings in {way}", rows=1_000_000, goal=goal, encoder=encoder, **text)(fit_transform)
+# The strongest rival of each, and the goals for integers and for strings in pandas, Polars and objects.
+HEADLINES = {"OneHotEncoder": (None, 15, 10, 10, 2), "OrdinalEncoder": ("pandas.factorize", 4, 1.5, 1.5, 1)}
+for encoder, (rival, integer_goal, *text_goals) in HEADLINES.items():
+    name, options = f"{encoder}.fit_transform", {"encoder": encoder, "rival": rival}
+    case(f"{name}, 50 integer levels", rows=2_000_000, goal=integer_goal, **options)(fit_transform)
+    for way, goal in zip(("pandas", "Polars", "objects"), text_goals):
+        text = {"columns": 5, "way": way, "text": True, "survey": way != "pandas"}
+        text |= {"rival": "Polars rank"} if rival and way == "Polars" else {}
+        case(f"{name}, strings in {way}", rows=1_000_000, goal=goal, **options | text)(fit_transform)
     case(name, rows=1000, encoder=encoder, **SMALL)(fit_transform)
     case(f"{encoder}.transform", rows=1, encoder=encoder, **SMALL)(transform)
     text = {"way": "pandas", "text": True}
@@ -145,7 +148,15 @@ def binary(rows, method="fit_transform", **data):
 
 
 @case("LabelEncoder.fit_transform, 1,000 classes", rows=5_000_000, survey=True, levels=1000)
-# Here pandas does the hashing for both sides.
+@case("LabelEncoder.fit_transform, 1,000,000 ids", rows=10_000_000, survey=True, levels=1_000_000)
+@case(
+    "LabelEncoder.fit_transform, 1,000,000 scattered ids",
+    rows=10_000_000,
+    survey=True,
+    levels=1_000_000,
+    kind="scattered ids",
+)
+# Here Arrow does the hashing for both sides.
 @case("LabelEncoder.fit_transform, strings in pandas", rows=1_000_000, goal=1, survey=True, text=True)
 @case("LabelEncoder.fit_transform", rows=1000, **SMALL)
 @case("LabelEncoder.transform", rows=1, method="transform", **SMALL)

@@ -49,6 +49,23 @@ def transform(rows, scaler, way="row-major"):
     return Contest(lambda: ours.transform(X), {"scikit-learn": lambda: theirs.transform(X)}, near)
 
 
+@case("QuantileTransformer.fit_transform, 4 columns", rows=2_000_000, goal=8)
+@case("QuantileTransformer.fit_transform, 4 columns, normal", rows=2_000_000, survey=True, to="normal")
+@case("QuantileTransformer.fit_transform, 4 columns, Polars", rows=2_000_000, survey=True, way="Polars")
+@case("QuantileTransformer.fit_transform, 4 columns", rows=1000, goal=1, survey=True)
+def quantile_transform(rows, to="uniform", **data):
+    from scipy.special import ndtr
+    from sklearn.preprocessing import QuantileTransformer
+
+    X, ours = table(rows, columns=4, **data), preprocessing.QuantileTransformer(output_distribution=to)
+    theirs = QuantileTransformer(output_distribution=to, random_state=0)
+
+    def agree(*outputs):  # they fit on a sample of 10,000 rows
+        np.testing.assert_allclose(*(map(ndtr, outputs) if to == "normal" else outputs), atol=0.03)
+
+    return Contest(lambda: ours.fit_transform(X), {"scikit-learn": lambda: theirs.fit_transform(X)}, agree)
+
+
 @case("Moments.update, batches of 1,000", rows=200_000, survey=True)
 def stream(rows):
     from sklearn.preprocessing import StandardScaler
@@ -64,8 +81,8 @@ for scaler in ("StandardScaler", "MinMaxScaler"):
     case(f"{scaler}.fit_transform", rows=2_000_000, goal=6, scaler=scaler)(fit_transform)
 
 for scaler in ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler"):
-    case(f"{scaler}.fit_transform", rows=1000, goal=3, scaler=scaler)(fit_transform)
-    case(f"{scaler}.transform", rows=1, goal=3, scaler=scaler)(transform)
+    case(f"{scaler}.fit_transform", rows=1000, goal=3, survey=True, scaler=scaler)(fit_transform)
+    case(f"{scaler}.transform", rows=1, goal=3, survey=True, scaler=scaler)(transform)
 
 for way in ("pandas", "Polars", "lists"):
     options = {"goal": 1, "survey": True, "scaler": "StandardScaler", "way": way}

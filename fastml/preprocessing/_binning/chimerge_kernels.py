@@ -30,7 +30,7 @@ Test = tuple[bool, float]
 
 
 class StoppingRule(NamedTuple):
-    """Merging ends when all neighbours differ by more than their column's threshold, in at most `max_bins`."""
+    """Merging ends when at most `max_bins` are left, and all neighbours pass their column's threshold."""
 
     by_entropy: bool
     by_both: bool  # whether both statistics must pass it
