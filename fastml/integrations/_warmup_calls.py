@@ -45,10 +45,19 @@ def _tables(dtype: type, missing: float = 0, sizes: tuple[int, ...] = _SIZES) ->
         yield from (table, np.asfortranarray(table))
 
 
+def _csr(table: Array) -> Any:
+    from scipy.sparse import csr_array
+
+    return csr_array(table)
+
+
 def _fit_and_serve(transformer: Any, table: Any, y: Array | None = None) -> None:
     """Transform the table, and then single rows as a server gets them: one of them holds None."""
     transformer.fit_transform(table, y)
-    transformer.transform(table)
+    transformed = transformer.transform(table)
+    if hasattr(transformer, "inverse_transform"):
+        with suppress(ValueError):  # an imputer needs indicators for it
+            transformer.inverse_transform(transformed)
     row = table[0].tolist()
     transformer.transform(table[:1])
     transformer.transform([row])
@@ -82,13 +91,18 @@ def _predictions(dtype: type) -> None:
         for truth in (y, y.astype(bool), y.astype(dtype), _labels(len(y), 5)):
             for metric in (metrics.accuracy_score, metrics.confusion_matrix, metrics.classification_report):
                 metric(truth, truth[::-1].copy(), **weights)
+        several = np.column_stack([y, y[::-1]])
+        for truth in (several, np.asfortranarray(several), _csr(several)):
+            metrics.f1_score(truth, truth, average="macro", **weights)
+            metrics.accuracy_score(truth, truth, **weights)
 
 
 @_part_of("metrics")
 def _reports(dtype: type) -> None:
     for y, scores, weights in _scored_rows(dtype):
-        for options in ({}, {"by": _labels(len(y), 20)}, {"groups": _labels(len(y), 100)}):
-            result = fastml.evaluate(y, scores, **weights, **options)
+        few, many = _labels(len(y), 20), np.arange(len(y)) // 10
+        for by, groups in ((None, None), (few, None), (many, None), (None, many)):
+            result = fastml.evaluate(y, scores, by=by, groups=groups, **weights)
             str(result), result.to_dict(), result.calibration_curve()
         str(fastml.compare(y, {"old": scores, "new": scores[::-1].copy()}, **weights))
 
@@ -120,7 +134,9 @@ def _splitters(dtype: type) -> None:
         for shuffle, seed in ((False, None), (True, 0)):
             list(splitters.KFold(shuffle=shuffle, random_state=seed).split(X))
             list(splitters.StratifiedKFold(shuffle=shuffle, random_state=seed).split(X, y))
-        list(splitters.GroupKFold().split(X, groups=groups))
+        for splitter in (splitters.GroupKFold(), splitters.StratifiedGroupKFold()):
+            list(splitter.split(X, y, groups))
+        splitters.train_tune_test_split(X, y, stratify=y, groups=groups, random_state=0)
         for strata in (None, y):
             splitters.train_test_split(X, y, stratify=strata, random_state=0)
 
@@ -144,9 +160,9 @@ def _statistics_and_scalers(dtype: type) -> None:
             preprocessing.MinMaxScaler(),
             preprocessing.MaxAbsScaler(),
             preprocessing.RobustScaler(),
+            preprocessing.QuantileTransformer(n_quantiles=100),
         ):
             _fit_and_serve(scaler, table)
-            scaler.inverse_transform(table)
         preprocessing.StandardScaler().fit(table, sample_weight=np.abs(table[:, 0], dtype=float))
 
 
@@ -156,6 +172,8 @@ def _bins(dtype: type) -> None:
     for table, encode in product(_tables(dtype), ("onehot", "ordinal")):
         for strategy in ("quantile", "uniform"):
             _fit_and_serve(preprocessing.KBinsDiscretizer(strategy=strategy, encode=encode), table)
+        preprocessing.KBinsDiscretizer().fit(table.clip(2))  # all quantiles tie
+        preprocessing.KBinsDiscretizer().fit(table, sample_weight=np.ones(len(table)))
     for table in _tables(dtype, sizes=(1_000,)):
         for discretizer in (
             preprocessing.KBinsDiscretizer(strategy="kmeans"),
@@ -179,12 +197,15 @@ def _encoders(dtype: type) -> None:
             ):
                 _fit_and_serve(encoder, categories)
             preprocessing.LabelEncoder().fit(categories[:, 0]).transform(categories[:, 0])
+    preprocessing.LabelEncoder().fit_transform(np.arange(_SIZES[-1] * 4, dtype=dtype) / 4)  # many classes
 
 
 @_part_of("transformers")
 def _imputers(dtype: type) -> None:
     impute = fastml.impute
     for table in _tables(dtype, missing=0.1):
+        impute.drop_missing(table)
+        impute.SimpleImputer(missing_values=-1).fit_transform(np.nan_to_num(table, nan=-1))
         for strategy in ("mean", "median", "most_frequent"):
             _fit_and_serve(impute.SimpleImputer(strategy=strategy), table)
     for table in _tables(dtype, missing=0.1, sizes=(1_000,)):
@@ -205,6 +226,7 @@ def _features(dtype: type) -> None:
         selection.f_classif(table, y)
         for transformer in (
             preprocessing.PolynomialFeatures(),
+            preprocessing.PolynomialFeatures(order="F"),
             preprocessing.TreePathFeatures(),
             selection.VarianceThreshold(),
             selection.CorrelationThreshold(),
@@ -212,3 +234,20 @@ def _features(dtype: type) -> None:
         ):
             _fit_and_serve(transformer, table, y)
         _fit_and_serve(preprocessing.ConjunctionFeatures(), (table > 0).astype(dtype))
+
+
+@_part_of("transformers")
+def _sparse_tables(dtype: type) -> None:
+    preprocessing, selection = fastml.preprocessing, fastml.feature_selection
+    by_row = _csr(next(_tables(dtype)).clip(0))
+    for matrix in (by_row, by_row.tocsc()):
+        selection.f_classif(matrix, _labels(matrix.shape[0]))
+        for transformer in (
+            preprocessing.StandardScaler(with_mean=False),
+            preprocessing.MaxAbsScaler(),
+            preprocessing.PolynomialFeatures(),
+            selection.VarianceThreshold(),
+            selection.FrequencyThreshold(),
+        ):
+            transformer.fit_transform(matrix)
+    preprocessing.ConjunctionFeatures().fit_transform(by_row > 0)

@@ -33,7 +33,11 @@ def with_callees(kernel):
 
 with warnings.catch_warnings(action="error"):
     fastml.warmup()
-reached = set().union(*(with_callees(kernel) for kernel in kernels() if kernel.signatures))
+# These serve only users' own compiled code, and optional libraries.
+EXEMPT = ("fastml.kernels", "fastml._inputs.decimals", "fastml.dask")
+import fastml.kernels
+roots = [kernel for kernel in kernels() if kernel.signatures or kernel.__module__.startswith(EXEMPT)]
+reached = set().union(*map(with_callees, roots))
 report = {"missed": sorted(f"{kernel.__module__}.{kernel.__name__}" for kernel in kernels() - reached)}
 
 rng = np.random.default_rng(1)
