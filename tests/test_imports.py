@@ -58,7 +58,8 @@ for name in implemented_names(fastml.metrics):
     if inspect.isfunction(metric := getattr(fastml.metrics, name)):
         needed = [p.name for p in inspect.signature(metric).parameters.values() if p.default is p.empty]
         if len(needed) == 2 and needed[0] in ("y_true", "y1"):
-            metric(y, guess if needed[1] in ("y_pred", "y2") else scores)
+            options = {"k": 1} if name == "top_k_accuracy_score" else {}  # else scikit-learn's warning
+            metric(y, guess if needed[1] in ("y_pred", "y2") else scores, **options)
 fastml.metrics.ConfusionCounts().update(y, guess).fbeta_score(beta=2)
 fastml.metrics.delong_test(y, scores, scores[::-1]), fastml.metrics.mcnemar_test(y, guess, guess[::-1])
 """,

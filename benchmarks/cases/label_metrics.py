@@ -65,6 +65,11 @@ def rapidstats(name, *data, **options):
     return FROM_RAPIDSTATS[name](import_module("rapidstats.metrics").confusion_matrix(*data, **options))
 
 
+def bincount(truth, guess, classes, weights=None):
+    """The confusion matrix of labels that are known to be 0, 1, 2..., with no checks."""
+    return np.bincount(classes * truth + guess, weights, classes**2).reshape(classes, classes)
+
+
 def same(ours, theirs):
     if isinstance(ours, str):
         assert ours == theirs
@@ -78,8 +83,10 @@ def of_labels(rows, metric, classes=2, way="int64", weighted=False, **options):
     peers = {}
     if classes == 2 and metric in FROM_RAPIDSTATS and "strings" not in way:
         peers["rapidstats"] = partial(rapidstats, metric, *data, **options)
+    if metric == "confusion_matrix" and way == "int64":
+        peers["np.bincount"] = partial(bincount, *data, classes, options.get("sample_weight"))
     # On many rows of two classes, scikit-learn is far behind rapidstats.
-    if not peers or (rows <= 1000 and metric != "specificity_score"):
+    if "rapidstats" not in peers or (rows <= 1000 and metric != "specificity_score"):
         peers["scikit-learn"] = partial(scikit_learn, metric, *data, **options)
     return Contest(partial(getattr(metrics, metric), *data, **options), peers, same)
 
@@ -92,7 +99,7 @@ def of_probabilities(rows, metric, classes=2, way="row-major", weighted=False, *
     peers = {"scikit-learn": partial(scikit_learn, metric, truth, scores, **options)}
     if classes == 2 and not weighted and metric == "brier_score_loss":
         peers["rapidstats"] = lambda: import_module("rapidstats.metrics").brier_loss(truth, scores)
-    elif classes == 2 and not weighted:
+    elif classes == 2 and not weighted and metric == "log_loss":
         frame = import_module("polars").DataFrame({"y": truth, "p": scores})
         peers["polars-ds"] = lambda: frame.select(import_module("polars_ds").query_log_loss("y", "p")).item()
     agree = partial(np.testing.assert_allclose, rtol=1e-4 if way == "float32" else 1e-9)
@@ -128,8 +135,9 @@ def survey(build, metric, rows=1_000_000, **options):
     case(", ".join([metric, *details]), rows=rows, goal=goal, survey=True, metric=metric, **options)(build)
 
 
-for metric in ("confusion_matrix", "f1_score"):
-    case(f"{metric}, two classes", rows=10_000_000, goal=6, metric=metric)(of_labels)
+for metric, goal in {"confusion_matrix": 6, "f1_score": 6, "jaccard_score": 50}.items():
+    case(f"{metric}, two classes", rows=10_000_000, goal=goal, metric=metric)(of_labels)
+case("d2_log_loss_score, two classes", rows=10_000_000, goal=50, metric="d2_log_loss_score")(of_probabilities)
 case(
     "classification_report, 100 classes",
     rows=10_000_000,
@@ -139,16 +147,17 @@ case(
 )(of_labels)
 
 for rows in (1000, 1_000_000):
-    for metric in (*FROM_RAPIDSTATS, "cohen_kappa_score"):
+    for metric in (*FROM_RAPIDSTATS, "cohen_kappa_score", "hamming_loss", "class_likelihood_ratios"):
         survey(of_labels, metric, rows)
     for metric, options in {
         "multilabel_confusion_matrix": {},
         "classification_report": {},
+        "jaccard_score": {"average": "macro"},
         "precision_recall_fscore_support": {"average": None},
         "fbeta_score": {"average": "macro", "beta": 2},
     }.items():
         survey(of_labels, metric, rows, classes=10, **options)
-    for metric in ("log_loss", "brier_score_loss"):
+    for metric in ("log_loss", "brier_score_loss", "d2_log_loss_score", "d2_brier_score"):
         survey(of_probabilities, metric, rows)
         survey(of_probabilities, metric, rows, classes=10)
 

@@ -18,7 +18,7 @@ _NORMALIZE = NONE | one_of("true", "pred", "all")
 
 
 def _is_replacement(value: Any) -> bool:
-    ratios = (value.get("LR+"), value.get("LR-")) if isinstance(value, dict) else (value, value)
+    ratios: Any = (value.get("LR+"), value.get("LR-")) if isinstance(value, dict) else (value, value)
     return all(isinstance(ratio, Real) for ratio in ratios) and not (
         ratios[0] < 1 or ratios[1] < 0 or ratios[1] > 1
     )

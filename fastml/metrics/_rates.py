@@ -82,7 +82,7 @@ def lift(tn: Any, fp: Any, fn: Any, tp: Any) -> Any:
 
 
 # Each takes TN, FP, FN and TP, as numbers or arrays, and is NaN where it is undefined.
-OF_CELLS: dict[str, Callable[[Any, Any, Any, Any], Any]] = {**RATES, "mcc": mcc, "lift": lift}
+OF_CELLS: dict[str, Callable[..., Any]] = dict(RATES.items(), mcc=mcc, lift=lift)
 
 
 def _ratio(numerator: Any, denominator: Any) -> Any:

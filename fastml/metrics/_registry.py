@@ -49,7 +49,7 @@ class Metric:
         assert compute is not None
         if unknown := [option for option in options if not self.takes(option)]:
             raise TypeError(f"{self.function.__name__}() got an unexpected keyword argument {unknown[0]!r}")
-        defaults = {**self.function.__kwdefaults__, **self.options}
+        defaults = {**(self.function.__kwdefaults__ or {}), **self.options}
         del defaults["sample_weight"]
         if undefined_is_nan and "zero_division" in inspect.signature(compute).parameters:
             defaults["zero_division"] = math.nan

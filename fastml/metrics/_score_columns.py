@@ -60,7 +60,8 @@ def score_columns(
     if is_sparse(scores):
         raise sparse_error("scores")
     matrix = scores if library_of(scores) or np.ma.isMaskedArray(scores) else as_array(scores, "scores")
-    if len(shape := getattr(matrix, "shape", ())) != 2:
+    shape: tuple[int, ...] = getattr(matrix, "shape", ())
+    if len(shape) != 2:
         raise ValueError(f"scores must have a column for each model, got shape {shape}.")
     truth = read_labels(y_true, "y_true")
     n_rows = check_lengths(y_true=truth, scores=range(shape[0]))

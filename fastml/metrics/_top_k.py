@@ -45,7 +45,7 @@ def class_ranks(codes: Array, scores: Array) -> Array:
     def count(rows: slice) -> bool:
         return count_above(frozen(codes[rows], np.int32), frozen(scores[rows], dtype), ranks[rows])
 
-    if not all(run(count, row_chunks(*scores.shape, _CHUNK_VALUES))):
+    if not all(run(count, row_chunks(len(scores), scores.shape[1], _CHUNK_VALUES))):
         raise nonfinite_error(scores, "y_score")
     return ranks
 

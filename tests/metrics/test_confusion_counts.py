@@ -30,7 +30,7 @@ METHODS = {
 }
 
 
-@pytest.mark.filterwarnings("ignore")
+@pytest.mark.filterwarnings("ignore::UserWarning")  # of rates that tiny batches leave undefined
 @given(
     arrays(int, (3, 40), elements=st.integers(0, 5)),
     st.lists(st.integers(0, 40), max_size=5).map(sorted),

@@ -128,7 +128,10 @@ def test_report(case):
     options = {"sample_weight": weights, "labels": labels, "output_dict": True}
     if weights is not None:
         options["sample_weight"] = weights + 1
-    ours, expected = (module.classification_report(*data, **options) for module in (metrics, theirs))
+    (ours, our_warnings), (expected, their_warnings) = (
+        with_warnings(module.classification_report, *data, **options) for module in (metrics, theirs)
+    )
+    assert our_warnings == their_warnings
     assert list(ours) == list(expected)
     assert all(ours[name] == pytest.approx(expected[name]) for name in ours)
 
@@ -145,7 +148,10 @@ def test_report_text(options, weights):
     [([True, False], [1, 1]), ([True, False], [1, 2]), ([1, 0], [1.0, 0.0]), ([1.0, 0.0], [1, 0])],
 )
 def test_the_report_spells_classes_as_the_truth_does(truth, guess):
-    assert metrics.classification_report(truth, guess) == theirs.classification_report(truth, guess)
+    ours, expected = (
+        with_warnings(module.classification_report, truth, guess) for module in (metrics, theirs)
+    )
+    assert ours == expected
 
 
 @given(single_label())

@@ -102,7 +102,7 @@ def bootstrap(
     RANDOM_STATE.check(random_state, "random_state", "bootstrap")
     real(0, 1, "neither").check(confidence, "confidence", "bootstrap")
     if isinstance(metric, partial) and not metric.args:
-        metric, options = metric.func, metric.keywords | options
+        options, metric = metric.keywords | options, metric.func
     record = find(metric) or (None if callable(metric) else lookup(metric, "bootstrap"))
     function: Any = metric
     if record is not None:

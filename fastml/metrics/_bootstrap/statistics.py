@@ -1,6 +1,6 @@
 """Each kind of metric as a statistic of bootstrap draws. The rows are read and ranked once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from copy import copy
 from itertools import permutations, product
 from typing import Any, NamedTuple
@@ -96,6 +96,7 @@ def _area(job: Job) -> Plan:
     average, max_fpr = job.options.get("average", "macro"), job.options.get("max_fpr")
     max_fpr = None if max_fpr == 1 else max_fpr
 
+    rows: Iterable[Rows]
     if isinstance(problem, Rows):
         rows, units, average = [problem], job.units, "macro"
     elif job.options.get("multi_class") == "ovo" and problem.truth.ndim == 1:

@@ -210,7 +210,8 @@ def _explained(loss: float, baseline: float) -> float:
             "The D^2 score is undefined, and set to NaN: it needs two samples of different classes."
         )
         return math.nan
-    return float(1 - loss / baseline)
+    # The two are summed in different ways, so the baseline itself may differ from it by rounding.
+    return 0.0 if math.isclose(loss, baseline, rel_tol=1e-14) else float(1 - loss / baseline)
 
 
 def _either_name(y_proba: Data, y_pred: Data) -> Data:
