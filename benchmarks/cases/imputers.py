@@ -1,4 +1,4 @@
-"""Filling gaps and dropping incomplete rows. A tenth of an imputer's table is missing."""
+"""Filling missing values and dropping incomplete rows. A tenth of an imputer's table is missing."""
 
 from functools import partial
 
@@ -46,7 +46,27 @@ def simple(rows, strategy="mean", add_indicator=False, **data):
     if data.get("way") == "Polars" and rows > 1:
         frame = table(rows, missing=MISSING, **data)
         peers["Polars"] = lambda: frame.fill_null(strategy=strategy).to_numpy()
+    elif strategy in ("mean", "median") and "way" not in data and rows > 1 and not add_indicator:
+        peers |= by_hand(table(rows, missing=MISSING, **data), strategy)
     return Contest(ours, peers, near)
+
+
+def by_hand(X, statistic):
+    """What a user writes for an array, without an imputer."""
+
+    def with_polars():
+        import polars as pl
+
+        frame = pl.from_numpy(X, orient="row").fill_nan(None)
+        fills = pl.all().drop_nulls().mode().min() if statistic == "mode" else getattr(pl.all(), statistic)()
+        return np.where(np.isnan(X), frame.select(fills).to_numpy(), X)
+
+    if statistic == "mode":
+        return {"Polars": with_polars}
+    return {
+        "NumPy": lambda: np.where(np.isnan(X), getattr(np, f"nan{statistic}")(X, axis=0), X),
+        "Polars": with_polars,
+    }
 
 
 @case("SimpleImputer most frequent, 50 levels", rows=2_000_000, goal=8)
@@ -62,7 +82,8 @@ def most_frequent(rows, columns=20, text=False):
         lambda: SimpleImputer(strategy="most_frequent"),
         WAYS["pandas"](X) if text else X,
     )
-    return Contest(ours, {"scikit-learn": theirs}, np.testing.assert_array_equal)
+    peers = {"scikit-learn": theirs} | ({} if text else by_hand(X, "mode"))
+    return Contest(ours, peers, np.testing.assert_array_equal)
 
 
 def knn(rows, weights="uniform", **data):
@@ -76,6 +97,8 @@ def knn(rows, weights="uniform", **data):
 
 
 def gaussian(rows, imputer, columns=20, way="row-major"):
+    """`IterativeImputer` is another algorithm, so it is a yardstick: only its error is compared."""
+
     def iterative():
         from sklearn.experimental import enable_iterative_imputer  # noqa: F401
         from sklearn.impute import IterativeImputer
@@ -91,7 +114,7 @@ def gaussian(rows, imputer, columns=20, way="row-major"):
     truth = rng.normal(size=(shape[0], 3)) @ rng.normal(size=(3, columns)) + rng.normal(size=shape)
     X = WAYS[way](np.where(rng.random(shape) < MISSING, np.nan, truth))
     ours, theirs = contenders(getattr(impute, imputer)(), iterative, *((X[:1], X) if rows == 1 else (X,)))
-    return Contest(ours, {"IterativeImputer": theirs}, agree)
+    return Contest(ours, {"IterativeImputer": theirs}, agree, yardsticks=("IterativeImputer",))
 
 
 def by_class(rows, classes=2, known=True, way="row-major", columns=20):
@@ -109,7 +132,7 @@ def by_class(rows, classes=2, known=True, way="row-major", columns=20):
         peer = {"pandas": lambda: frame[:1].fillna(means.loc[y[0]])}
         return Contest(lambda: imputer.transform(X[:1], classes=y[:1]), peer, near)
 
-    def agree(ours, theirs):  # the peers leave a gap where a class has no value
+    def agree(ours, theirs):  # the peers leave NaN where a class has no value
         near(ours, np.where(np.isnan(np.asarray(theirs)), ours, theirs))
 
     peers = {
@@ -124,8 +147,13 @@ def by_class(rows, classes=2, known=True, way="row-major", columns=20):
 def drop(rows, way="row-major", columns=20):
     X = table(rows, columns, way=way, missing=0.2 / columns)  # about four rows in five are complete
     peers = {"NumPy": lambda: X[~np.isnan(X).any(axis=1)]}
-    if way in ("pandas", "Polars"):
-        peers = {way: X.dropna if way == "pandas" else X.drop_nulls}
+    if way == "pandas":
+        peers = {way: X.dropna, "NumPy": lambda: X[~np.isnan(X.to_numpy()).any(axis=1)]}
+    if way == "Polars":
+        import polars as pl
+
+        # `drop_nulls` alone reads no value, and so keeps the rows that hold NaN.
+        peers = {way: lambda: X.filter(pl.all_horizontal(pl.all().is_not_nan()))}
     return Contest(lambda: impute.drop_missing(X), peers, near)
 
 

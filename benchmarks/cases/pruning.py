@@ -7,6 +7,7 @@ from benchmarks.tables import labels, near, table
 from fastml import feature_selection
 
 TALL = {"rows": 1_000_000, "columns": 8, "survey": True}
+WIDE_CSR = {"columns": 20_000, "way": "CSR", "kind": "mostly zero"}
 
 
 @case("VarianceThreshold.fit_transform", rows=2_000_000, goal=6)
@@ -18,9 +19,10 @@ def variance(rows, **data):
     from sklearn.feature_selection import VarianceThreshold
 
     X, ours = table(rows, **data), feature_selection.VarianceThreshold()
-    return Contest(
-        lambda: ours.fit_transform(X), {"scikit-learn": lambda: VarianceThreshold().fit_transform(X)}, near
-    )
+    peers = {"scikit-learn": lambda: VarianceThreshold().fit_transform(X)}
+    if isinstance(X, np.ndarray):
+        peers["NumPy"] = lambda: X.compress(np.ptp(X, axis=0) > 0, axis=1)
+    return Contest(lambda: ours.fit_transform(X), peers, near)
 
 
 @case("FrequencyThreshold.fit", rows=1000, goal=1, survey=True)
@@ -51,6 +53,7 @@ def correlation(rows, **data):
 @case("f_classif", rows=1000, goal=1, survey=True)
 @case("f_classif, 8 columns, 1,000 classes", classes=1000, **TALL)
 @case("f_classif, 8 columns, CSR", way="CSR", kind="mostly zero", **TALL)
+@case("f_classif, 20,000 columns, 100 classes, CSR", rows=1000, survey=True, classes=100, **WIDE_CSR)
 @case("f_classif, 20,000 columns", rows=1000, survey=True, columns=20_000)
 def anova(rows, classes=2, **data):
     from sklearn.feature_selection import f_classif

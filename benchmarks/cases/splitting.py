@@ -13,6 +13,7 @@ SPLITTERS = {
     "KFold": {"n_splits": 10, **SHUFFLED},
     "StratifiedKFold": {"n_splits": 10, **SHUFFLED},
     "GroupKFold": {"n_splits": 5},
+    "StratifiedGroupKFold": {"n_splits": 5},
     "RepeatedKFold": {"n_repeats": 2, **SEEDED},
     "RepeatedStratifiedKFold": {"n_repeats": 2, **SEEDED},
     "ShuffleSplit": {"n_splits": 3, **SEEDED},
@@ -69,7 +70,7 @@ def imblearn(name):
 
 @case("KFold(10, shuffle=True)", rows=10 * M, goal=5, splitter="KFold")
 @case("KFold(10)", rows=10 * M, goal=2.5, splitter="KFold", options={"n_splits": 10})
-@case("KFold(10)", rows=1000, goal=1, splitter="KFold", options={"n_splits": 10})
+@case("KFold(10)", rows=1000, goal=1, survey=True, splitter="KFold", options={"n_splits": 10})
 @case("StratifiedKFold(10, shuffle=True)", rows=10 * M, goal=6, splitter="StratifiedKFold")
 @case(
     "StratifiedKFold(10, shuffle=True), 1,000 classes",
@@ -78,29 +79,46 @@ def imblearn(name):
     splitter="StratifiedKFold",
     classes=1000,
 )
+@case(
+    "StratifiedGroupKFold, 20,000 groups",
+    rows=2 * M,
+    goal=30,
+    splitter="StratifiedGroupKFold",
+    group_size=100,
+)
 @survey("StratifiedKFold, unshuffled", splitter="StratifiedKFold", options={"n_splits": 10})
 @survey("StratifiedKFold, string labels", [M], splitter="StratifiedKFold", form="strings")
 @survey("StratifiedKFold, sorted labels", [M], splitter="StratifiedKFold", form="sorted")
 @survey("StratifiedKFold, a list of labels", [M], splitter="StratifiedKFold", form="list")
 @survey("StratifiedShuffleSplit, 1,000 classes", [M], splitter="StratifiedShuffleSplit", classes=1000)
 @survey("GroupKFold, shuffled", splitter="GroupKFold", options=SHUFFLED)
-def splits(rows, splitter, options=None, **kind):
+def splits(rows, splitter, options=None, group_size=10, **kind):
     from sklearn import model_selection as reference
 
     X, y = np.empty((rows, 0)), target(rows, **kind)
-    groups = labels(rows, rows // 10) if splitter.startswith("Group") else None
+    groups = labels(rows, max(rows // group_size, 10)) if "Group" in splitter else None
+    chosen, step = options or SPLITTERS[splitter], rows // 1000 + 1
 
     def consume(module):
         """Every split is made and then dropped, as in a loop of fits. A sample of each is compared."""
-        cv, step = getattr(module, splitter)(**(options or SPLITTERS[splitter])), rows // 1000 + 1
+        cv = getattr(module, splitter)(**chosen)
         return [side[::step].copy() for split in cv.split(X, y, groups) for side in split]
 
-    return Contest(lambda: consume(model_selection), {"scikit-learn": lambda: consume(reference)}, same)
+    def with_numpy():
+        order = np.random.RandomState(0).permutation(rows) if chosen.get("shuffle") else slice(None)
+        folds, (size, larger) = np.empty(rows, np.uint8), divmod(rows, 10)
+        folds[order] = np.arange(10, dtype=np.uint8).repeat(size + (np.arange(10) < larger))
+        return [np.flatnonzero(side)[::step].copy() for k in range(10) for side in (folds != k, folds == k)]
+
+    peers = {"scikit-learn": lambda: consume(reference)} | (
+        {"NumPy": with_numpy} if splitter == "KFold" else {}
+    )
+    return Contest(lambda: consume(model_selection), peers, same)
 
 
 for splitter in SPLITTERS:
-    case(splitter, rows=1000, goal=1, splitter=splitter)(splits)
-    survey(splitter, [M], splitter=splitter)(splits)
+    case(splitter, rows=1000, goal=1, survey=True, splitter=splitter)(splits)
+    survey(splitter, [M // 10 if splitter == "StratifiedGroupKFold" else M], splitter=splitter)(splits)
 
 
 @survey("fold_ids")
@@ -122,8 +140,8 @@ def fold_ids(rows):
 
 
 @case("train_test_split, stratified, two columns", rows=10 * M, goal=8, columns=None, stratify=True)
-@case("train_test_split, stratified", rows=1000, goal=1, stratify=True)
-@case("train_test_split", rows=1000, goal=1)
+@case("train_test_split, stratified", rows=1000, goal=1, survey=True, stratify=True)
+@case("train_test_split", rows=1000, goal=1, survey=True)
 @survey("train_test_split", [2, M])
 @survey("train_test_split, unshuffled", [M], shuffle=False)
 @survey("train_test_split, 20,000 columns", [1000], columns=20_000)
@@ -134,11 +152,15 @@ def hold_out(rows, columns=10, stratify=False, shuffle=True, **data):
 
     X, y = table(rows, columns, **data) if columns else table(rows, 1).ravel(), labels(rows)
     options = {"stratify": y if stratify else None, "shuffle": shuffle, **SEEDED}
-    return Contest(
-        lambda: model_selection.train_test_split(X, y, **options),
-        {"scikit-learn": lambda: train_test_split(X, y, **options)},
-        same,
-    )
+
+    def with_numpy():
+        test, train = np.split(np.random.RandomState(0).permutation(rows), [-(-rows // 4)])
+        return [data.take(part, axis=0) for data in (X, y) for part in (train, test)]
+
+    peers = {"scikit-learn": lambda: train_test_split(X, y, **options)}
+    if shuffle and not stratify and isinstance(X, np.ndarray):
+        peers["NumPy"] = with_numpy
+    return Contest(lambda: model_selection.train_test_split(X, y, **options), peers, same)
 
 
 for way in ("column-major", "float32", "pandas", "mixed pandas", "Polars", "Arrow"):
@@ -201,11 +223,19 @@ def tuning(rows):
 def balancing(rows, sampler, columns=10, classes=None, **data):
     X, y = table(rows, columns, **data), target(rows, classes) if classes else imbalanced(rows)
     options = SEEDED if sampler.startswith("Random") else {}
-    return Contest(
-        lambda: getattr(sampling, sampler)(**options).fit_resample(X, y),
-        {"imbalanced-learn": lambda: imblearn(sampler)(**options).fit_resample(X, y)},
-        same,
-    )
+
+    def with_numpy():
+        rng, common, rare = np.random.RandomState(0), np.flatnonzero(y == 0), np.flatnonzero(y)
+        if "Over" in sampler:
+            picked = np.append(np.arange(rows), rng.choice(rare, len(common) - len(rare)))
+        else:
+            picked = np.append(rng.choice(common, len(rare), replace=False), rare)
+        return X.take(picked, axis=0), y[picked]
+
+    peers = {"imbalanced-learn": lambda: imblearn(sampler)(**options).fit_resample(X, y)}
+    if options and not (classes or data):
+        peers["NumPy"] = with_numpy
+    return Contest(lambda: getattr(sampling, sampler)(**options).fit_resample(X, y), peers, same)
 
 
 @survey("RandomSampler", sampler="RandomSampler")
