@@ -120,6 +120,10 @@ def _missing_in(column: Data) -> Array:
     """Asking the column's own library spares hashing its strings."""
     library = library_of(column)
     if library == "pyarrow":
+        import pyarrow as pa
+
+        if pa.types.is_dictionary(column.type) and pa.types.is_floating(column.type.value_type):
+            column = column.cast(column.type.value_type)  # not every version looks for NaN in a dictionary
         return np.asarray(column.is_null(nan_is_null=True))
     if library == "polars" and column.dtype.to_python() is object:
         return _missing_among(np.fromiter(column, object, len(column)))

@@ -75,6 +75,7 @@ def test_unequal_lengths_are_named():
 
 
 def test_strings_that_polars_hands_to_arrow():
+    pytest.importorskip("pyarrow", "18", reason="older versions cannot cast string views")
     table = pa.table(pl.DataFrame({"text": ["u", None, "w"], "number": [1, 2, 3]}))
     kept, column = drop_missing(table, table["text"])
     assert kept.schema == table.schema

@@ -124,7 +124,7 @@ def test_a_frame_keeps_a_type_for_each_column(imputer):
     filled = imputer.set_output(transform="pandas").transform(frame)
     assert filled.index.equals(frame.index)
     assert list(filled) == [*frame, *(f"missingindicator_{name}" for name in frame)]
-    assert filled.dtypes[["number", "id", "colour"]].tolist() == ["float64", "int64", "str"]
+    assert filled.dtypes[["number", "id", "colour"]].tolist() == ["float64", "int64", pd.Series(["a"]).dtype]
     assert filled.to_numpy().tolist() == expected.tolist()
     filled = imputer.set_output(transform="polars").transform(pl.DataFrame(mixed_columns()))
     assert filled["number", "id", "colour"].dtypes == [pl.Float64, pl.Int64, pl.String]

@@ -137,6 +137,7 @@ def test_a_float_index_is_no_obstacle():
 
 
 def test_arrow_tables_with_string_views_at_any_depth():
+    pytest.importorskip("pyarrow", "18", reason="older versions cannot cast string views")
     text = ["a", "b", None, "d"]
     columns = {"list": [[t] for t in text], "struct": [{"s": [t], "b": b"x"} for t in text]}
     frame = pl.DataFrame(columns).with_columns(

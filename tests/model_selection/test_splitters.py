@@ -42,6 +42,8 @@ def outcome(module, name, y, seed, **options):
 
 
 def assert_same(name, y, seed=0, **options):
+    if name == "GroupKFold" and not options.get("shuffle", True):
+        pytest.importorskip("sklearn", "1.9", reason="older versions order equal groups by an unstable sort")
     assert_equal(found := outcome(ours, name, y, seed, **options), outcome(theirs, name, y, seed, **options))
     return found
 

@@ -289,3 +289,12 @@ def test_samplers_work_in_imbalanced_learns_ensembles(name):
     assert np.mean((found > 0.5) == y) > 0.9
     if name in ("RandomOverSampler", "RandomUnderSampler"):
         assert_array_equal(found, scores(getattr(over_sampling if "Over" in name else under_sampling, name)))
+
+
+@pytest.mark.parametrize("kind", [sparse.csr_array, sparse.csc_matrix, sparse.coo_array])
+def test_sparse_one_hot_labels_give_the_rows_of_dense_ones(kind):
+    y, sampler = np.eye(3)[[2, 0, 0, 1, 0, 2]], RandomOverSampler(random_state=0)
+    assert_array_equal(sampler.fit(y, kind(y)).sample_indices_, clone(sampler).fit(y, y).sample_indices_)
+    y[4, 1] = 0.5
+    with pytest.raises(ValueError, match="row 4 is not"):
+        sampler.fit(y, kind(y))

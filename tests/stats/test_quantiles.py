@@ -27,6 +27,8 @@ def by_numpy(X, q, method="linear"):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_equals_numpy(method, either_path):
+    if method == "closest_observation":
+        pytest.importorskip("numpy", "2.1", reason="older versions break a tie towards the odd observation")
     q = np.r_[np.arange(41) / 40, 1 / 3, 1e-300]
     for n_rows in (1, 2, 3, 10, 20):
         X = table(n_rows, 2, "normal")
