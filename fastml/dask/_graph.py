@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 from uuid import uuid4
 
+from dask.bag import Bag
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import DataNode, List, Task, TaskRef
@@ -55,6 +56,13 @@ class Graph:
         self._tasks[key] = Task(key, _same, node)
         graph = HighLevelGraph.from_collections(layer, self._tasks, self._collections)
         return Delayed(key, graph, layer=layer).compute()
+
+    def persist(self, nodes: Sequence[Node]) -> Any:
+        """Run the graph, and return a collection that keeps each node's value where it was computed."""
+        layer = f"rows-{self._token}"
+        tasks = {(layer, i): Task((layer, i), _same, node) for i, node in enumerate(nodes)}
+        graph = HighLevelGraph.from_collections(layer, self._tasks | tasks, self._collections)
+        return Bag(graph, layer, len(nodes)).persist(optimize_graph=False)
 
     def _key(self, name: str) -> tuple[str, int]:
         return f"{name}-{self._token}", len(self._tasks)

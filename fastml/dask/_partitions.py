@@ -1,10 +1,10 @@
 """A call's Dask arguments, cut so that a partition of each holds the same rows."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
+from copy import copy
 from functools import partial
 from itertools import pairwise
-from operator import getitem
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,9 +14,12 @@ from dask.task_spec import List, TaskRef
 
 from fastml._inputs.vectors import check_lengths
 from fastml._runtime.types import Data
+from fastml.dask._blocks import paired_blocks
 from fastml.dask._graph import Graph, Node, inline
 
 Result = TypeVar("Result")
+
+_OPTIONAL = ("sample_weight", "counts", "groups", "by")
 
 
 class Partitions:
@@ -26,23 +29,42 @@ class Partitions:
     """
 
     def __init__(self, **arguments: Data) -> None:
-        self._collections: list[Any] = []
         members = {name: _members(name, data) for name, data in arguments.items()}
-        owners = [name for name, own in members.items() for _ in own]
-        columns = self._aligned(owners, [data for own in members.values() for data in own])
+        self._names = [name for name, columns in members.items() for _ in columns]
+        collections = [data for columns in members.values() for data in columns]
+        found = paired_blocks(self._names, collections)
+        self._sources = [blocks.source for blocks in found]
+        self._shuffled = any(found[0].shuffles)
         self._layout = {name: _form(data) for name, data in arguments.items()}
-        self._owners, self._blocks = owners, [List(*blocks) for blocks in zip(*columns)]
+        columns = self._aligned([blocks.nodes for blocks in found], list(map(_known_sizes, collections)))
+        self._blocks: list[Node] = [List(*blocks) for blocks in zip(*columns)]
 
     def __len__(self) -> int:
         return len(self._blocks)
 
+    def pin(self) -> None:
+        """Run any shuffle now and keep its rows, for a caller that takes several passes.
+
+        A second run would order them differently, and a sample or `drop_duplicates` would keep others.
+        """
+        if self._shuffled:
+            kept = self.graph().persist(self._blocks)
+            self._sources, self._blocks = [kept], list(map(TaskRef, kept.__dask_keys__()))
+            self._shuffled = False
+
+    def without(self, name: str) -> "Partitions":
+        """The same rows, with None for one optional argument."""
+        rest = copy(self)
+        rest._layout = self._layout | {name: _nothing}
+        return rest
+
     def graph(self) -> Graph:
         """A graph whose tasks can read the partitions."""
-        return Graph(self._collections)
+        return Graph(self._sources)
 
     def map(self, graph: Graph, visit: Callable[..., Any], *args: Any) -> list[Node]:
         """`visit` each partition. One that has no rows gives None."""
-        shared, name = graph.share((visit, args, self._owners, self._layout)), visit.__name__.strip("_")
+        shared, name = graph.share((visit, args, self._names, self._layout)), visit.__name__.strip("_")
         return [graph.add(_visit, shared, i, blocks, name=name) for i, blocks in enumerate(self._blocks)]
 
     def fold(
@@ -58,14 +80,12 @@ class Partitions:
         if result is not None:
             return result
         if default is None:
-            names = " and ".join(dict.fromkeys(self._owners))
+            names = " and ".join(dict.fromkeys(self._names))
             raise ValueError(f"There are no rows in {names}; at least one is needed.")
         return default
 
-    def _aligned(self, owners: list[str], collections: list[Data]) -> list[list[Node]]:
+    def _aligned(self, columns: list[list[Node]], sizes: list[Any]) -> list[list[Node]]:
         """The blocks of each collection, cut again if they are known to differ in their rows."""
-        columns = self._blocks_of(collections)
-        sizes = [_known_sizes(data) for data in collections]
         if len(set(map(len, columns))) == 1 and len(set(sizes) - {None}) < 2:
             return columns
         if None in sizes:
@@ -75,36 +95,10 @@ class Partitions:
                 for known, blocks in zip(sizes, columns)
             ]
             sizes = graph.compute(List(*counted))
-        ends = [np.cumsum([0, *own]) for own in sizes if own is not None]
-        check_lengths(**{name: range(own[-1]) for name, own in zip(owners, ends)})
+        ends = [np.cumsum([0, *lengths]).tolist() for lengths in sizes]
+        check_lengths(**{name: range(bounds[-1]) for name, bounds in zip(self._names, ends)})
         cuts = np.unique(np.concatenate(ends)).tolist()
-        return [_recut(blocks, own.tolist(), cuts) for blocks, own in zip(columns, ends)]
-
-    def _blocks_of(self, collections: list[Data]) -> list[list[Node]]:
-        frames = [data for data in collections if not isinstance(data, DaskArray)]
-        of_frames = iter(self._frame_blocks(frames))
-        return [
-            self._refs(_whole_rows(data).to_delayed(optimize_graph=False).ravel())
-            if isinstance(data, DaskArray)
-            else next(of_frames)
-            for data in collections
-        ]
-
-    def _frame_blocks(self, frames: list[Data]) -> list[list[Node]]:
-        if len(frames) < 2 or len({frame.npartitions for frame in frames}) > 1:
-            return [self._refs(frame.to_delayed()) for frame in frames]
-        from dask.dataframe import map_partitions
-
-        # Optimised apart, each column would get a shuffle or join of its own, with its own row order.
-        options = dict.fromkeys(("align_dataframes", "enforce_metadata", "transform_divisions"), False)
-        bundles = map_partitions(_bundle, *frames, meta=(None, object), **options)
-        # The full optimiser also joins small files, and not alike for each member.
-        together = self._refs(bundles.simplify().to_delayed(optimize_graph=False))
-        return [[inline(getitem, bundle, j) for bundle in together] for j in range(len(frames))]
-
-    def _refs(self, delayed: Sequence[Any]) -> list[Node]:
-        self._collections.append(delayed[0])  # they all share one graph
-        return [TaskRef(block.key) for block in delayed]
+        return [_recut(blocks, bounds, cuts) for blocks, bounds in zip(columns, ends)]
 
 
 def check_collection(name: str, data: Data) -> None:
@@ -127,7 +121,7 @@ def changed_error() -> ValueError:
 
 
 def _members(name: str, data: Data) -> list[Data]:
-    if data is None and name in ("sample_weight", "by"):
+    if data is None and name in _OPTIONAL:
         return []
     members = [data]
     if name == "by" and isinstance(data, Mapping | list | tuple):
@@ -152,8 +146,8 @@ def _only(blocks: list[Data]) -> Data:
     return blocks[0] if blocks else None
 
 
-def _whole_rows(array: Data) -> Data:
-    return array.rechunk({1: -1}) if array.ndim == 2 and array.numblocks[1] > 1 else array
+def _nothing(blocks: list[Data]) -> None:
+    return None
 
 
 def _known_sizes(data: Data) -> tuple[int, ...] | None:
@@ -161,20 +155,16 @@ def _known_sizes(data: Data) -> tuple[int, ...] | None:
 
 
 def _recut(blocks: list[Node], ends: list[int], cuts: list[int]) -> list[Node]:
-    """The stretches between `cuts`, which include the blocks' own `ends`."""
+    """The rows between `cuts`, which include the blocks' `ends`."""
     holders = (np.searchsorted(ends, cuts[:-1], "right") - 1).tolist()
     return [
-        inline(_stretch, blocks[i], slice(start - ends[i], stop - ends[i]))
+        inline(_slice_rows, blocks[i], slice(start - ends[i], stop - ends[i]))
         for i, (start, stop) in zip(holders, pairwise(cuts))
     ]
 
 
-def _stretch(block: Data, rows: slice) -> Data:
+def _slice_rows(block: Data, rows: slice) -> Data:
     return block.iloc[rows] if hasattr(block, "iloc") else block[rows]
-
-
-def _bundle(*blocks: Data) -> tuple[Data, ...]:
-    return blocks
 
 
 def _n_rows(block: Data) -> int:
@@ -182,10 +172,10 @@ def _n_rows(block: Data) -> int:
 
 
 def _visit(shared: tuple[Any, ...], number: int, blocks: list[Data]) -> Any:
-    visit, args, owners, layout = shared
+    visit, args, names, layout = shared
     sizes = list(map(_n_rows, blocks))
     if len(set(sizes)) > 1:
-        found = ", ".join(f"{name} has {size}" for name, size in zip(owners, sizes))
+        found = ", ".join(f"{name} has {size}" for name, size in zip(names, sizes))
         raise ValueError(
             f"The arguments have unequal numbers of rows in partition {number}: {found}. Take them from "
             "one frame, or pass arrays whose chunk sizes are known."
@@ -193,7 +183,7 @@ def _visit(shared: tuple[Any, ...], number: int, blocks: list[Data]) -> Any:
     if not sizes[0]:
         return None
     arguments = {
-        name: form([block for owner, block in zip(owners, blocks) if owner == name])
+        name: form([block for argument, block in zip(names, blocks) if argument == name])
         for name, form in layout.items()
     }
     try:
