@@ -1,4 +1,4 @@
-"""The callbacks in the real libraries, against scikit-learn's figure for every iteration."""
+"""The callbacks in the real libraries, against scikit-learn's value for every iteration."""
 
 import pickle
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import sklearn.metrics as reference
 import xgboost
+from scipy.special import expit, softmax
 from sklearn.base import clone
 from sklearn.datasets import make_classification, make_multilabel_classification
 
@@ -32,7 +33,7 @@ def train_and_valid(n_classes=2, weighted=True):
     return [Rows(X[r], y[r], weights[r] if weighted else None) for r in (slice(500), slice(500, None))]
 
 
-# Each interface gives the figures that it logged, its best iteration from 0, and the output at each one.
+# Each interface gives the values that it logged, its best iteration from 0, and the output at each one.
 def lightgbm_native(train, valid, metric, options):
     n_classes = len(set(train.y))
     goal = {"objective": "binary"} if n_classes == 2 else {"objective": "multiclass", "num_class": n_classes}
@@ -134,16 +135,16 @@ def log_loss(y, scores, sample_weight):
     return reference.log_loss(y, scores, sample_weight=sample_weight, labels=range(3))
 
 
-def check(results, valid, expected_figure, pick_best):
+def check(results, valid, expected_metric, pick_best):
     logged, best_iteration, outputs = results
-    expected = [expected_figure(valid.y, output, sample_weight=valid.weights) for output in outputs]
+    expected = [expected_metric(valid.y, output, sample_weight=valid.weights) for output in outputs]
     np.testing.assert_allclose(logged, expected, atol=1e-6)
     assert best_iteration == pick_best(expected)
 
 
 @every_interface
 @pytest.mark.parametrize(
-    ("metric", "options", "weighted", "expected_figure", "pick_best"),
+    ("metric", "options", "weighted", "expected_metric", "pick_best"),
     [
         (metrics.roc_auc_score, {}, False, reference.roc_auc_score, np.argmax),
         ("average_precision_score", {}, True, reference.average_precision_score, np.argmax),
@@ -154,10 +155,10 @@ def check(results, valid, expected_figure, pick_best):
     ],
 )
 def test_early_stopping_picks_the_best_iteration(
-    interface, metric, options, weighted, expected_figure, pick_best
+    interface, metric, options, weighted, expected_metric, pick_best
 ):
     train, valid = train_and_valid(weighted=weighted)
-    check(interface(train, valid, metric, options), valid, expected_figure, pick_best)
+    check(interface(train, valid, metric, options), valid, expected_metric, pick_best)
 
 
 @every_interface
@@ -199,10 +200,12 @@ def test_margins_are_not_mistaken_for_probabilities():
 @pytest.mark.parametrize(
     ("metric", "options", "error", "message"),
     [
-        (metrics.confusion_matrix, {}, ValueError, "one figure.*got 'confusion_matrix'"),
-        (log_loss, {}, ValueError, "one of ours.*got <function log_loss"),
+        (metrics.confusion_matrix, {}, ValueError, "one number.*Got <function confusion_matrix"),
+        (log_loss, {}, ValueError, "one of our metrics.*Got <function log_loss"),
         ("roc_auc_score", {"threshold": 0.5}, ValueError, "takes no threshold"),
         ("least_expected_cost", {"cost_fm": 5}, TypeError, "cost_fm"),
+        ("log_loss", {"score_type": "rank"}, ValueError, "needs probabilities or logits"),
+        ("log_loss", {"name": "my loss"}, ValueError, "no space or colon"),
         ("fbeta_score", {}, TypeError, "beta"),
     ],
 )
@@ -214,3 +217,133 @@ def test_a_bad_request_is_refused_before_training(metric, options, error, messag
 def test_a_threshold_is_refused_with_many_classes():
     with pytest.raises(ValueError, match="two classes"):
         LightGBMMetric("accuracy_score", threshold=0.3)(np.arange(3), np.eye(3))
+
+
+RNG = np.random.default_rng(0)
+X = RNG.normal(size=(300, 3))
+Y, Y3 = (np.digitize(X[:, 0] + RNG.normal(size=300), cuts) for cuts in ([0], [-0.5, 0.5]))
+MULTILABEL = (X + RNG.normal(size=X.shape) > 0).astype(int)
+WEIGHTS = RNG.integers(1, 9, 300) / 4
+
+
+def xgboost_log(parameters, callback, y, valid=slice(None), **fields):
+    """Each metric's values, by name: XGBoost's, then the callback's."""
+    log, rows = {}, xgboost.DMatrix(X[valid], y[valid], **fields)
+    options = {"evals": [(rows, "v")], "custom_metric": callback, "evals_result": log, "verbose_eval": False}
+    xgboost.train(XGBOOST | parameters, xgboost.DMatrix(X, y, **fields), 3, **options)
+    return log["v"]
+
+
+def lightgbm_log(parameters, callback, y):
+    log, rows = {}, lightgbm.Dataset(X, y, weight=WEIGHTS)
+    record = lightgbm.record_evaluation(log)
+    lightgbm.train(LIGHTGBM | parameters, rows, 3, valid_sets=[rows], feval=callback, callbacks=[record])
+    return log["training"]
+
+
+@pytest.mark.filterwarnings("ignore:.*(sum|add up) to")
+@pytest.mark.parametrize(
+    ("objective", "y", "pairs"),
+    [
+        ("binary", Y, {"binary_error": "zero_one_loss", "binary_logloss": "log_loss", "auc": "roc_auc"}),
+        ("binary", 2 * Y - 1, {"binary_error": "zero_one_loss", "average_precision": "average_precision"}),
+        ("cross_entropy", Y, {"cross_entropy": "log_loss"}),
+        ("cross_entropy_lambda", Y, {"auc": "roc_auc"}),
+        ("multiclass", Y, {"multi_error": "zero_one_loss", "multi_logloss": "log_loss"}),
+        ("multiclass", Y3, {"multi_error": "zero_one_loss", "multi_logloss": "log_loss"}),
+        ("multiclassova", Y3, {"multi_error": "zero_one_loss", "multi_logloss": "log_loss"}),
+    ],
+)
+def test_lightgbms_value_under_each_objective(objective, y, pairs):
+    parameters = {"objective": objective, "num_class": y.max() + 1 if "multi" in objective else 1}
+    callbacks = [LightGBMMetric(ours, name=f"our_{theirs}") for theirs, ours in pairs.items()]
+    log = lightgbm_log(parameters | {"metric": list(pairs)}, callbacks, y)
+    for theirs in pairs:
+        np.testing.assert_allclose(log[f"our_{theirs}"], log[theirs], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("objective", "y", "theirs", "callback"),
+    [
+        ("binary:logistic", Y, "logloss", XGBoostMetric("log_loss")),
+        ("binary:logitraw", Y, "auc", XGBoostMetric("roc_auc")),
+        ("binary:hinge", Y, "error", XGBoostMetric("zero_one_loss")),
+        ("binary:logistic", MULTILABEL, "logloss", XGBoostMetric("log_loss")),
+        ("binary:logistic", MULTILABEL, "error", XGBoostMetric("hamming_loss")),
+        ("multi:softprob", Y3, "mlogloss", XGBoostMetric("log_loss")),
+        ("multi:softmax", Y3, "merror", XGBoostMetric("zero_one_loss")),
+    ],
+)
+def test_xgboosts_value_under_each_objective(objective, y, theirs, callback):
+    parameters = {"objective": objective, "eval_metric": theirs, "num_class": 3 * ("multi" in objective)}
+    np.testing.assert_allclose(*xgboost_log(parameters, callback, y, weight=WEIGHTS).values(), atol=2e-6)
+
+
+def test_classes_are_not_mistaken_for_scores():
+    parameters = {"objective": "multi:softmax", "num_class": 3, "eval_metric": "merror"}
+    log = xgboost_log(parameters, XGBoostMetric("zero_one_loss"), Y3, valid=Y3 < 2)
+    np.testing.assert_allclose(*log.values(), atol=2e-6)
+    for metric in ("roc_auc", "log_loss"):
+        with pytest.raises(ValueError, match="gives classes"):
+            xgboost_log(parameters, XGBoostMetric(metric), Y3, valid=Y3 < 2)
+
+
+def test_a_querys_weight_goes_to_its_rows():
+    callback, weights = XGBoostMetric("roc_auc"), np.arange(1.0, 31)
+    rows = xgboost.DMatrix(X, Y, qid=np.arange(300) // 10, weight=weights)
+    expected = reference.roc_auc_score(Y, X[:, 0], sample_weight=weights.repeat(10))
+    assert callback(X[:, 0], rows) == ("prefer_high_roc_auc", pytest.approx(expected))
+
+
+@pytest.mark.parametrize("negative", [0, -1])
+@pytest.mark.parametrize(
+    "metric", ["average_precision_score", "brier_score_loss", "roc_auc_score", "recall_score"]
+)
+def test_the_lesser_label_may_be_the_positive_one(metric, negative):
+    y, output = np.where(Y, 1.0, negative), expit(X[:, 0])
+    expected = getattr(reference, metric)(1 - Y, output < 0.5 if metric == "recall_score" else 1 - output)
+    assert LightGBMMetric(metric, pos_label=negative)(y, output)[1] == pytest.approx(expected)
+    with pytest.raises(ValueError, match="not among the labels"):
+        LightGBMMetric(metric, pos_label=2)(y, output)
+
+
+@pytest.mark.parametrize("metric", ["log_loss", "roc_auc_ovr", "f1_macro"])
+@pytest.mark.parametrize(("y", "logits"), [(Y, X[:, 0]), (Y, X[:, :2]), (Y3, X)])
+def test_logits_count_as_their_probabilities(metric, y, logits):
+    probabilities = expit(logits) if logits.ndim == 1 else softmax(logits, axis=1)
+    expected = LightGBMMetric(metric)(y, probabilities)[1]
+    assert LightGBMMetric(metric, score_type="logit")(y, logits)[1] == pytest.approx(expected)
+    if metric != "f1_macro":
+        with pytest.raises(ValueError, match="score_type"):
+            LightGBMMetric(metric)(y, logits)
+
+
+def test_ties_tiny_probabilities_and_one_class_count_as_in_the_boosters():
+    assert LightGBMMetric("accuracy")(np.zeros(2), np.full(2, 0.5))[1] == 1
+    assert XGBoostMetric("log_loss")(np.ones(2), np.full(2, 1e-12, np.float32)) == pytest.approx(27.631021)
+
+
+@pytest.mark.parametrize("y", [expit(X[:, 1]), Y3])
+def test_soft_and_graded_labels_are_refused(y):
+    with pytest.raises(ValueError, match="labels must be 0 and 1"):
+        LightGBMMetric("accuracy")(y, expit(X[:, 0]))
+
+
+@pytest.mark.parametrize(
+    ("metric", "name", "logged"),
+    [
+        ("specificity", None, "prefer_high_specificity"),
+        ("neg_log_loss", None, "prefer_high_neg_log_loss"),
+        ("f1", "strict", "prefer_high_strict"),
+        ("roc_auc", "auc_all", "auc_all"),
+        ("log_loss", "prediction_loss", "low_prediction_loss"),
+    ],
+)
+def test_xgboost_reads_the_direction_from_any_name(metric, name, logged):
+    assert XGBoostMetric(metric, name=name).__name__ == logged
+
+
+def test_a_callback_stored_without_a_name_still_works():
+    callback = object.__new__(LightGBMMetric)
+    callback.__setstate__({"metric": "f1_score", "threshold": 0.3, "options": {}, "fastml_format": 1})
+    assert callback(np.array([0, 1]), np.array([0.1, 0.4])) == ("f1_score", 1, True)
