@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import RandomState
 
 from fastml._inputs.rows import common_rows, take_rows
-from fastml._inputs.strata import read_classes, read_groups
+from fastml._inputs.strata import class_strata, group_strata
 from fastml._inputs.tables import is_sparse
 from fastml._inputs.vectors import read_weights, refuse_zero_weight, shown
 from fastml._primitives.arrays.take import as_positions, take
@@ -42,11 +42,11 @@ class Dataset:
     @classmethod
     def read(cls, X: Data, y: Data, sample_weight: Data, groups: Data) -> Self:
         common_rows(X=X)
-        n_rows, classes = common_rows(X=X, y=y, groups=groups), read_classes(y, "y")
+        n_rows, classes = common_rows(X=X, y=y, groups=groups), class_strata(y)
         weights = read_weights(sample_weight, n_rows)
         refuse_zero_weight(weights)
         if groups is not None:
-            grouping = read_groups(groups)
+            grouping = group_strata(groups)
             groups = take(grouping.levels, grouping.codes)
         return cls(X.tocsr() if is_sparse(X) else X, take(classes.levels, classes.codes), weights, groups)
 
@@ -62,11 +62,11 @@ class Dataset:
 
     @cached_property
     def classes(self) -> Strata:
-        return read_classes(self.y, "y")
+        return class_strata(self.y)
 
     @cached_property
     def grouping(self) -> Strata | None:
-        return None if self.groups is None else read_groups(self.groups)
+        return None if self.groups is None else group_strata(self.groups)
 
     def class_counts(self, rows: Array) -> Array:
         return count_codes(take(self.classes.codes, rows), len(self.classes))
@@ -135,7 +135,7 @@ class Divider:
 
 
 def _checked(data: Dataset, cv: Any, train: Data, tune: Data) -> Split:
-    """A split from the user's own splitter, if it is within the rows and divides no group."""
+    """A split from the user's splitter, if it is within the rows and divides no group."""
     train, tune = np.asarray(train), np.asarray(tune)
     for rows in (train, tune):
         if rows.dtype.kind not in "iu" or not rows.size or rows.min() < 0 or rows.max() >= len(data):
@@ -143,11 +143,14 @@ def _checked(data: Dataset, cv: Any, train: Data, tune: Data) -> Split:
                 f"{type(cv).__name__} must give row numbers below {len(data)} for both sides of each "
                 "split: cv divides only the rows that are left once the test rows are held out."
             )
-    if data.grouping is None:
-        return train, tune
-    if len(divided := np.intersect1d(data.grouping.codes[train], data.grouping.codes[tune])):
+    refuse_divided_groups(None if data.grouping is None else data.grouping.codes, cv, (train, tune))
+    return train, tune
+
+
+def refuse_divided_groups(codes: Array | None, cv: Any, split: Split) -> None:
+    """Raise if rows with one of the groups' `codes` lie on both sides of a split that `cv` gave."""
+    if codes is not None and len(divided := np.intersect1d(codes[split[0]], codes[split[1]])):
         raise ValueError(
             f"{type(cv).__name__} puts {len(divided)} group(s) on both sides of a split. "
             "Give cv a number of folds, or a splitter that uses groups."
         )
-    return train, tune

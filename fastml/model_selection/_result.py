@@ -9,6 +9,7 @@ import numpy as np
 
 from fastml._inputs.vectors import shown
 from fastml._runtime.report import Report, Section, amount, share, span
+from fastml._runtime.stored import Stored
 from fastml._runtime.types import Array
 from fastml.evaluation import Evaluation
 
@@ -18,7 +19,7 @@ _CAPTIONS = {"roc_auc": "ROC AUC", "accuracy": "accuracy", "precision": "precisi
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class TuningResult(Report):
+class TuningResult(Stored, Report):
     """A tuned model and its one test. :func:`tune_and_test` makes it, and it prints as a report.
 
     With repeats, all but the last three attributes describe the first hold-out. It is not the best
@@ -41,7 +42,7 @@ class TuningResult(Report):
     test_score : float
         The score of `estimator` on the test rows.
     evaluation : Evaluation
-        All its other figures on those rows, with intervals.
+        Its other metrics on those rows, with intervals, from the scores that it was tuned on.
     test_indices : ndarray
         The positions of the test rows in `X`.
     learning_time, prediction_time : float
@@ -76,6 +77,9 @@ class TuningResult(Report):
     model_size: int | None
     test_scores: Array
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"fastml_format": 1} | state)  # 0.1.0 stored the same fields, with no version
+
     @property
     def mean_test_score(self) -> float:
         return float(self.test_scores.mean())
@@ -102,18 +106,18 @@ class TuningResult(Report):
             Section(f"Best of {len(self.candidates):,} candidate(s)", chosen, "<<"),
             Section(f"Score: {self.scoring}", scores, _COLUMNS),
             Section(
-                f"On the {len(self.test_indices):,} test rows, with 95% intervals", self._figures(), _COLUMNS
+                f"On the {len(self.test_indices):,} test rows, with 95% intervals", self._metrics(), _COLUMNS
             ),
             Section("Model", model, _COLUMNS),
         ]
 
-    def _figures(self) -> list[list[str]]:
-        figures, rows = self.evaluation.to_dict(), []
+    def _metrics(self) -> list[list[str]]:
+        metrics, rows = self.evaluation.to_dict(), []
         for name, caption in _CAPTIONS.items():
-            interval = span(self.evaluation.interval(name)) if name in figures["intervals"] else ""
+            interval = span(self.evaluation.interval(name)) if name in metrics["intervals"] else ""
             is_mean = len(self.evaluation.labels) > 2 and name != "accuracy"
-            value = share(math.nan if figures[name] is None else figures[name])
+            value = share(math.nan if metrics[name] is None else metrics[name])
             rows.append([f"{caption}, mean over classes" if is_mean else caption, value, interval])
         if self.threshold is not None:
-            rows.append(["expected cost", amount(figures["expected_cost"]), ""])
+            rows.append(["expected cost", amount(metrics["expected_cost"]), ""])
         return rows

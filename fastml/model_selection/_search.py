@@ -2,55 +2,24 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from inspect import signature
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 from joblib import effective_n_jobs
 from sklearn import get_config
 from sklearn.base import BaseEstimator, clone
-from sklearn.metrics import make_scorer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils.parallel import Parallel, delayed
 
 from fastml import metrics
-from fastml._inputs.vectors import shown
 from fastml._runtime.types import Array
 from fastml._runtime.warn import warn
-from fastml.metrics._scorers import RECIPES
 from fastml.model_selection._dataset import Dataset, Split
-from fastml.model_selection._threshold import ThresholdClassifier, class_scores
+from fastml.model_selection._scoring import class_scores
+from fastml.model_selection._threshold import ThresholdClassifier
 
 Params: TypeAlias = dict[str, Any]
-
-# Ours, and those of scikit-learn's that must be told about the classes too.
-_RECIPES = RECIPES | {
-    "jaccard": ("jaccard_score", {"average": "binary"}),
-    "d2_brier_score": ("d2_brier_score", {"response_method": "predict_proba"}),
-    "d2_log_loss_score": ("d2_log_loss_score", {"response_method": "predict_proba"}),
-}
-_OF_PROBABILITIES = ("log_loss", "brier_score_loss", "d2_brier_score", "d2_log_loss_score")
-# Their metric has no `pos_label`.
-_ASSUME_ONE = ("positive_likelihood_ratio", "neg_negative_likelihood_ratio")
-
-
-def scorer_for(scoring: Any, labels: Array, positive: Any) -> Any:
-    """The scorer of this name, told which class is positive and which classes a fold might lack."""
-    if scoring in _ASSUME_ONE and positive not in (1, None):
-        raise ValueError(
-            f"scoring={scoring!r} takes 1 as the positive class, not {shown(positive)}. "
-            "Pass a scorer from make_scorer instead."
-        )
-    if not isinstance(scoring, str) or scoring not in _RECIPES:
-        return metrics.get_scorer(scoring)
-    name, options = _RECIPES[scoring]
-    metric, known = getattr(metrics, name), {}
-    if positive is not None and "pos_label" in signature(metric).parameters:
-        known["pos_label"] = positive
-    if name in _OF_PROBABILITIES:
-        known["labels"] = labels
-    return make_scorer(metric, **(known | options))
 
 
 def configured(estimator: Any, params: Params) -> Any:
@@ -145,7 +114,7 @@ class Search:
 
 
 def _unseen_scores(model: Any, data: Dataset, split: Split, positive: Any) -> Array:
-    return class_scores(fit(model, data.take(split[0])), data.take(split[1]).X, positive)
+    return class_scores(fit(model, data.take(split[0])), data.take(split[1]).X, positive).values
 
 
 def _mean_over_splits(scores: Array) -> Array:
@@ -158,5 +127,4 @@ def _mean_over_splits(scores: Array) -> Array:
         )
     if unscored.any():
         warn(f"The score is undefined on {unscored.sum()} of the {len(scores)} tuning splits, left out.")
-    means: Array = scores[~unscored].mean(axis=0)
-    return means
+    return scores[~unscored].mean(axis=0)

@@ -7,12 +7,23 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid, TimeSeriesSplit
 from sklearn.pipeline import Pipeline
-from sklearn.utils import check_random_state, get_tags
+from sklearn.utils import get_tags
 
 from fastml._inputs.binary import listed, positive_label
-from fastml._inputs.parameters import BOOLEAN, CALLABLE, NONE, RANDOM_STATE, TEXT, having, integer, real
+from fastml._inputs.parameters import (
+    BOOLEAN,
+    CALLABLE,
+    NONE,
+    RANDOM_STATE,
+    TEXT,
+    having,
+    integer,
+    read_random_state,
+    real,
+)
 from fastml._runtime.progress import progress_bar
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn
@@ -20,8 +31,9 @@ from fastml.evaluation import Evaluation, evaluate
 from fastml.metrics._curves import read_costs
 from fastml.model_selection._dataset import Dataset, Divider
 from fastml.model_selection._result import TuningResult
-from fastml.model_selection._search import Params, Search, configured, fit, score, scorer_for
-from fastml.model_selection._threshold import SCORING_MODEL, ThresholdClassifier, class_scores
+from fastml.model_selection._scoring import SCORING_MODEL, scorer_for, scores_to_evaluate, scoring_name
+from fastml.model_selection._search import Params, Search, configured, fit, score
+from fastml.model_selection._threshold import ThresholdClassifier
 
 _OWNER = "tune_and_test"
 _CV = integer(2) | real(0, 1, "neither") | having("split", "get_n_splits")
@@ -58,17 +70,17 @@ def tune_and_test(
         The values to try, as for `GridSearchCV`. An empty dict tries the estimator as it is.
     X : array, frame, sparse matrix or list
         The features. The estimator gets them in the same kind of container; sparse ones as CSR.
-    y : array-like of shape (n_rows,)
+    y : array-like of shape (n_samples,)
         The class labels.
     cv : int, float or splitter, default=5
         How the rows outside the test set are divided: into this many folds, into training rows and
         one tuning set of this fraction of them, or by a splitter.
     scoring : str or callable, optional
-        A scorer or its name; higher is better. The default is "roc_auc" for two classes, and
+        A scorer or the name of a metric; a loss is negated. The default is "roc_auc" for two classes, and
         "balanced_accuracy" for more or for an estimator that gives no scores.
     test_size : float or int, default=0.2
         A fraction of the rows, rounded up, or a number of rows.
-    groups : array-like of shape (n_rows,), optional
+    groups : array-like of shape (n_samples,), optional
         Rows of one group stay on one side of every split, and the test's intervals allow for them.
     shuffle : bool, default=True
         If false, the rows are in time order: the last ones test, and each fold is predicted from
@@ -82,19 +94,20 @@ def tune_and_test(
         predicts at the threshold that costs least on the winner's out-of-fold scores.
     pos_label : label, optional
         The positive one of two classes. Needed unless they are 0/1, -1/+1 or booleans.
-    sample_weight : array-like of shape (n_rows,), optional
+    sample_weight : array-like of shape (n_samples,), optional
         Weights for fitting, scoring, the threshold and the test. In a pipeline the last step gets
         them, or under metadata routing the steps that ask.
     n_jobs : int, optional
         How many fits run at once, as in scikit-learn.
-    random_state : int, RandomState or None, default=None
-        The source of the splits. The estimator's own is left as it is.
+    random_state : int, Generator or RandomState, optional
+        The source of the splits. The estimator's is left as it is.
     progress : bool, default=False
         Whether to show a progress bar.
 
     Returns
     -------
     TuningResult
+        The model, its parameters and its test. It prints as a report.
 
     Examples
     --------
@@ -124,7 +137,7 @@ def tune_and_test(
     if scoring is None:
         scoring = "roc_auc" if gives_scores and positive is not None else "balanced_accuracy"
     scorer = scorer_for(scoring, data.classes.levels, positive)
-    divider = Divider(check_random_state(random_state) if shuffle else None, stratify)
+    divider = Divider(read_random_state(random_state) if shuffle else None, stratify)
 
     with progress_bar(progress, "Tuning", repeats * (len(candidates) + 1), "model") as update:
         advance = update if progress else None
@@ -205,8 +218,11 @@ class _Protocol:
         model, threshold = configured(self.estimator, self.candidates[best]), None
         if self.costs:
             threshold = search.cheapest_threshold(self.candidates[best], self.positive, self.costs)
-            model = ThresholdClassifier(model, threshold=threshold, pos_label=self.positive)
         learning_time, _ = _timed(fit, model, rest)
+        if self.costs:
+            model = ThresholdClassifier(clone(model), threshold=threshold, pos_label=self.positive)._adopt(
+                model
+            )
         if self.advance:
             self.advance(1)
 
@@ -217,7 +233,7 @@ class _Protocol:
             best_params=self.candidates[best],
             estimator=model,
             threshold=threshold,
-            scoring=getattr(self.scoring, "__name__", str(self.scoring)),
+            scoring=scoring_name(self.scoring),
             tuning_score=float(means[best]),
             candidates=list(zip(self.candidates, means.tolist())),
             test_score=test_score,
@@ -230,19 +246,18 @@ class _Protocol:
         )
 
     def _evaluate(self, model: Any, test: Dataset, predicted: Array, threshold: float | None) -> Evaluation:
-        scores, groups = class_scores(model, test.X, self.positive), test.groups
+        scores, groups = scores_to_evaluate(model, test.X, self.positive, self.scorer), test.groups
         if test.grouping is not None and len(test.grouping) == 1:
             warn("The test rows are all of one group, so the intervals say nothing about other groups.")
             groups = None
         options: dict[str, Any] = {"sample_weight": test.weights, "groups": groups, **self.costs}
         if self.positive is None:
             labels = np.asarray(model.classes_)
-            _warn_if_unlike(labels[scores.argmax(axis=1)], predicted)
-            return evaluate(test.y, scores, labels=labels, **options)
-        if threshold is None:
-            usual = 0.5 if hasattr(model, "predict_proba") else 0.0
-            threshold = _threshold_behind(predicted == self.positive, scores, usual)
-        return evaluate(test.y, scores, threshold=threshold, pos_label=self.positive, **options)
+            _warn_if_unlike(labels[scores.values.argmax(axis=1)], predicted)
+            return evaluate(test.y, scores.values, labels=labels, **options)
+        if threshold is None or (scores.kind != "probability" and hasattr(model, "predict_proba")):
+            threshold = _threshold_behind(predicted == self.positive, scores.values, scores.usual_threshold)
+        return evaluate(test.y, scores.values, threshold=threshold, pos_label=self.positive, **options)
 
 
 def _threshold_behind(flagged: Array, scores: Array, usual: float) -> float:

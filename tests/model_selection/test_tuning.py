@@ -14,8 +14,10 @@ from scipy import sparse
 from sklearn import metrics as reference
 from sklearn import model_selection as theirs
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import BaggingClassifier
 from sklearn.exceptions import NotFittedError
-from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier, SGDClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -23,7 +25,14 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 
 import fastml
-from fastml.model_selection import GroupKFold, KFold, StratifiedKFold, ThresholdClassifier, tune_and_test
+from fastml.model_selection import (
+    GroupKFold,
+    KFold,
+    StratifiedKFold,
+    ThresholdClassifier,
+    TuningResult,
+    tune_and_test,
+)
 from fastml.sampling import RandomUnderSampler
 from tests.estimator_checks import assert_plain_pickle
 
@@ -348,6 +357,19 @@ class TestThresholdClassifier:
         assert [model.set_params(threshold=each).predict(row)[0] for each in thresholds] == [1, 1, 0, 0]
         assert not hasattr(model, "predict_proba")
 
+    @pytest.mark.parametrize("estimator", [RidgeClassifier(), GaussianNB()], ids=repr)
+    @pytest.mark.parametrize("pos_label", [0, 1])
+    def test_by_default_it_predicts_as_its_estimator(self, estimator, pos_label):
+        model = ThresholdClassifier(estimator, pos_label=pos_label).fit(X, Y)
+        assert_array_equal(model.predict(X), model.estimator_.predict(X))
+
+    @pytest.mark.parametrize("keyword", ["sample_weight", "importance"])
+    def test_routed_weights_reach_its_estimator(self, keyword):
+        with sklearn.config_context(enable_metadata_routing=True):
+            model = GaussianNB().set_fit_request(sample_weight=keyword == "sample_weight" or keyword)
+            pipeline = make_pipeline(ThresholdClassifier(model)).fit(X, Y, **{keyword: WEIGHTS})
+        assert_array_equal(pipeline[-1].estimator_.theta_, GaussianNB().fit(X, Y, WEIGHTS).theta_)
+
     def test_pickles_under_its_public_path(self):
         frame = pd.DataFrame(X, columns=list("abc"))
         model = tune_and_test(GaussianNB(), {}, frame, Y, cv=2, cost_fn=9).estimator
@@ -371,3 +393,63 @@ def test_scikit_learns_own_scores_follow_pos_label(scoring):
     result = tune_and_test(GaussianNB(), {}, X, labels, pos_label="bad", **options)
     expected = reference.get_scorer(scoring)(GaussianNB().fit(X[:192], Y[:192]), X[192:], Y[192:])
     assert result.test_score == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [GaussianNB(), LinearDiscriminantAnalysis(), SGDClassifier("modified_huber", random_state=0)],
+    ids=repr,
+)
+@pytest.mark.parametrize("options", [{}, {"pos_label": 0}, {"cost_fn": 3}], ids=str)
+def test_the_evaluation_ranks_the_scores_that_were_tuned_on(estimator, options):
+    features = X + np.c_[60 * Y * (ROWS > 200), 0 * Y, 0 * Y]  # some test rows saturate, in both classes
+    features[ROWS > 232, 0] += 50
+    result = tune_and_test(estimator, {}, features, Y, cv=2, shuffle=False, **options)
+    assert result.evaluation.roc_auc == pytest.approx(result.test_score)
+    predicted = result.estimator.predict(features[192:])
+    assert result.evaluation.accuracy == pytest.approx(np.mean(predicted == Y[192:]))
+
+
+def test_a_scorer_object_is_followed_too():
+    model, scorer = SGDClassifier("modified_huber", random_state=0), reference.get_scorer("roc_auc")
+    result = tune_and_test(model, {}, X, Y, cv=2, scoring=scorer, shuffle=False)
+    assert result.evaluation.roc_auc == pytest.approx(result.test_score)
+
+
+@pytest.mark.filterwarnings("ignore:.*disagrees with its scores")
+@pytest.mark.parametrize("n_classes", [3, 4])
+def test_pairwise_values_are_not_class_scores(n_classes):
+    y = (X[:, 0].argsort().argsort() * n_classes) // len(X)
+    pairwise, by_class = (make_pipeline(SVC(decision_function_shape=shape)) for shape in ("ovo", "ovr"))
+    found, expected, bagged = (
+        tune_and_test(model, {}, X, y, cv=2, random_state=0)
+        for model in (pairwise, by_class, BaggingClassifier(pairwise[0], 1, random_state=0))
+    )
+    assert found.evaluation.roc_auc == expected.evaluation.roc_auc > 0.9
+    assert found.estimator[0].decision_function_shape == "ovo" and bagged.evaluation.accuracy > 0.7
+
+
+@pytest.mark.parametrize("scoring", ["neg_log_loss", "log_loss"])
+def test_a_class_that_a_fold_never_saw_has_probability_zero(scoring):
+    y = np.where(ROWS < 100, 2 * Y, ROWS % 3)
+    result = tune_and_test(GaussianNB(), {}, X, y, cv=0.5, scoring=scoring, shuffle=False)
+    probabilities = np.insert(GaussianNB().fit(X[:96], y[:96]).predict_proba(X[96:192]), 1, 0, axis=1)
+    assert result.tuning_score == pytest.approx(-reference.log_loss(y[96:192], probabilities))
+    assert result.scoring == "neg_log_loss"
+
+
+def test_any_name_of_a_metric_and_a_generator():
+    result = tune_and_test(
+        GaussianNB(), {}, X, Y, cv=2, scoring="specificity", random_state=np.random.default_rng(0)
+    )
+    assert result.test_score == pytest.approx(result.evaluation.specificity)
+
+
+def test_a_result_is_stored_with_a_version_and_loads_without_one():
+    result = tune_and_test(GaussianNB(), {}, X, Y, cv=2, random_state=0)
+    state, loaded = result.__getstate__(), object.__new__(TuningResult)
+    with pytest.raises(ValueError, match="Upgrade fastml"):
+        loaded.__setstate__(state | {"fastml_format": 99})
+    del state["fastml_format"]
+    loaded.__setstate__(state)
+    assert repr(loaded) == repr(result) and TuningResult.__module__ == "fastml.model_selection"
