@@ -6,7 +6,15 @@ from fastml._runtime.lazy import lazy_names
 from fastml._runtime.pool import threads
 
 if TYPE_CHECKING:
-    from fastml.evaluation import Comparison, Evaluation, Evaluator, compare, evaluate
+    from fastml.evaluation import (
+        Comparison,
+        Evaluation,
+        Evaluator,
+        ModelRanking,
+        compare,
+        evaluate,
+        rank_models,
+    )
     from fastml.integrations import patch_sklearn, to_sklearn, unpatch_sklearn, warmup
 
 __version__ = "0.1.0"
@@ -14,9 +22,11 @@ __all__ = [
     "Comparison",
     "Evaluation",
     "Evaluator",
+    "ModelRanking",
     "compare",
     "evaluate",
     "patch_sklearn",
+    "rank_models",
     "threads",
     "to_sklearn",
     "unpatch_sklearn",
@@ -26,7 +36,15 @@ __all__ = [
 __getattr__, __dir__ = lazy_names(
     __name__,
     {
-        "fastml.evaluation": ["Comparison", "Evaluation", "Evaluator", "compare", "evaluate"],
+        "fastml.evaluation": [
+            "Comparison",
+            "Evaluation",
+            "Evaluator",
+            "ModelRanking",
+            "compare",
+            "evaluate",
+            "rank_models",
+        ],
         "fastml.integrations": ["patch_sklearn", "to_sklearn", "unpatch_sklearn", "warmup"],
     },
     submodules=[

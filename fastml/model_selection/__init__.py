@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from fastml._runtime.lazy import mirror_sklearn
 from fastml._runtime.stored import publish
+from fastml.model_selection._cross_compare import CrossComparison, cross_compare
 from fastml.model_selection._holdout import (
     GroupShuffleSplit,
     ShuffleSplit,
@@ -25,6 +26,7 @@ from fastml.model_selection._threshold import ThresholdClassifier
 from fastml.model_selection._tuning import tune_and_test
 
 __all__ = [
+    "CrossComparison",
     "GroupKFold",
     "GroupShuffleSplit",
     "KFold",
@@ -36,6 +38,7 @@ __all__ = [
     "StratifiedShuffleSplit",
     "ThresholdClassifier",
     "TuningResult",
+    "cross_compare",
     "fold_ids",
     "train_test_split",
     "train_tune_test_split",
