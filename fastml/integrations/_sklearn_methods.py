@@ -184,7 +184,8 @@ def fast_methods(kind: type, ours: type) -> dict[str, Callable[..., Any]]:
     def applies(theirs: Any, X: Data) -> bool:
         is_table = type(X) is np.ndarray or library_of(X) in ("pandas", "polars")
         is_large = is_table and len(X.shape) == 2 and prod(X.shape) >= scaled_size(_LEAST_VALUES)
-        return is_large and type(theirs) is kind and not any("callback" in name for name in vars(theirs))
+        # A user's callbacks are to see the real rows. `set_callbacks` has no public getter.
+        return is_large and type(theirs) is kind and not vars(theirs).get("_skl_callbacks")
 
     def call(original: Any, theirs: Any) -> Call:
         twin = ours(**theirs.get_params(deep=False)).set_output(transform="default")

@@ -329,7 +329,7 @@ def test_each_listed_method_is_ours_and_a_subclass_keeps_the_original(name, monk
     with patch_sklearn(name):
         type("Subclass", (kind,), {})().fit(X).transform(X)
         assert not results
-        kind().fit(X).transform(X)
+        make_pipeline(kind(), LogisticRegression()).fit(X, y)
     assert sum(result is not NotImplemented for result in results) == sum(map(bool, steps))
 
 
