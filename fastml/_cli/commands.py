@@ -155,7 +155,7 @@ def _has_text_labels(options: Options) -> bool:
     from fastml._sources.batches import Role
     from fastml._sources.opening import open_source
 
-    role = Role.KEY if "labels" in options else Role.BINARY_LABEL
+    role = Role.KEY if {"labels", "ignore_label"} & options.keys() else Role.BINARY_LABEL
     with closing(open_source(options["data"], {options["label"]: role}).batches) as batches:
         first = next(batches, None)
     categories = None if first is None else read_column(first.columns[0], "--label").categories

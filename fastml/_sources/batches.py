@@ -150,7 +150,7 @@ def _located(error: Exception, batch: Batch, add: Callable[[Batch], object], *, 
         start, stop = (start, middle) if refusal(batch.rows(start, middle)) else (middle, stop)
     row = batch.rows(start, stop)
     cause = refusal(row)
-    message, n_mentions = re.subn(r"\brow 0\b", "this row", str(cause))
+    message, n_mentions = re.subn(r"\brow 0\b", "this row", str(cause).replace("at row 0", "in row 0"))
     kind = ValueError if isinstance(error, ValueError) else TypeError
     if cause is None or (is_first and not start and not n_mentions):  # no one row is at fault
         return kind(f"{batch.origin}: {error}")

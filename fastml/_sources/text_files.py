@@ -183,13 +183,17 @@ class CsvFile(TextFile):
         return ",", '"', 1
 
     def _header_index(self, rows: list[Row], wanted: Collection[Any] | None) -> int:
-        """The first row that has the wanted names, or else the first that is as full as most."""
+        """The first row that has the wanted names, or else the first that is not a title."""
         filled = [[cell for cell in row if cell and cell.strip(_RULE_CHARACTERS)] for row in rows]
         if not any(filled):
             raise ValueError(f"{self.path} is empty.")
         usual = median_low(len(cells) for cells in filled if cells)
-        # pandas leaves the index's column unnamed.
-        full = [i for i, cells in enumerate(filled) if cells and len(cells) + (rows[i][0] == "") >= usual]
+        # A header may leave some columns unnamed, as pandas does with its index.
+        full = [
+            i
+            for i, (row, cells) in enumerate(zip(rows, filled))
+            if len(row) - row.count(None) >= usual and cells and 2 * len(cells) + (row[0] == "") > usual
+        ]
         names = {*map(normalized, wanted or [])}
         named = next((i for i, row in enumerate(filled) if names and names <= {*map(normalized, row)}), None)
         if named is None and _is_data(filled[full[0]]):

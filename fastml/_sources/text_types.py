@@ -16,6 +16,7 @@ from fastml._sources.text_files import SAMPLE_ROWS, TextFile
 _MISSING = r"'na', 'n/a', '#n/a', '<na>', 'nan', 'null', 'none', '\n'"
 # A decimal mark that can't be a thousands separator, as that of 1,234 could.
 _DECIMAL = r"[-+]?(0?{0}\d+|\d{{4,}}{0}\d+|\d+{0}(\d\d?|\d{{4,}})|\d+{0}\d+[eE][-+]?\d+)"
+_DIGIT_GROUPS = r"[-+]?\d{1,3}([.,\s']\d{3})*([.,]\d+)?"
 
 
 class Kind(Enum):
@@ -103,7 +104,7 @@ class TypedFile:
             return text
         name, kind = list(kinds.items())[int(index)]
         reason = f"column {name!r} has {text[:80]!r}, which is not {kind.value}."
-        if kind is Kind.NUMBER and re.fullmatch(r"[-+]?\d[\d.,\s']*", text):
+        if kind is Kind.NUMBER and re.fullmatch(_DIGIT_GROUPS, text):
             reason += " Write numbers with one kind of decimal mark and no thousands separator."
         return reason
 
@@ -169,8 +170,8 @@ def _fits(name: Any, role: Role, surveys: dict[TypedFile, _Survey], *, is_whole:
     if not n_misfits:
         only_markers = not n_fitting and any(survey.n_filled for survey in surveys.values())
         return not (role is Role.KEY and is_whole and only_markers)
-    if role is Role.ANY and n_fitting > n_misfits:
-        path, misfit = next((file.file.path, found.misfit) for file, found in surveys.items() if found.misfit)
-        warn(f"{path}: column {name!r} is mostly numbers, but is read as text because it has {misfit!r}.")
+    path, misfit = next((file.file.path, found.misfit) for file, found in surveys.items() if found.misfit)
+    if role is Role.ANY and (n_fitting > n_misfits or re.fullmatch(_DIGIT_GROUPS, misfit)):
+        warn(f"{path}: column {name!r} looks like numbers, but is read as text because it has {misfit!r}.")
     # With two labels that fit, the misfit is a third, and reading will name its row.
     return role is Role.BINARY_LABEL and any(survey.is_varied for survey in surveys.values())

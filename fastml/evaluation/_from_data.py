@@ -1,13 +1,12 @@
 """`data=`: feeding an accumulator the named columns of a table, a stream or files."""
 
-import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastml._inputs.columns import Column, read_column
-from fastml._runtime.types import Data
+from fastml._runtime.types import Array, Data
 from fastml._sources.batches import Batch, Role, as_frame, consume, take
 from fastml._sources.names import resolve_columns
 from fastml._sources.opening import open_source
@@ -15,10 +14,55 @@ from fastml._sources.opening import open_source
 __all__ = ["feed", "resolve_columns"]
 
 
-class _Update(NamedTuple):
-    """The arguments of one call of `update`, which are None if no row is left."""
+class _Names(NamedTuple):
+    """The columns that the arguments name."""
 
-    arguments: dict[str, Any] | None
+    vectors: dict[str, Any]  # by argument
+    models: dict[Any, Any]  # a name, or a list with one for each class; an Evaluator's only model is None
+    keys: list[Any]
+
+    @property
+    def scores(self) -> list[Any]:
+        return [name for scores in self.models.values() for name in _names(scores, "y_score")]
+
+    def roles(self, *, two_labels: bool) -> dict[Any, Role]:
+        roles = dict.fromkeys([*self.vectors.values(), *self.keys], Role.KEY)
+        if two_labels and self.vectors["y_true"] not in self.keys:
+            roles[self.vectors["y_true"]] = Role.BINARY_LABEL
+        amounts = [name for argument, name in self.vectors.items() if argument in ("sample_weight", "counts")]
+        return roles | dict.fromkeys(self.scores + amounts, Role.NUMBER)
+
+    def missing(self, table: dict[Any, Data]) -> dict[Any, Array]:
+        """The rows that each column lacks, if any. A missing key of `by` is a slice like any other."""
+        masks = {name: _read(table, name).missing() for name in [*self.vectors.values(), *self.scores]}
+        return {name: mask for name, mask in masks.items() if mask is not None}
+
+    def arguments(self, table: dict[Any, Data]) -> dict[str, Any]:
+        """Those of `update`, with text already turned into codes."""
+        scores = {
+            model: as_frame({n: table[n] for n in names}) if isinstance(names, list) else _read(table, names)
+            for model, names in self.models.items()
+        }
+        arguments = {argument: _read(table, name) for argument, name in self.vectors.items()}
+        by = {name: _read(table, name) for name in self.keys}
+        return {**arguments, "y_score": scores.get(None, scores), "by": by or None}
+
+    def explained(self, error: ValueError, table: dict[Any, Data]) -> str:
+        """An accumulator's message, with the names of columns in place of its arguments."""
+        for name, mask in self.missing(table).items():
+            hint = "To leave out incomplete rows, pass drop_missing=True."
+            return f"column {name!r} has no value in row {mask.argmax()}. {hint}"
+        names = self.vectors | {"y_score": self.models.get(None)}
+        message = str(error)
+        for argument in ("y_true", "y_score", "sample_weight"):
+            if isinstance(name := names.get(argument), str):
+                message = message.replace(argument, f"column {name!r}")
+        return message
+
+
+class _Update(NamedTuple):
+    table: dict[Any, Data]
+    arguments: dict[str, Any]  # empty if no row is left
     n_dropped: int
 
 
@@ -40,73 +84,43 @@ def feed(
     A model's scores are one column, or a list with one for each class. For a `Comparer`, `y_score` is a
     list of the models' columns, or a dict of models' scores by name.
     """
-    is_comparison = hasattr(accumulator, "baseline")
-    models = _models(y_score) if is_comparison else {None: _scores(y_score, "y_score")}
     optional = {"sample_weight": sample_weight, "counts": counts, "groups": groups}
-    vectors = {"y_true": _name(y_true, "y_true")}
-    vectors |= {argument: _name(name, argument) for argument, name in optional.items() if name is not None}
-    keys = None if by is None else _names(by, "by")
-
-    n_classes = max(len(scores) if isinstance(scores, list) else 2 for scores in models.values())
-    numbers = [name for scores in models.values() for name in _names(scores, "y_score")]
-    numbers += [vectors[argument] for argument in ("sample_weight", "counts") if argument in vectors]
-    required = dict.fromkeys([*vectors.values(), *numbers])  # a missing key of `by` is a slice of its own
-    roles = {y_true: Role.BINARY_LABEL if n_classes == 2 else Role.KEY}
-    roles |= dict.fromkeys([*(keys or []), *([] if groups is None else [groups])], Role.KEY)
-    roles |= dict.fromkeys(numbers, Role.NUMBER)
+    given = {"y_true": y_true} | {argument: name for argument, name in optional.items() if name is not None}
+    names = _Names(
+        vectors={argument: _name(name, argument) for argument, name in given.items()},
+        models=_models(y_score) if hasattr(accumulator, "baseline") else {None: _scores(y_score, "y_score")},
+        keys=[] if by is None else _names(by, "by"),
+    )
+    n_dropped = 0
 
     def prepare(batch: Batch) -> _Update:
-        raw = dict(zip(batch.names, batch.columns))
-        columns = {name: read_column(column, f"column {name!r}") for name, column in raw.items()}
-        n_dropped = 0
-        # Finding none takes a pass, so it is left to the accumulator, until a refusal is traced to one row.
-        if drop_missing or batch.n_rows == 1:
-            masks = {name: mask for name in required if (mask := columns[name].missing()) is not None}
-            if masks and not drop_missing:
-                raise ValueError(
-                    f"column {next(iter(masks))!r} has no value in row 0. To leave out incomplete rows, "
-                    "pass drop_missing=True."
-                )
-            if masks:
-                kept = np.flatnonzero(~np.logical_or.reduce(list(masks.values())))
-                if not len(kept):
-                    return _Update(None, batch.n_rows)
-                n_dropped = batch.n_rows - len(kept)
-                raw = {name: take(column, kept) for name, column in raw.items()}
-                columns = {name: read_column(column, f"column {name!r}") for name, column in raw.items()}
-
-        def scores_of(names: Any) -> Column | Data:
-            return (
-                as_frame({name: raw[name] for name in names}) if isinstance(names, list) else columns[names]
-            )
-
-        scores = {model: scores_of(names) for model, names in models.items()}
-        arguments: dict[str, Any] = {argument: columns[name] for argument, name in vectors.items()}
-        arguments["y_score"] = scores if is_comparison else scores[None]
-        arguments["by"] = keys and {name: columns[name] for name in keys}
-        return _Update(arguments, n_dropped)
-
-    dropped = []
-    names_of = {argument: name for argument, name in vectors.items() if "_" in argument}
-    if not is_comparison and not isinstance(models[None], list):
-        names_of["y_score"] = models[None]
+        table, n_kept = dict(zip(batch.names, batch.columns)), batch.n_rows
+        if drop_missing and (masks := names.missing(table)):
+            kept = np.flatnonzero(~np.logical_or.reduce(list(masks.values())))
+            table, n_kept = {name: take(column, kept) for name, column in table.items()}, len(kept)
+        return _Update(table, names.arguments(table) if n_kept else {}, batch.n_rows - n_kept)
 
     def add(update: _Update) -> None:
-        if arguments := update.arguments and dict(update.arguments):
+        nonlocal n_dropped
+        if arguments := update.arguments:
             try:
                 accumulator.update(arguments.pop("y_true"), arguments.pop("y_score"), **arguments)
             except ValueError as error:
-                raise ValueError(_with_column_names(str(error), names_of)) from None
-        dropped.append(update.n_dropped)
+                raise ValueError(names.explained(error, update.table)) from None
+        n_dropped += update.n_dropped
 
-    n_rows = consume(open_source(data, roles), prepare, add, progress)
-    if n_rows == sum(dropped):
+    two_labels = (
+        len(names.scores) <= 2 * len(names.models) and getattr(accumulator, "ignore_label", None) is None
+    )
+    reader = open_source(data, names.roles(two_labels=two_labels))
+    n_rows = consume(reader, prepare, add, progress)
+    if n_rows == n_dropped:
         raise ValueError(f"All {n_rows:,} rows have a missing value." if n_rows else "The data has no rows.")
-    return sum(dropped)
+    return n_dropped
 
 
-def _with_column_names(message: str, names: dict[str, Any]) -> str:
-    return re.sub(rf"\b({'|'.join(names)})\b(?!=)", lambda match: f"column {names[match[0]]!r}", message)
+def _read(table: dict[Any, Data], name: Any) -> Column:
+    return read_column(table[name], f"column {name!r}")
 
 
 def _name(name: Any, argument: str) -> Any:

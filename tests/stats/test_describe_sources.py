@@ -57,7 +57,7 @@ def test_lists_and_text_that_comes_late():
 
 def test_a_dirty_cell_is_pointed_out(tmp_path):
     (tmp_path / "a.csv").write_text("id,x\n1,0.5\n2,#REF!\n3,n/a\n4,2\n")
-    with pytest.warns(UserWarning, match="column 'x' is mostly numbers.*'#REF!'"):
+    with pytest.warns(UserWarning, match="column 'x' looks like numbers.*'#REF!'"):
         assert_allclose(describe(tmp_path).mean, [2.5, nan])
 
 
