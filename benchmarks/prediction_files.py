@@ -8,7 +8,7 @@ N_COUNTRIES = 50
 
 
 def write_predictions(folder: Path, rows: int, n_files: int) -> None:
-    """The columns `fraud` (3% positive), `risk` (float32), `country` (text) and `amount`, which no job reads."""
+    """The columns `fraud` (3% positive), `risk` (float32), `country` (text) and `amount`."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
