@@ -43,7 +43,8 @@ def fit(rows, n_bins=32, strategy="quantile", weighted=False, **data):
     def agree(found, answer):
         exact, expected = answer
         if exact:
-            near(*(np.concatenate(each.tolist(), dtype=float) for each in (found, expected)))
+            # Before 1.10, scikit-learn drops an inner edge that equals the last.
+            near(*(np.concatenate(list(map(np.unique, each)), dtype=float) for each in (found, expected)))
         else:  # from a sample, or with ties and without interpolation: compare the shares below each edge
             for values, *both in islice(zip(np.asarray(X).T, found, expected), 4):
                 shares, their_shares = (np.sort(values).searchsorted(each[1:-1]) / rows for each in both)

@@ -300,6 +300,8 @@ def _from_polars(series: Any, name: str) -> Column:
         series = series.fill_null(np.nan)
     if dtype.is_float() or dtype in (pl.Date, pl.Datetime, pl.Duration):
         return Column(name, series.to_numpy())
+    if dtype == pl.Time and (series.dt.nanosecond() % 1000).max():
+        raise ValueError(f"{name} holds times of day with nanoseconds. Cast it to a duration or an integer.")
     return _from_objects(series.to_list(), name)
 
 
@@ -354,6 +356,8 @@ def _from_arrow(array: Any, name: str) -> Column:
         pieces = run(lambda rows: array[rows].dictionary_encode(), row_chunks(len(array), values=_TEXT_CHUNK))
         return _from_dictionaries(pieces, name)
     if pa.types.is_dictionary(kind):
+        if getattr(kind.value_type, "tz", None):  # Python takes the two sides of a clock change for one time
+            return _from_arrow(array.cast(kind.value_type), name)
         return _from_dictionaries([array], name)
     mask = np.asarray(array.is_null()) if array.null_count else None
     if pa.types.is_decimal(kind) and kind.precision <= 38:

@@ -42,15 +42,12 @@ def is_whole(values: Array) -> Array:
     return (np.trunc(values) == values) & np.isfinite(values)
 
 
-def factorize_column(column: Column, *, declared_order: bool = False) -> tuple[Array, Array]:
-    """The sorted categories that occur, and a fresh array of each row's code, or `MISSING`.
-
-    With `declared_order`, an ordered categorical keeps its own order.
-    """
+def factorize_column(column: Column) -> tuple[Array, Array]:
+    """The sorted categories that occur, and a fresh array of each row's code, or `MISSING`."""
     column = column.exact() if column.exact else column
     if column.categories is None:
         return factorize(column.values, column.mask)
-    used, _ = _used_categories(column, column.categories, declared_order)
+    used, _ = _used_categories(column, column.categories, keep_order=False)
     code_of = np.zeros(len(column.categories), code_dtype(len(used)))
     code_of[used] = np.arange(len(used))
     return column.categories[used], recode(column.values, code_of)
@@ -61,16 +58,14 @@ def count_categories(column: Column) -> tuple[Array, Array]:
     if column.categories is None:
         categories, codes = factorize_column(column)
         return categories, count_codes(codes, len(categories))
-    used, counts = _used_categories(column, column.categories, True)
+    used, counts = _used_categories(column, column.categories, keep_order=column.ordered)
     return column.categories[used], counts[used]
 
 
-def _used_categories(column: Column, categories: Array, declared_order: bool) -> tuple[Array, Array]:
+def _used_categories(column: Column, categories: Array, keep_order: bool) -> tuple[Array, Array]:
     counts = count_codes(column.values, len(categories))
     used = counts.nonzero()[0]
-    return used if declared_order and column.ordered else used[
-        sort_order(categories[used], column.name)
-    ], counts
+    return used if keep_order else used[sort_order(categories[used], column.name)], counts
 
 
 def encode_column(column: Column, categories: Array) -> Array:

@@ -152,7 +152,7 @@ class Source:
     def _frame_matrix(self) -> Array | None:
         """A numeric frame as one array, if that is a view or the frame is short."""
         frame, (n_rows, n_columns) = self.data, self.shape
-        short = n_rows <= scaled_size(_SHORT_ROWS)
+        short, viewed = n_rows <= scaled_size(_SHORT_ROWS), False
         if self.library == "polars":
             dtypes = set(frame.dtypes)
             if not short or not all(dtype.is_float() or is_polars_integer(dtype) for dtype in dtypes):
@@ -162,17 +162,17 @@ class Source:
         elif n_rows * n_columns > scaled_size(_SMALL_VALUES):
             head = frame.iloc[:1]
             row = head.to_numpy()
-            if row.dtype.kind not in "biuf" or not (short or np.may_share_memory(row, head.to_numpy())):
+            viewed = np.may_share_memory(row, head.to_numpy())
+            if row.dtype.kind not in "biuf" or not (short or viewed):
                 return None
         matrix = frame.to_numpy()
         if matrix.dtype.kind not in "biuf":
             return None
         if self.library == "polars" and matrix.dtype == np.float32 and not any(t.is_float() for t in dtypes):
             return None  # small integers with a null, which are float64 by any other way in
-        # pandas gives a view read-only, and a copy may have been converted.
-        converted = (
-            matrix.flags.writeable if self.library == "pandas" else any(t.is_integer() for t in dtypes)
-        )
+        # A copy may have been converted. From version 3, pandas gives a view read-only.
+        copied = matrix.flags.writeable and not viewed
+        converted = copied if self.library == "pandas" else any(t.is_integer() for t in dtypes)
         return None if converted and _may_be_rounded(matrix) else matrix
 
     def _from_columns(self) -> Table:

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 import pytest
 
 from fastml._inputs.columns import read_column
+from fastml._inputs.labels import factorize_column
 
 BIG = 2**60 + 1
 TEXT = ["b", None, "a", "b"]
@@ -142,3 +143,17 @@ def test_long_text_with_a_rare_value(wrap, rare):
     text = ["a", "b"] * 40_000
     text[70_001] = rare
     assert as_list(wrap(text)) == text
+
+
+@pytest.mark.parametrize(
+    "wrap", [pd.Series, pd.Categorical, pl.from_pandas, pa.array, lambda t: pa.array(t).dictionary_encode()]
+)
+def test_the_two_sides_of_a_clock_change_stay_distinct(wrap):
+    times = pd.to_datetime(["2020-10-25 01:30", "2020-10-25 00:30"], utc=True).tz_convert("Europe/Oslo")
+    assert factorize_column(read_column(wrap(pd.Series(times.as_unit("us"))), "t"))[1].tolist() == [1, 0]
+
+
+def test_times_of_day_are_not_cut_to_microseconds():
+    assert len(set(as_list(pl.Series([1000, 2000]).cast(pl.Time)))) == 2
+    with pytest.raises(ValueError, match="nanoseconds"):
+        read_column(pl.Series([1, 2]).cast(pl.Time), "t")

@@ -3,19 +3,16 @@ import pandas as pd
 import pytest
 
 from fastml._inputs.columns import read_column
-from fastml._inputs.labels import encode_column, factorize_column, read_labels
+from fastml._inputs.labels import count_categories, encode_column, factorize_column, read_labels
 from fastml._primitives.counting.factorize import MISSING, UNKNOWN
 
 SIZES = pd.Categorical(["small", None, "large"], ["small", "medium", "large"], ordered=True)
 
 
-@pytest.mark.parametrize(
-    ("declared_order", "levels", "codes"),
-    [(False, ["large", "small"], [1, MISSING, 0]), (True, ["small", "large"], [0, MISSING, 1])],
-)
-def test_only_used_categories_are_levels(declared_order, levels, codes):
-    found = factorize_column(read_column(SIZES, "y"), declared_order=declared_order)
-    assert [part.tolist() for part in found] == [levels, codes]
+def test_only_used_categories_count_and_only_counts_follow_a_declared_order():
+    column = read_column(pd.Categorical(["S", None, "L", "S"], ["S", "M", "L"], ordered=True), "y")
+    assert [part.tolist() for part in factorize_column(column)] == [["L", "S"], [1, MISSING, 0, 1]]
+    assert [part.tolist() for part in count_categories(column)] == [["S", "L"], [2, 1]]
 
 
 def test_encoding_tells_missing_from_unknown():

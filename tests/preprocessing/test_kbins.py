@@ -27,6 +27,11 @@ def serial_reference():
         yield
 
 
+since_1_7 = pytest.mark.skipif(
+    not hasattr(theirs.KBinsDiscretizer(), "quantile_method"), reason="scikit-learn 1.7 changed its quantiles"
+)
+
+
 def column(values):
     return np.array(values, float)[:, None]
 
@@ -56,7 +61,9 @@ def test_patients_ages():
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_equals_scikit_learn(strategy, encode, either_path):
     X, parameters = table(211, 3, "normal"), {"n_bins": [2, 7, 4], "strategy": strategy, "encode": encode}
-    ours, other = KBinsDiscretizer(**parameters).fit(X), theirs.KBinsDiscretizer(**parameters).fit(X)
+    method = theirs.KBinsDiscretizer().get_params().get("quantile_method", "warn").replace("warn", "linear")
+    ours = KBinsDiscretizer(**parameters, quantile_method=method).fit(X)
+    other = theirs.KBinsDiscretizer(**parameters).fit(X)
     assert_same_edges(ours, other, 1e-9)
     codes, expected = ours.transform(2 * X), other.transform(2 * X)
     assert type(codes) is type(expected)
@@ -66,6 +73,7 @@ def test_equals_scikit_learn(strategy, encode, either_path):
     assert len(ours.feature_groups_) == codes.shape[1]
 
 
+@since_1_7
 @pytest.mark.parametrize("method", HYNDMAN_FAN_METHODS)
 def test_quantile_methods_equal_scikit_learn(method):
     X, parameters = table(101, 2), {"n_bins": 8, "quantile_method": method}
@@ -80,9 +88,11 @@ def test_clusters_equal_scikit_learn_on_longer_columns(kind):
     )
 
 
+@since_1_7
 @pytest.mark.parametrize("weights", [None, np.arange(500) % 3])
 def test_a_seeded_subsample_is_that_of_scikit_learn(weights):
     X, parameters = table(500, 2), {"n_bins": 4, "subsample": 101, "random_state": 3}
+    parameters["quantile_method"] = "averaged_inverted_cdf"
     fits = (
         kind(**parameters).fit(X, sample_weight=weights)
         for kind in (KBinsDiscretizer, theirs.KBinsDiscretizer)

@@ -155,7 +155,7 @@ def noisy_classes(gaps=0.0):
 
 def holds(rule, X):
     """Evaluate a column's name as Python, on each row in float32."""
-    code = rule.replace(" & ", " and ")
+    code = rule.replace(" & ", " and ").replace("no rows", "False")
     for j in range(X.shape[1]):
         code = code.replace(f"x{j} is missing", f"x{j} != x{j}").replace(
             f"x{j} is not missing", f"x{j} == x{j}"

@@ -4,7 +4,8 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+import sklearn
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from numpy import float32, inf, nan
@@ -39,7 +40,9 @@ def column(values, dtype=float):
 
 @pytest.mark.parametrize("scaler", [*SCALERS[:2], *SCALERS[-2:]], ids=repr)
 def test_estimator_checks(scaler):
-    check_transformer(scaler)
+    # scikit-learn 1.6.0 runs this check without asking whether sparse input is taken.
+    blind = sklearn.__version__ == "1.6.0" and getattr(scaler, "with_mean", False)
+    check_transformer(scaler, ["check_sample_weight_equivalence_on_sparse_data"] if blind else [])
     assert_array_equal(assert_plain_pickle(clone(scaler).fit(X)).transform(X), clone(scaler).fit_transform(X))
 
 
@@ -49,6 +52,8 @@ def test_matches_sklearn(scaler, X, way, either_path):
     if way in ("CSR", "CSC") and not scaler.__sklearn_tags__().input_tags.sparse:
         way = "row-major"
     params = {name: value for name, value in scaler.get_params().items() if name != "ddof"}
+    if not hasattr(getattr(reference, type(scaler).__name__)(), "clip"):  # MaxAbsScaler's came in 1.8
+        assume(not params.pop("clip", False))
     ours, theirs = clone(scaler).fit(WAYS[way](X)), getattr(reference, type(scaler).__name__)(**params).fit(X)
     for name, value in vars(theirs).items():
         if name.endswith("_") and value is not None:

@@ -145,7 +145,7 @@ class _Allowed(NamedTuple):
 
     def describe(self, name: str, has_missing: bool, less_than: bool) -> str:
         if self.above >= self.at_most:
-            return f"{name} is missing"
+            return f"{name} is missing" if self.missing else "no rows"
         bounds = []
         if np.isfinite(self.above):
             bounds.append("{} {} {}".format(name, *_comparison(self.above, ">", ">=")))
