@@ -96,7 +96,7 @@ class _CompleteCorrelations:
         scaling = _Scaling(*(part[columns] for part in self._scaling))
 
         def multiply(rows: slice) -> list[Array]:
-            values = _read_through(table, rows, columns)
+            values = table.as_it_lies(rows, slice(0, columns.max() + 1))
             y = np.empty((len(values), width), dtype)
             _standardize(values, columns.view(np.uint64), scaling, y)
             product = y[:, -n_last:].T @ y
@@ -114,12 +114,6 @@ def _standardize(values: Array, columns: Array, scaling: _Scaling, out: Array) -
     for i in range(len(out)):
         for j in range(len(columns)):
             out[i, j] = ((values[i, columns[j]] - mean[j]) - mean_low[j]) * factor[j]
-
-
-def _read_through(table: Table, rows: slice, columns: Array) -> Array:
-    """Some rows, up to the last of `columns`, in the table's own layout."""
-    needed = slice(0, columns.max() + 1)
-    return table.by_row(rows, needed) if table.row_major else table.by_column(rows, needed).T
 
 
 def _summed(
@@ -204,7 +198,7 @@ class _PairwiseCorrelations:
 
     def _read_dense(self, table: Table, rows: slice, columns: Array) -> tuple[Array, Array]:
         """Centred values with zero for a missing one, and 1.0 where those are."""
-        values = _read_through(table, rows, columns)
+        values = table.as_it_lies(rows, slice(0, columns.max() + 1))
         if not np.array_equal(columns, np.arange(values.shape[1])):
             values = values[:, columns]
         values = values - self._center[columns]

@@ -16,6 +16,8 @@ from fastml._primitives.selection.quantiles import METHODS, WEIGHTED_METHODS
 from fastml.stats import quantiles
 from tests.strategies_for_columns import tables
 
+# NumPy 2.0.0 breaks a tie towards the odd observation, against the definition.
+NUMPY_METHODS = [m for m in METHODS if m != "closest_observation" or np.__version__ != "2.0.0"]
 LEVELS = st.lists(st.sampled_from([0, 0.1, 0.25, 0.5, 0.75, 1]) | st.floats(0, 1), min_size=1, max_size=5)
 
 
@@ -25,17 +27,15 @@ def by_numpy(X, q, method="linear"):
         return np.nanquantile(np.asarray(X, np.float64), q, axis=0, method=method)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", NUMPY_METHODS)
 def test_every_method_equals_numpy(method, either_path):
-    if method == "closest_observation":
-        pytest.importorskip("numpy", "2.1", reason="older versions break a tie towards the odd observation")
     q = np.r_[np.arange(41) / 40, 1 / 3, 1e-300]
     for n_rows in (1, 2, 3, 10, 20):
         X = table(n_rows, 2, "normal")
         assert_array_equal(quantiles(X, q, method=method), by_numpy(X, q, method))
 
 
-@given(tables(), LEVELS, st.sampled_from(METHODS))
+@given(tables(), LEVELS, st.sampled_from(NUMPY_METHODS))
 def test_messy_tables_equal_numpy(either_path, X, q, method):
     assert_array_equal(quantiles(X, q, method=method), by_numpy(X, q, method))
 

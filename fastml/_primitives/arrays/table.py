@@ -100,6 +100,10 @@ class Table:
         """A tile for a kernel, as it lies: (rows, columns) if `row_major`, else (columns, rows)."""
         return self.by_row(*tile) if self.row_major else self.by_column(*tile)
 
+    def as_it_lies(self, rows: slice = ALL, columns: slice = ALL) -> Array:
+        """Any rectangle as (rows, columns), untransposed, for a kernel that takes either order."""
+        return self.by_row(rows, columns) if self.row_major else self.by_column(rows, columns).T
+
     def by_row(self, rows: slice = ALL, columns: slice = ALL) -> Array:
         """Any rectangle for a kernel, as (rows, columns). Keep it cache-sized: it may be transposed."""
         if self.matrix is None:

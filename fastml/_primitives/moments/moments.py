@@ -6,7 +6,9 @@ from typing import TypeVar
 
 import numpy as np
 
+from fastml._primitives.arrays.partition import count_ids, scatter_values
 from fastml._primitives.arrays.table import EXACT_IN_FLOAT64, SparseTable, Table, Tile, column_label
+from fastml._primitives.arrays.take import bounds_of
 from fastml._primitives.moments.moments_kernels import (
     M2,
     MAX,
@@ -20,6 +22,7 @@ from fastml._primitives.moments.moments_kernels import (
     add_zeros,
     merge_states,
     scatter_moments,
+    scatter_rows,
     segment_moments,
 )
 from fastml._runtime.arrays import frozen
@@ -209,14 +212,18 @@ def _redo_big_integers(table: Table, weights: Array | None, states: Array) -> No
 def _class_tile_moments(
     table: Table, tile: Tile, codes: Array, n_classes: int, weights: Array | None
 ) -> tuple[slice, Array]:
-    # NumPy's stable sort of 16-bit integers is a radix sort.
-    codes = codes[tile.rows].astype(np.int16 if n_classes < 2**15 else np.int64)
-    order = codes.argsort(kind="stable")
-    bounds = codes[order].searchsorted(np.arange(n_classes + 1, dtype=codes.dtype))
-    values = frozen(table.by_row(*tile).take(order, axis=0))
-    states = _segments(
-        values, None if weights is None else weights[tile.rows][order], values.shape[1], bounds
-    )
+    values = table.as_it_lies(*tile)
+    # A negative code wraps to the top, and so its row goes after all the classes.
+    slots = codes[tile.rows].astype(np.uint32)
+    np.minimum(slots, n_classes, out=slots)
+    counts, grouped = np.zeros(n_classes + 1, np.int64), np.empty(values.shape, values.dtype)
+    count_ids(slots, counts)
+    bounds = bounds_of(counts)[:-1]
+    scatter_rows(values, slots, bounds.copy(), grouped)
+    if weights is not None:
+        weights, tile_weights = np.empty(len(slots)), frozen(weights[tile.rows], np.float64)
+        scatter_values(tile_weights, slots, bounds.copy(), weights)
+    states = _segments(frozen(grouped), weights, values.shape[1], bounds)
     return tile.columns, np.ascontiguousarray(states.reshape(n_classes, -1, N_FIELDS).swapaxes(0, 1))
 
 

@@ -274,3 +274,13 @@ def scatter_moments(values: Array, weights: Array | None, targets: Array, states
         step = states[s, MEAN_LOW] / states[s, WEIGHT]
         states[s, M2] = max(states[s, M2] - step * states[s, MEAN_LOW], 0.0)
         states[s, MEAN_LOW] = step
+
+
+@kernel
+def scatter_rows(rows: Array, slots: Array, cursors: Array, out: Array) -> None:
+    """Copy each row, of any strides, to its slot's cursor, and advance that."""
+    for i in range(len(rows)):
+        place = np.uint64(cursors[slots[i]])
+        cursors[slots[i]] += 1
+        for j in range(rows.shape[1]):
+            out[place, j] = rows[i, j]

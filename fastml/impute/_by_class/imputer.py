@@ -181,7 +181,6 @@ class ClassConditionalImputer(ModelImputer):
             )
             if (unsure := classes == MISSING).any():
                 np.copyto(classes, bayes.predict(table, rows), where=unsure)
-            block = table.by_row(rows) if table.row_major else table.by_column(rows).T
-            fill_by_class(block, classes, fills, out[rows])
+            fill_by_class(table.as_it_lies(rows), classes, fills, out[rows])
 
         run(fill, row_chunks(*table.shape, min(_BLOCK_VALUES, _BLOCK_DENSITIES // len(fills))))
