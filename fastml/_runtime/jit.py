@@ -13,6 +13,7 @@ from numba.core.registry import CPUDispatcher
 
 from fastml._runtime.borrowing import KernelCompiler
 from fastml._runtime.cache import keep_on_disk
+from fastml._runtime.fingerprint import digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -50,6 +51,8 @@ class _Kernel(CPUDispatcher):
 
     def compile(self, sig: Any) -> Any:
         with _compiling():
+            if (function := self.py_func).__closure__:  # else two closures' symbols may share a name
+                function.__qualname__ = f"{function.__name__}_{digest(function)}"
             return super().compile(sig)
 
 

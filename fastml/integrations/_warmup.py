@@ -56,7 +56,7 @@ def warmup(only: str | Iterable[str] | None = None, *, portable: bool = False) -
 
 def _jobs(groups: list[str]) -> list[Callable[[], None]]:
     every = (calls for group in groups for calls in GROUPS[group])
-    return [partial(calls, dtype) for dtype, calls in product((np.float64, np.float32), every)]
+    return [partial(calls, dtype) for calls, dtype in product(every, (np.float64, np.float32))]
 
 
 def _run(jobs: list[Callable[[], None]]) -> None:

@@ -1,6 +1,7 @@
 """The calls that `warmup` makes. Between them they reach every kernel; a test names any that they miss.
 
 Each function runs once for each float dtype, perhaps in a process of its own, so keep them short.
+Seed whatever draws random numbers: NumPy's global generator is the user's.
 """
 
 from collections import defaultdict
@@ -115,6 +116,7 @@ def _classes(dtype: type) -> None:
             str(fastml.evaluate(truth, table, **weights))
             fastml.metrics.roc_auc_score(truth, table, multi_class="ovr", **weights)
             fastml.metrics.log_loss(truth, table, **weights)
+            fastml.metrics.top_k_accuracy_score(truth, table, **weights)
 
 
 @_part_of("metrics")
@@ -145,8 +147,12 @@ def _splitters(dtype: type) -> None:
 def _samplers(dtype: type) -> None:
     sampling = fastml.sampling
     for X in _tables(dtype):
-        for sampler in (sampling.RandomOverSampler, sampling.RandomUnderSampler, sampling.OutlierRemover):
-            sampler().fit_resample(X, _labels(len(X)))
+        for sampler in (
+            sampling.RandomOverSampler(random_state=0),
+            sampling.RandomUnderSampler(random_state=0),
+            sampling.OutlierRemover(),
+        ):
+            sampler.fit_resample(X, _labels(len(X)))
 
 
 @_part_of("transformers")
@@ -160,6 +166,7 @@ def _statistics_and_scalers(dtype: type) -> None:
             preprocessing.MinMaxScaler(),
             preprocessing.MaxAbsScaler(),
             preprocessing.RobustScaler(),
+            preprocessing.SignedLogTransformer(),
             preprocessing.QuantileTransformer(n_quantiles=100),
         ):
             _fit_and_serve(scaler, table)

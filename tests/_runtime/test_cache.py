@@ -203,3 +203,17 @@ def test_only_the_files_of_versions_long_unused_are_removed(project):
         os.utime(path, (0, 0))
     assert project.run("float64") == [LOADED]
     assert set(current.parent.iterdir()) == {current, recent, foreign}
+
+
+def test_closures_of_one_function_cached_by_different_processes_stay_apart(project):
+    script = """
+import sys
+from fastml._runtime.jit import kernel
+
+def times(factor):
+    return kernel(lambda value: value * factor)
+
+print([times(int(factor))(1) for factor in sys.argv[1:]])
+"""
+    assert [project.run(factor, script=script) for factor in "23"] == [[2], [3]]
+    assert project.run("2", "3", "2", script=script) == [2, 3, 2]

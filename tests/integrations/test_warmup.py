@@ -31,8 +31,10 @@ def with_callees(kernel):
     callees = (value for _, value in names_read(kernel.py_func) if is_jitted(value))
     return {kernel}.union(*map(with_callees, callees))
 
+np.random.seed(0)
 with warnings.catch_warnings(action="error"):
     fastml.warmup()
+assert np.random.random() == np.random.RandomState(0).random(), "the warm-up drew from the global generator"
 # These serve only users' own compiled code, and optional libraries.
 EXEMPT = ("fastml.kernels", "fastml._inputs.decimals", "fastml.dask")
 import fastml.kernels
