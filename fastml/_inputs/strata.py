@@ -69,6 +69,3 @@ def _given(data: Data, name: str) -> Data:
     if is_sparse(data):
         raise sparse_error(name)
     return data
-
-
-read_classes, read_groups = class_strata, group_strata
