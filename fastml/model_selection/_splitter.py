@@ -37,10 +37,10 @@ class Splitter:
         groups : array-like of shape (n_samples,), optional
             Each row's group, which a group splitter needs.
 
-        Yields
-        ------
-        train, test : ndarray
-            Row numbers.
+        Returns
+        -------
+        iterator of (ndarray, ndarray)
+            The numbers of each split's training rows and test rows.
         """
         if _overrides_hook(type(self)):
             return super().split(X, y, groups)  # type: ignore[misc]
