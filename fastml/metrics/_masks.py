@@ -66,7 +66,7 @@ def _as_columns(
     """A row for each pixel, as views where memory allows; and the classes of any scores."""
     if isinstance(y_true, list | tuple):
         y_true = as_array(y_true, "y_true")
-    shape = tuple(y_true.shape) if hasattr(y_true, "shape") else (len(read_column(y_true, "y_true")),)
+    shape = tuple(getattr(y_true, "shape", ()))
     if len(shape) < 3 and class_axis is None:
         return read_column(y_true, "y_true"), read_column(y_pred, "y_pred"), weights, None
 
@@ -82,6 +82,7 @@ def _as_columns(
         return read_column(data, name)
 
     truth = pixels(y_true, "y_true")
+    shape = shape or (len(truth),)  # Arrow arrays have none
     weights = weights if weights is None or np.isscalar(weights) else pixels(weights, "sample_weight")
     if class_axis is None:
         return truth, pixels(y_pred, "y_pred"), weights, None

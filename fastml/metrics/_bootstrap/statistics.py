@@ -223,4 +223,5 @@ def _counted(metric: Metric, job: Job) -> Plan:
             values.append(score(Counted(Confusion(labels, more), scales)))
         return values
 
-    return Plan(statistic, imagine, by_class=False)
+    # A rate's own skew shows how few rows it rests on, but that of a correlation does not.
+    return Plan(statistic, imagine, by_class=metric.name in ("matthews_corrcoef", "cohen_kappa"))
