@@ -1,7 +1,6 @@
 """What precision, recall and their kin share: choosing classes, dividing counts, averaging."""
 
 import math
-from collections.abc import Callable
 from numbers import Real
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -82,7 +81,7 @@ def lift(tn: Any, fp: Any, fn: Any, tp: Any) -> Any:
 
 
 # Each takes TN, FP, FN and TP, as numbers or arrays, and is NaN where it is undefined.
-OF_CELLS: dict[str, Callable[..., Any]] = dict(RATES.items(), mcc=mcc, lift=lift)
+OF_CELLS: dict[str, Any] = {**RATES, "mcc": mcc, "lift": lift}
 
 
 def _ratio(numerator: Any, denominator: Any) -> Any:

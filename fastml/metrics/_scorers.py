@@ -4,30 +4,6 @@ from typing import Any
 
 from fastml.metrics._registry import find
 
-_RANKED = {"response_method": ("decision_function", "predict_proba")}
-_PROBABLE = {"response_method": "predict_proba"}
-
-# The metric behind each scorer name, and the other arguments of `make_scorer`.
-RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
-    "accuracy": ("accuracy_score", {}),
-    "balanced_accuracy": ("balanced_accuracy_score", {}),
-    "matthews_corrcoef": ("matthews_corrcoef", {}),
-    "average_precision": ("average_precision_score", _RANKED),
-    "roc_auc": ("roc_auc_score", _RANKED),
-    "roc_auc_ovo": ("roc_auc_score", {**_PROBABLE, "multi_class": "ovo"}),
-    "roc_auc_ovr": ("roc_auc_score", {**_PROBABLE, "multi_class": "ovr"}),
-    "roc_auc_ovo_weighted": ("roc_auc_score", {**_PROBABLE, "multi_class": "ovo", "average": "weighted"}),
-    "roc_auc_ovr_weighted": ("roc_auc_score", {**_PROBABLE, "multi_class": "ovr", "average": "weighted"}),
-    "neg_brier_score": ("brier_score_loss", {**_PROBABLE, "greater_is_better": False}),
-    "neg_log_loss": ("log_loss", {**_PROBABLE, "greater_is_better": False}),
-    **{rate: (f"{rate}_score", {"average": "binary"}) for rate in ("precision", "recall", "f1")},
-    **{
-        f"{rate}_{average}": (f"{rate}_score", {"pos_label": None, "average": average})
-        for rate in ("precision", "recall", "f1")
-        for average in ("macro", "micro", "samples", "weighted")
-    },
-}
-
 
 def get_scorer(scoring: Any) -> Any:
     """A scikit-learn scorer by its name, on our metric where we have one.
