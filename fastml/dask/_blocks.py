@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from dask.array import Array as DaskArray
 from dask.core import get_dependencies
+from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import TaskRef
 
 from fastml._runtime.types import Data
@@ -90,9 +91,9 @@ def _blocks(delayed: Sequence[Any]) -> Blocks:
 
 def _tasks_if_shuffled(source: Any) -> dict[Any, Any]:
     """A collection's tasks, or none if there is no shuffle among them: an array's are costly to list."""
-    layers = source.dask.layers.values()
-    names = {_name(key) for layer in layers if layer.is_materialized() for key in layer}
-    return source.dask.to_dict() if any(map(_SHUFFLE.search, names)) else {}
+    graph = HighLevelGraph.from_collections("none", {}, [source])  # older Dask gives a frame's as a dict
+    names = {_name(key) for layer in graph.layers.values() if layer.is_materialized() for key in layer}
+    return graph.to_dict() if any(map(_SHUFFLE.search, names)) else {}
 
 
 def _last_shuffles(tasks: dict[Any, Any], keys: Iterable[Any]) -> frozenset[str]:
