@@ -8,46 +8,54 @@ from ..registry import Contest, case
 from ..tables import labels, table
 
 
+@case("XGBoostMetric, AUC, against an idle callback", rows=1000, goal=0.3, survey=True, idle=True)
 @case("XGBoostMetric, AUC", rows=1000, goal=1, survey=True)
 @case("XGBoostMetric, AUC", rows=1_000_000, survey=True)
-def xgboost_round(rows):
-    """One round's evaluation, against the library's own AUC."""
+def xgboost_round(rows, idle=False):
+    """One round's evaluation, against the library's AUC or against a callback that only fetches the rows."""
     import xgboost
 
-    data, callback = (
-        xgboost.DMatrix(table(rows, 4), labels(rows)),
-        integrations.XGBoostMetric("roc_auc_score"),
-    )
+    data, callback = xgboost.DMatrix(table(rows, 4), labels(rows)), integrations.XGBoostMetric("roc_auc")
     silent, builtin = (
         xgboost.train({"objective": "binary:logistic", **parameters}, data, 10)
         for parameters in ({"disable_default_eval_metric": True}, {"eval_metric": "auc"})
     )
 
-    def figure(booster, feval=None):
+    def value(booster, feval=None):
         return float(booster.eval_set([(data, "rows")], feval=feval, output_margin=False).rpartition(":")[2])
 
-    return Contest(lambda: figure(silent, callback), {"XGBoost": lambda: figure(builtin)}, to_six_places)
+    if idle:
+        floor = {"idle callback": lambda: value(silent, lambda _, rows: fetch(rows)[:2])}
+        return Contest(lambda: value(silent, callback), floor, None)
+    return Contest(lambda: value(silent, callback), {"XGBoost": lambda: value(builtin)}, to_six_places)
 
 
+@case("LightGBMMetric, AUC, against an idle callback", rows=1000, goal=0.3, survey=True, idle=True)
 @case("LightGBMMetric, AUC", rows=1000, goal=1, survey=True)
 @case("LightGBMMetric, AUC", rows=1_000_000, survey=True)
-def lightgbm_round(rows):
-    """One round's evaluation, against the library's own AUC."""
+def lightgbm_round(rows, idle=False):
+    """The same for LightGBM."""
     import lightgbm
 
-    data, callback = (
-        lightgbm.Dataset(table(rows, 4), labels(rows)),
-        integrations.LightGBMMetric("roc_auc_score"),
-    )
+    data, callback = lightgbm.Dataset(table(rows, 4), labels(rows)), integrations.LightGBMMetric("roc_auc")
     silent, builtin = (
         lightgbm.train(
             {"objective": "binary", "metric": name, "verbose": -1}, data, 10, keep_training_booster=True
         )
         for name in ("None", "auc")
     )
+    if idle:
+        floor = {"idle callback": lambda: silent.eval_train(lambda _, rows: fetch(rows))}
+        return Contest(lambda: silent.eval_train(callback), floor, None)
     return Contest(
         lambda: silent.eval_train(callback)[0][2], {"LightGBM": lambda: builtin.eval_train()[0][2]}
     )
+
+
+def fetch(rows):
+    """What any Python callback must ask the library for."""
+    rows.get_label(), rows.get_weight()
+    return "nothing", 0.0, True
 
 
 def to_six_places(ours, theirs):
