@@ -56,7 +56,7 @@ def scores_to_evaluate(model: Any, X: Data, positive: Any, scorer: Any) -> Score
         return scores
     margins = class_scores(model, X, positive, margins_first=True)
     order = margins.values.argsort()
-    if np.array_equal(*(np.sign(np.diff(each.values[order])) for each in (scores, margins))):
+    if np.array_equal(np.sign(np.diff(scores.values[order])), np.sign(np.diff(margins.values[order]))):
         return scores
     are_logits = np.allclose(expit(margins.values), scores.values, rtol=0, atol=1e-6)
     return margins._replace(kind="logit") if are_logits else margins

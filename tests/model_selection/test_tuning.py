@@ -131,7 +131,12 @@ def test_same_as_the_protocol_by_hand(weighted):
 
     rest, test = theirs.train_test_split(ROWS, test_size=0.2, stratify=Y, random_state=3)
     on_rest, on_test = ({name: w[rows] for name, w in weighting.items()} for rows in (rest, test))
-    search = theirs.GridSearchCV(estimator, GRID, scoring="roc_auc", cv=cv).fit(X[rest], Y[rest], **on_rest)
+    with sklearn.config_context(enable_metadata_routing=True):  # or scikit-learn 1.6 would score unweighted
+        scorer = reference.get_scorer("roc_auc").set_score_request(sample_weight=True)
+        search = theirs.GridSearchCV(
+            RidgeClassifier().set_fit_request(sample_weight=True), GRID, scoring=scorer, cv=cv
+        )
+        search.fit(X[rest], Y[rest], **on_rest)
     unseen = theirs.cross_val_predict(
         search.best_estimator_, X[rest], Y[rest], cv=cv, method="decision_function", params=on_rest
     )
@@ -387,11 +392,11 @@ class TestThresholdClassifier:
 
 
 @pytest.mark.parametrize("scoring", ["jaccard", "d2_brier_score", "d2_log_loss_score"])
-def test_scikit_learns_own_scores_follow_pos_label(scoring):
+def test_named_scores_follow_pos_label(scoring):
     labels = np.array(["ok", "bad"])[Y]
     options = {"scoring": scoring, "shuffle": False, "cv": 2}
     result = tune_and_test(GaussianNB(), {}, X, labels, pos_label="bad", **options)
-    expected = reference.get_scorer(scoring)(GaussianNB().fit(X[:192], Y[:192]), X[192:], Y[192:])
+    expected = fastml.metrics.get_scorer(scoring)(GaussianNB().fit(X[:192], Y[:192]), X[192:], Y[192:])
     assert result.test_score == pytest.approx(expected)
 
 
