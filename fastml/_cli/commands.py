@@ -71,8 +71,10 @@ def _evaluate(options: Options) -> int:
 
 
 def _compare(options: Options) -> int:
+    from fastml.evaluation._comparison import read_margins
+
     as_json, html = options.pop("json"), _html_path(options)
-    margins = _by_name(options.pop("fail_if_worse", []), "--fail-if-worse")
+    margins = read_margins(_by_name(options.pop("fail_if_worse", []), "--fail-if-worse"))
     models = _by_name(list(map(_model, options.pop("score"))), "--score")
     if thresholds := _by_name(options.pop("threshold", []), "--threshold"):
         shared = dict.fromkeys(models, thresholds.pop("")) if "" in thresholds else {}
@@ -179,10 +181,9 @@ def _regression_line(regression: dict[str, Any], margins: dict[str, float]) -> s
     keys = (regression["slice"] or {}).items()
     place = "for " + ", ".join(f"{name}={as_text(key)}" for name, key in keys) if keys else "overall"
     metric, pvalue = regression["metric"], regression["pvalue"]
-    margin = f"margin {margins[metric]:g}, " if metric in margins else ""
     return (
         f"regression: {regression['model']} is worse {place}: {metric} {regression['difference']:+.4g} "
-        f"({margin}p {'< 0.0001' if pvalue < 1e-4 else f'= {pvalue:.4f}'})"
+        f"(margin {margins[metric]:g}, p {'< 0.0001' if pvalue < 1e-4 else f'= {pvalue:.4f}'})"
     )
 
 

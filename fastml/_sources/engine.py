@@ -56,6 +56,7 @@ def reading(path: Path, file_format: str) -> Iterator[None]:
     except (duckdb.Error, pa.ArrowException, OSError, UnicodeDecodeError) as error:
         text = re.split(r"Possible (?:fixes|Solution)|\n\s*\n|Try auto-detecting", str(error))[0]
         lines = re.sub(r"^(?:[A-Z]\w* )+Error: ", "", text).strip().splitlines() or [""]
+        lines += [line for line in str(error).splitlines() if line.startswith("Value with unterminated")]
         reason = "; ".join(line[:_REASON_LENGTH].strip(" .") for line in dict.fromkeys([lines[0], lines[-1]]))
         if isinstance(error, UnicodeDecodeError) or re.search("(?i)utf-?8", str(error)):
             reason = f"{reason}. Save it as UTF-8"

@@ -151,8 +151,8 @@ class CsvFile(TextFile):
         if width > 1:  # the first character decides for nearly all rows
             codes = ", ".join(str(ord(character)) for character in "\0" + _RULE_CHARACTERS)
             has_data = f"trim({line}, '{_RULE_CHARACTERS}') <> ''"
-            table += f" WHERE CASE WHEN ascii(c0) IN ({codes}) THEN {has_data} ELSE true END"
-        is_total = f"CASE WHEN ascii(c0) > 64 THEN lower(trim(c0)) IN ({_TOTALS}) ELSE false END"
+            table += f" WHERE CASE WHEN list_contains([{codes}], ascii(c0)) THEN {has_data} ELSE true END"
+        is_total = f"CASE WHEN ascii(c0) > 64 THEN list_contains([{_TOTALS}], lower(trim(c0))) END"
         return _with_cells(outer, [f"c{j}" for j in positions], fault, is_total, table)
 
     def _table(self, n_fields: int, skip: int | None, *, parallel: bool, strict: bool) -> str:

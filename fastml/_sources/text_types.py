@@ -63,10 +63,11 @@ class TypedFile:
         kinds = {name: kind for name, kind in kinds.items() if name in self.positions}
         if not kinds:
             return {}
+        # Not FILTER clauses, whose cost grows with the square of the number of columns.
+        misfits = [f"CASE WHEN {_misfit(k)} THEN x{k} END" for k in range(len(kinds))]
         sums = ", ".join(
-            f"count(v{k}), count(*) FILTER ({_misfit(k)}), count(x{k}), min(v{k}) < max(v{k}), "
-            f"min(x{k}) FILTER ({_misfit(k)})"
-            for k in range(len(kinds))
+            f"count(v{k}), count({misfit}), count(x{k}), min(v{k}) < max(v{k}), min({misfit})"
+            for k, misfit in enumerate(misfits)
         )
         sql = f"SELECT {sums} FROM (SELECT *, {self._values(kinds)} FROM cells WHERE fault IS NULL {limit})"
         (found,) = as_tuples(self.file.select(sql, [self.positions[name] for name in kinds]))
@@ -77,8 +78,8 @@ class TypedFile:
         """The length and the columns of each batch. A row that is malformed or doesn't fit is an error."""
         kinds = {name: kinds[name] for name in self.positions}
         values = "".join(f"v{k}, " for k in range(len(kinds)))
-        misfits = "".join(f"WHEN {_misfit(k)} THEN '{k}:' || x{k} " for k in range(len(kinds)))
-        sql = f"""SELECT {values}is_total, CASE WHEN fault IS NOT NULL THEN ':' || fault {misfits}END
+        misfits = "".join(f", CASE WHEN {_misfit(k)} THEN '{k}:' || x{k} END" for k in range(len(kinds)))
+        sql = f"""SELECT {values}is_total, coalesce(':' || fault{misfits})
             FROM (SELECT *, {self._values(kinds)} FROM cells)"""
         batches = self.file.select(sql, list(self.positions.values()), n_rows)
         n_done = n_totals = 0
@@ -137,7 +138,8 @@ class TypedFile:
 
 
 def _misfit(k: int) -> str:
-    return f"CASE WHEN v{k} IS NULL THEN lower(x{k}) NOT IN ({_MISSING}) END"
+    # Not IN, which DuckDB turns into a join for each column.
+    return f"CASE WHEN v{k} IS NULL THEN NOT list_contains([{_MISSING}], lower(x{k})) END"
 
 
 def choose_kinds(files: list[TypedFile], roles: dict[Any, Role]) -> dict[Any, Kind]:
