@@ -154,6 +154,8 @@ def _located(error: Exception, batch: Batch, add: Callable[[Batch], object], *, 
     kind = ValueError if isinstance(error, ValueError) else TypeError
     if cause is None or (is_first and not start and not n_mentions):  # no one row is at fault
         return kind(f"{batch.origin}: {error}")
+    if not n_mentions and not re.search(r"\brow \d", str(error)):
+        message = str(error)  # the whole batch says more, such as which classes there are
     return kind(f"{batch.origin}, row {row.start:,}: {message}")
 
 
