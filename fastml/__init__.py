@@ -7,6 +7,7 @@ from fastml._runtime.pool import threads
 
 if TYPE_CHECKING:
     from fastml.evaluation import (
+        Comparer,
         Comparison,
         Evaluation,
         Evaluator,
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "Comparer",
     "Comparison",
     "Evaluation",
     "Evaluator",
@@ -37,6 +39,7 @@ __getattr__, __dir__ = lazy_names(
     __name__,
     {
         "fastml.evaluation": [
+            "Comparer",
             "Comparison",
             "Evaluation",
             "Evaluator",

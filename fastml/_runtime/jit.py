@@ -55,6 +55,16 @@ class _Kernel(CPUDispatcher):
                 function.__qualname__ = f"{function.__name__}_{digest(function)}"
             return super().compile(sig)
 
+    if numba.version_info.full < (0, 61, 2):
+
+        def __call__(self, *args: Any, **kwargs: Any) -> Any:
+            """These versions confuse the types of long tuples, and would run one's code on another."""
+            if not any(isinstance(arg, tuple) for arg in args):
+                return super().__call__(*args, **kwargs)
+            signature = tuple(map(numba.typeof, args))
+            known = self.overloads.get(signature)
+            return (known.entry_point if known else self.compile(signature))(*args, **kwargs)
+
 
 class _Helper(_Kernel):
     """Compiled code calls a twin that has no wrapper for Python, which would be most of its compile time."""

@@ -7,12 +7,11 @@ import numpy as np
 from fastml._inputs.binary import in_safe_range, listed, positive_label, read_classes
 from fastml._inputs.parameters import NONE, one_of
 from fastml._inputs.score_matrices import class_columns
-from fastml._primitives.ranking.curves import auc_from
-from fastml._primitives.ranking.summary import Summary
+from fastml._primitives.ranking.sums import Costs, average_precision_of, roc_auc_of
 from fastml._runtime.types import Array, Data
 from fastml.dask._census import Census, Reader, take_census, take_column_censuses
 from fastml.dask._partitions import Partitions
-from fastml.dask._ranking import joined_summaries, summarize_spread
+from fastml.dask._ranking import summarize_spread
 from fastml.evaluation._settings import Settings
 from fastml.metrics._areas import averaged, warn_no_positives, warn_one_class
 
@@ -68,10 +67,8 @@ def roc_auc_score(
         raise ValueError("With more than two classes, multi_class must be 'ovr'.")
     else:
         summary = _each_class(partitions, labels, probabilities=True)
-    if not (defined := summary.weight.all(axis=0)).all():
+    if np.isnan(areas := roc_auc_of(summary)).any():
         warn_one_class()
-    with np.errstate(all="ignore"):
-        areas = np.where(defined, np.maximum(auc_from(summary.misranked, *summary.weight), 0), np.nan)
     return _combined(areas, summary, average)
 
 
@@ -114,10 +111,9 @@ def average_precision_score(
         raise ValueError("pos_label applies only to a two-class target; leave it out.")
     else:
         summary = _each_class(partitions, None, probabilities=False)
-    if not (positives := summary.weight[1]).all():
+    if np.isnan(areas := average_precision_of(summary)).any():
         warn_no_positives()
-    areas = np.divide(summary.precision, positives, out=np.zeros(len(positives)), where=positives != 0)
-    return _combined(areas.clip(0, 1), summary, average)
+    return _combined(np.nan_to_num(areas), summary, average)
 
 
 def has_many_columns(y_score: Data) -> bool:
@@ -125,24 +121,26 @@ def has_many_columns(y_score: Data) -> bool:
     return bool(y_score.ndim == 2 and y_score.shape[1] > 2)
 
 
-def _summarize(partitions: Partitions, census: Census, positive: Any, column: int | None = None) -> Summary:
+def _summarize(partitions: Partitions, census: Census, positive: Any, column: int | None = None) -> Array:
     safe = in_safe_range(np.array([census.heaviest]), rescale=True)
     assert safe is not None
     reader = Reader.after(census, positive, weight_unit=census.heaviest / safe.item())
-    return summarize_spread(partitions, census, reader._replace(column=column), Settings(None, (1.0, 1.0)))
+    return summarize_spread(
+        partitions, census, reader._replace(column=column), Settings(None, Costs(1.0, 1.0))
+    )[0]
 
 
-def _each_class(partitions: Partitions, labels: Data, *, probabilities: bool) -> Summary:
+def _each_class(partitions: Partitions, labels: Data, *, probabilities: bool) -> Array:
     """Each class against the rest. They go one by one, so that the cluster holds one column at a time."""
     censuses = take_column_censuses(partitions, probabilities=probabilities)
-    shape = int(censuses[0].part.n_rows.sum()), len(censuses)
+    shape = int(censuses[0].part.sums["n_rows"].sum()), len(censuses)
     names, _ = class_columns(read_classes(censuses[0].labels), np.broadcast_to(0, shape), labels)
     if names != sorted(names):
         raise ValueError(f"labels must be sorted, as the columns of y_score are; got {listed(names)}.")
-    return joined_summaries([_summarize(partitions, censuses[j], name, j) for j, name in enumerate(names)])
+    return np.concatenate([_summarize(partitions, censuses[j], name, j) for j, name in enumerate(names)])
 
 
-def _combined(areas: Array, summary: Summary, average: str | None) -> Any:
+def _combined(areas: Array, summary: Array, average: str | None) -> Any:
     if len(areas) == 1:
         return float(areas.item())
-    return averaged(areas, summary.weight[1] if average == "weighted" else None, average)
+    return averaged(areas, summary["weight"][:, 1] if average == "weighted" else None, average)

@@ -13,11 +13,14 @@ from fastml._inputs.vectors import read_weights, refuse_nonfinite, refuse_zero_w
 from fastml._primitives.arrays.order_keys import keying
 from fastml._primitives.arrays.take import sample_positions
 from fastml._primitives.counting.factorize import cast_exactly, count_codes
-from fastml._primitives.ranking.slices import probability_sums
 from fastml._runtime.types import Array, Data
 from fastml.dask._partitions import Partitions, changed_error
-from fastml.evaluation._streaming.parts import Part, align, join
-from fastml.evaluation._streaming.sketch import Entries
+from fastml.evaluation._assembly import facts_of
+from fastml.evaluation._reading.arguments import Reading, read_batch
+from fastml.evaluation._reading.problem import problem_of, sample_of
+from fastml.evaluation._settings import Settings
+from fastml.evaluation._streaming.binned import Part, additive_sums, align
+from fastml.evaluation._streaming.sketch import Entries, concatenate
 
 # One row in 16 is drawn until a partition has given 256, and never fewer than one in 2^14.
 _DENSEST, _ENOUGH, _SPARSEST = 16, 256, 1 << 14
@@ -60,13 +63,14 @@ class Reader(NamedTuple):
         if self.slices is None:
             return entries
         whole, (_, renumbered) = align([self.slices, _part_of(entries, by)])
-        if len(whole.n_rows) > len(self.slices.n_rows):
+        if len(whole.shifts) > len(self.slices.shifts):
             raise changed_error()
         return renumbered
 
 
 def take_census(partitions: Partitions, *, evaluating: bool = False, pos_label: Any = None) -> Census:
     """One pass. If `evaluating`, it also sums the probabilities' losses, and refuses negative weights."""
+    partitions.pin()
     census = partitions.fold(_survey, _merge, evaluating, pos_label)
     refuse_zero_weight(np.array([census.heaviest]))
     return census
@@ -74,6 +78,7 @@ def take_census(partitions: Partitions, *, evaluating: bool = False, pos_label: 
 
 def take_column_censuses(partitions: Partitions, *, probabilities: bool) -> list[Census]:
     """One pass, for every column of a score matrix. With `probabilities`, its rows must add up to one."""
+    partitions.pin()
     censuses = partitions.fold(_survey_columns, _merge_columns, probabilities)
     refuse_zero_weight(np.array([censuses[0].heaviest]))
     return censuses
@@ -107,10 +112,12 @@ def _within_columns(labels: list[Any], n_columns: int) -> list[Any]:
 def _part_of(entries: Entries, by: Data) -> Part:
     n_rows = len(entries.scores)
     if by is None:
-        return Part(entries, {}, np.array([n_rows]), None, np.zeros(1, np.int64))
+        return Part(entries, {}, {"n_rows": np.array([n_rows])}, np.zeros((1, 1), np.int64))
     slicing = read_slicing(by, n_rows)
     sizes = count_codes(slicing.codes, slicing.n_slices)
-    return Part(entries._replace(slices=slicing.codes), slicing.keys, sizes, None, np.zeros_like(sizes))
+    return Part(
+        entries._replace(slices=slicing.codes), slicing.keys, {"n_rows": sizes}, np.zeros_like(sizes)[:, None]
+    )
 
 
 def _survey(
@@ -122,8 +129,12 @@ def _survey(
     weights = read_weights(sample_weight, n_rows, negative_ok=not evaluating)
     part = _part_of(Entries(np.broadcast_to(False, n_rows), scores), by)
     if evaluating:
-        rows = classes.rows(positive_label(labels, pos_label), scores, weights)
-        part = part._replace(probability_sums=probability_sums(rows, part.entries.slices, len(part.n_rows)))
+        extras = {"sample_weight": weights, "counts": None, "groups": None, "by": by}
+        found = read_batch(reading := Reading(pos_label), y_true, {None: scores}, extras, copy=False)
+        assert found is not None
+        problem = problem_of(found[1], reading, [Settings.read(None, 1, 1, None, "evaluate")])
+        facts = facts_of(found[1], problem, found[0].sizes, scores.dtype)
+        part = part._replace(sums=additive_sums(sample_of(found[0], problem, None), problem, facts))
     return Census(labels, _heaviest(weights), _sampled(part))
 
 
@@ -147,6 +158,11 @@ def _sampled(part: Part) -> Part:
     stands_for: Array = np.full(count, n_rows / count)
     sample = part.entries.take(sample_positions(n_rows, count))._replace(weights=stands_for)
     return part._replace(entries=sample)
+
+
+def join(parts: Sequence[Part]) -> Part:
+    whole, entries = align(parts)
+    return whole._replace(entries=concatenate(entries))
 
 
 def _merge(censuses: list[Census]) -> Census:

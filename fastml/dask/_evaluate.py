@@ -1,8 +1,7 @@
 """Exact evaluation of scores that are spread over a cluster."""
 
-from dataclasses import replace
 from functools import reduce
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
@@ -13,10 +12,13 @@ from fastml.dask._census import Reader, take_census
 from fastml.dask._partitions import Partitions
 from fastml.dask._ranking import summarize_spread
 from fastml.evaluation import Evaluation, Evaluator
-from fastml.evaluation._binary import TwoClassEvaluation, two_labels
-from fastml.evaluation._evaluate import checked
+from fastml.evaluation._reading.problem import Problem
+from fastml.evaluation._result import Notes
+from fastml.evaluation._sample import Sample, whole
 from fastml.evaluation._settings import Settings
-from fastml.evaluation._statistics import BinaryFigures
+from fastml.evaluation._statistics.base import Facts, Statistics
+from fastml.evaluation._streaming.binned import summary_statistics
+from fastml.metrics._areas import warn_one_class
 
 
 def evaluate(
@@ -63,7 +65,7 @@ def evaluate(
     >>> result.roc_auc, result.threshold, result.recall
     (0.75, 0.25, 1.0)
     """
-    settings = Settings.read(threshold, cost_fp, cost_fn, "evaluate")
+    settings = Settings.read(threshold, cost_fp, cost_fn, None, "evaluate")
     scored = {"y_true": y_true, "y_score": y_score, "sample_weight": sample_weight}
     partitions = Partitions(**scored, by=by)
     if has_many_columns(y_score):
@@ -80,47 +82,26 @@ def evaluate(
     census = take_census(partitions, evaluating=True, pos_label=pos_label)
     in_safe_range(np.array([census.heaviest]), rescale=False)
     positive = positive_label(census.labels, pos_label)
-    keys, sizes, sums = census.part.keys, census.part.n_rows, census.part.probability_sums
-    settings = settings.resolved(sums is not None)
-
-    unsliced = partitions if by is None else Partitions(**scored)
-    summary = summarize_spread(unsliced, census, Reader.after(census, positive), settings)
-    all_sums = None if sums is None else sums.sum(axis=1, keepdims=True)
-    figures = BinaryFigures(summary, settings, sizes.sum(keepdims=True), all_sums, sample_weight is not None)
-    sliced = None
-    if by is not None:
-        summary = summarize_spread(partitions, census, Reader.after(census, positive, sliced=True), settings)
-        sliced = replace(figures, summary=summary, n_rows=sizes, probability_sums=sums)
-    return checked(SpreadEvaluation(figures, sliced, keys, two_labels(census.labels, positive)))
-
-
-class SpreadEvaluation(TwoClassEvaluation):
-    """The figures of rows whose scores stayed on the cluster."""
-
-    def at(self, threshold: float) -> NoReturn:
-        raise _no_scores("Another threshold", "Call fastml.dask.evaluate with that threshold")
-
-    def roc_curve(self, *, drop_intermediate: bool = True) -> NoReturn:
-        raise _no_scores("A ROC curve", _FOR_CURVES)
-
-    def precision_recall_curve(self, *, drop_intermediate: bool = False) -> NoReturn:
-        raise _no_scores("A precision-recall curve", _FOR_CURVES)
-
-    def calibration_curve(self, n_bins: int = 10, strategy: str = "uniform") -> NoReturn:
-        raise _no_scores("A calibration curve", _FOR_CURVES)
-
-    def plot(self, figure: Any = None) -> NoReturn:
-        raise _no_scores("A plot", _FOR_CURVES)
-
-
-_FOR_CURVES = "Pass max_bins to fastml.dask.evaluate for the curves of binned scores"
-
-
-def _no_scores(what: str, advice: str) -> ValueError:
-    return ValueError(
-        f"{what} needs the scores, and an exact evaluation of Dask data keeps none. {advice}, or use "
-        "fastml.dask.confusion_matrix_at_thresholds for exact counts at any thresholds."
+    settings, dtype = settings.resolved("losses" in census.part.sums), census.part.entries.scores.dtype
+    unseen = type(positive)(not positive) if positive in (0, 1) else None
+    problem = Problem(
+        "binary", [next((c for c in census.labels if c != positive), unseen), positive], [settings]
     )
+
+    def statistics(rows: Partitions, known: dict[Any, Any], sliced: bool) -> Statistics:
+        sums, cells = summarize_spread(rows, census, Reader.after(census, positive, sliced=sliced), settings)
+        known = known | {"sums": sums, ("cells", settings.threshold): (cells[:, 0], cells[:, 1])}
+        facts = Facts(known["n_rows"], dtype.str, 0, sample_weight is not None, False, False)
+        return summary_statistics(
+            problem, Sample(np.empty(0, bool), [np.empty(0, dtype)], whole(0)), facts, known
+        )
+
+    totals = {name: each.sum(axis=0, keepdims=True) for name, each in census.part.sums.items()}
+    overall = statistics(partitions.without("by"), totals, False)
+    sliced = None if by is None else statistics(partitions, census.part.sums, True)
+    if np.isnan(overall.value("roc_auc")):
+        warn_one_class()
+    return Evaluation(overall, sliced, census.part.keys, problem.labels, Notes(thinned=True))
 
 
 def _into_bins(blank: Evaluator, y_true: Data, y_score: Data, sample_weight: Data, by: Data) -> Evaluator:

@@ -36,7 +36,7 @@ class Plan(NamedTuple):
     def ranges_of(self, entries: Entries) -> Array:
         """The range of each entry, as uint32."""
         keys = keying(entries.scores.dtype)
-        cells = Grid(self.edges).locate(keys.bits(entries.scores), keys.fold)
+        cells = Grid(self.edges).locate(keys.bits(entries.scores), keys.sign_mask)
         if entries.slices is None:
             return cells
         ranges: Array = self.firsts[entries.slices] + self.steps[self.ways[entries.slices], cells]

@@ -1,17 +1,13 @@
-"""The summary of rows that are ranked range by range, each range in a task of its own."""
+"""The sums of rows that are ranked range by range, each range in a task of its own."""
 
-import math
 from functools import reduce
-from typing import NamedTuple
 
 import numpy as np
 from dask.task_spec import List
 
-from fastml._primitives.ranking.curves import Cut
-from fastml._primitives.ranking.ranking import Ranking
-from fastml._primitives.ranking.slices import SlicedRanking
-from fastml._primitives.ranking.slices_kernels import SUMMARY_WIDTH
-from fastml._primitives.ranking.summary import Summary, summarize, walk_sums
+from fastml._primitives.ranking.by_range import rank_by_range
+from fastml._primitives.ranking.ranking import rank
+from fastml._primitives.ranking.sums import SUMS, Surroundings, merge_ranges, surroundings_of
 from fastml._runtime.types import Array
 from fastml.dask._census import Census, Reader
 from fastml.dask._exchange import Pieces, class_totals, deal, gather, joined
@@ -19,20 +15,15 @@ from fastml.dask._partitions import Partitions, changed_error
 from fastml.dask._plan import Span, plan_ranges
 from fastml.evaluation._settings import Settings
 from fastml.evaluation._streaming.sketch import Entries
+from fastml.metrics._inference.design import Design, sort_rows
+
+# The ranking's sums of some slices, and their cells by weight and by squared weight.
+Ranked = tuple[Array, Array]
 
 
-class _Walked(NamedTuple):
-    """What one range adds to the summary of its slice."""
-
-    share: Array
-    cheapest: Cut
-    totals: Array
-    flagged: Array
-
-
-def summarize_spread(partitions: Partitions, census: Census, reader: Reader, settings: Settings) -> Summary:
-    """The summary of each of the reader's slices, or of all the rows, from one exchange of them."""
-    sample, sizes = census.part.entries, census.part.n_rows
+def summarize_spread(partitions: Partitions, census: Census, reader: Reader, settings: Settings) -> Ranked:
+    """Of each of the reader's slices, or of all the rows, from one exchange of them."""
+    sample, sizes = census.part.entries, census.part.sums["n_rows"]
     if reader.slices is None:
         sample, sizes = sample._replace(slices=None), sizes.sum(keepdims=True)
     plan, graph = plan_ranges(sample, sizes, len(partitions)), partitions.graph()
@@ -40,22 +31,15 @@ def summarize_spread(partitions: Partitions, census: Census, reader: Reader, set
     sources = partitions.map(graph, deal, reader, plan)
     totals = graph.reduce(_add, [graph.split(_totals_of, source) for source in sources])
     ranges = gather(graph, sources, len(plan.tied))
-    summaries = []
+    parts = []
     for span in plan.spans:
         if span.is_cut:
-            walked = [graph.add(_rank_range, ranges[i], totals, i, span, settings) for i in span.ranges]
-            summaries.append(graph.add(_add_ranges, List(*walked)))
+            ranked = [graph.add(_rank_range, ranges[i], totals, i, span, settings) for i in span.ranges]
+            parts.append(graph.add(_add_ranges, List(*ranked)))
         else:
-            summaries.append(graph.add(_rank_slices, ranges[span.ranges.start], span, settings))
-    return joined_summaries(graph.compute(List(*summaries)))
-
-
-def joined_summaries(parts: list[Summary]) -> Summary:
-    """The slices of several summaries, one after another."""
-    return Summary(
-        np.concatenate([part.table for part in parts]),
-        np.concatenate([part.best_threshold for part in parts]),
-    )
+            parts.append(graph.add(_rank_slices, ranges[span.ranges.start], span, settings))
+    sums, cells = map(np.concatenate, zip(*graph.compute(List(*parts))))
+    return sums, cells
 
 
 def _add(tables: list[Array]) -> Array:
@@ -72,36 +56,38 @@ def _entries_of(sources: list[Pieces | None]) -> Entries:
     return pieces[0]
 
 
+def _cells(entries: Entries, bounds: Array, settings: Settings) -> Array:
+    flagged = entries.rows().keying.reaching(
+        entries.scores, np.inf if settings.threshold is None else settings.threshold
+    )
+    design = Design(bounds, entries.weights, entries.squares)
+    return np.stack(
+        design.count(lambda piece: entries.truth[piece.rows], lambda piece: flagged[piece.rows])[:2], 1
+    )
+
+
 def _rank_range(
     sources: list[Pieces | None], totals: Array, number: int, span: Span, settings: Settings
-) -> _Walked | None:
+) -> Ranked | None:
     """Rank one range of a slice, given the `totals` of every range."""
     entries = _entries_of(sources)
     if not len(entries.truth):
         return None
-    width = 2 if entries.weights is None else 4
-    above = totals[number + 1 : span.ranges.stop, :width].sum(axis=0)
-    ranking = Ranking(entries.rows(), above=tuple(above.tolist()))
-    shares = walk_sums(ranking, tuple(totals[span.ranges].sum(axis=0).tolist()), settings.costs)
-    if not shares:  # no row has weight
-        return None
-    # Both come from the ranking's own sums, so that they agree exactly where all of a class is flagged.
-    flagged = above if settings.threshold is None else ranking.reaching(settings.threshold)
-    own, own_flagged = (np.resize(sums - above, 4) for sums in (ranking.totals, flagged))
-    return _Walked(_add([share for share, _ in shares]), min(cut for _, cut in shares), own, own_flagged)
+    around = Surroundings(*surroundings_of(totals[span.ranges, :2])[number - span.ranges.start].tolist())
+    sums = merge_ranges(rank_by_range(entries.rows(), settings.costs, outer=around))
+    return sums, _cells(entries, np.array([0, len(entries.truth)]), settings)
 
 
-def _add_ranges(ranges: list[_Walked | None]) -> Summary:
-    walked = list(filter(None, ranges))
-    totals, flagged = sum((np.array([own.totals, own.flagged]) for own in walked), np.zeros((2, 4)))
-    shares = [(own.share, own.cheapest._replace(loss=max(own.cheapest.loss, 0.0))) for own in walked]
-    nobody = np.zeros(SUMMARY_WIDTH), Cut(0.0, 0.0, 0.0, math.inf)
-    return summarize(shares or [nobody], tuple(totals)).with_flagged(tuple(flagged))
+def _add_ranges(ranges: list[Ranked | None]) -> Ranked:
+    sums, cells = zip(*filter(None, ranges)) if any(ranges) else ([np.zeros(1, SUMS)], [np.zeros((1, 2, 4))])
+    return merge_ranges(np.concatenate(sums)), _add(list(cells))
 
 
-def _rank_slices(sources: list[Pieces | None], span: Span, settings: Settings) -> Summary:
+def _rank_slices(sources: list[Pieces | None], span: Span, settings: Settings) -> Ranked:
     entries = _entries_of(sources)
     if entries.slices is None or not len(entries.slices):
         raise changed_error()
-    ranking = SlicedRanking(entries.rows(), entries.slices - span.slices.start, len(span.slices))
-    return ranking.summarize(*settings)[0]
+    bounds, columns = sort_rows(entries.slices - span.slices.start, len(span.slices), entries[:4])
+    return rank(Entries(*columns).rows(), bounds, settings.costs).sums, _cells(
+        Entries(*columns), bounds, settings
+    )

@@ -1,39 +1,58 @@
-"""The calibration curve of a ranking of probabilities."""
+"""The calibration curve and its band: the observed rate, in slices that are bins of probability."""
+
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from fastml._primitives.ranking.ranking import Ranking, Steps
+from fastml._primitives.counting.factorize import code_dtype
+from fastml._primitives.ranking.sorted_rows import CumulativeCounts, SortedRows
+from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.types import Array
+from fastml.evaluation._statistics.binary import BinaryStatistics
 
 
-def calibration_curve(
-    ranking: Ranking, n_bins: int, equal_depth: bool, n_rows: int | None
-) -> tuple[Array, Array]:
-    """The observed rate and mean score in each occupied bin (low, high]. `n_rows` is None if weighted."""
-    edges = np.linspace(0, 1, n_bins + 1)[1:-1]
-    if equal_depth:
-        total = ranking.negatives + ranking.positives
-        below = edges * total if n_rows is None else np.arange(1, n_bins) * (n_rows - 1) // n_bins
-        edges = _scores_at(ranking, total - below)
-
-    def add_up(steps: Steps) -> Array:
-        scores, weights = ranking.keying.values(steps.keys).astype(np.float64), np.diff(steps.fps + steps.tps)
-        bins = edges.searchsorted(scores)
-        return np.array(
-            [np.bincount(bins, each, n_bins) for each in (weights, np.diff(steps.tps), weights * scores)]
-        )
-
-    weight, positives, predicted = np.sum(ranking.walk(add_up), axis=0)
-    used = weight > 0
-    return positives[used] / weight[used], predicted[used] / weight[used]
+class Calibration(NamedTuple):
+    observed: Array
+    predicted: Array
+    low: Array
+    high: Array
 
 
-def _scores_at(ranking: Ranking, depths: Array) -> Array:
+def calibration_edges(statistics: BinaryStatistics, n_bins: int, equal_depth: bool) -> Array:
+    """The scores between the bins."""
+    shares = np.linspace(0, 1, n_bins + 1)[1:-1]
+    if not equal_depth:
+        return np.log(shares / (1 - shares)) if statistics.logits else shares
+    ordered = statistics.sorted_rows
+    total = ordered.negatives + ordered.positives
+    below = shares * total if statistics.facts.weighted else np.arange(1, n_bins) * (int(total) - 1) // n_bins
+    return _scores_at(ordered, total - below)
+
+
+def calibration(statistics: BinaryStatistics, edges: Array, confidence: float = 0.95) -> Calibration:
+    """In each bin (low, high] of scores that has any weight."""
+    sample = statistics.sample
+    scores, bins = sample.scores[statistics.model], np.empty(len(sample.truth), code_dtype(len(edges) + 1))
+    run(
+        lambda rows: np.copyto(bins[rows], edges.searchsorted(scores[rows])),
+        row_chunks(len(bins), values=1 << 16),
+    )
+    binned = replace(sample, scores=[scores], slices=bins, n_slices=len(edges) + 1).by_slice
+    each = BinaryStatistics(lambda: binned, 0, statistics.settings, statistics.facts, {})
+    columns = (
+        each.value("observed_rate"),
+        each.value("mean_prediction"),
+        *each.interval("observed_rate", confidence),
+    )
+    return Calibration(*(column[each.value("weight") > 0] for column in columns))
+
+
+def _scores_at(ordered: SortedRows, depths: Array) -> Array:
     """For each depth, the highest score that at least that much weight reaches."""
 
-    def find(steps: Steps) -> Array:
-        scores = np.append(ranking.keying.values(steps.keys), -np.inf)
-        return scores[(steps.fps + steps.tps)[1:].searchsorted(depths)]
+    def find(counts: CumulativeCounts) -> Array:
+        scores = np.append(ordered.keying.values(counts.keys), -np.inf)
+        return scores[(counts.fps + counts.tps)[1:].searchsorted(depths)]
 
-    found: Array = np.max(ranking.walk(find), axis=0)
-    return found
+    return np.max(ordered.walk(find), axis=0)

@@ -1,71 +1,90 @@
-"""`evaluate`: every figure of a classifier's scores, from one ranking."""
+"""`evaluate`: every metric of a classifier's scores."""
 
-import math
+from collections.abc import Mapping
+from importlib import import_module
 from typing import Any
 
-from fastml._inputs.binary import (
-    Classes,
-    in_safe_range,
-    listed,
-    positive_label,
-    read_classes,
-    read_scores,
-    weights_for,
-)
-from fastml._inputs.score_matrices import ScoreMatrix, class_columns
-from fastml._inputs.slices import Slicing, read_groups, read_slicing
-from fastml._primitives.ranking.scored_rows import Rows
-from fastml._runtime.types import Array, Data
-from fastml._runtime.warn import warn
-from fastml.evaluation._binary import BinaryEvaluation, measure, two_labels
-from fastml.evaluation._multiclass import MulticlassEvaluation
+from fastml._runtime.types import Data
+from fastml.evaluation._assembly import evaluations_of
+from fastml.evaluation._reading.arguments import Reading, read_batch, score_title
+from fastml.evaluation._reading.problem import check_schema
 from fastml.evaluation._result import Evaluation
-from fastml.evaluation._settings import Settings
-from fastml.metrics._areas import warn_one_class
+from fastml.evaluation._settings import ScoreType, Settings
+from fastml.evaluation._streaming.evaluator import Evaluator, groups_need_rows_error
 
 
 def evaluate(
     y_true: Data,
     y_score: Data,
     *,
+    data: Any = None,
     threshold: float | None = None,
     cost_fp: float = 1,
     cost_fn: float = 1,
     pos_label: Any = None,
+    score_type: ScoreType | None = None,
     sample_weight: Data = None,
+    counts: Data = None,
     groups: Data = None,
     by: Data = None,
     labels: Data = None,
+    ignore_label: Any = None,
+    class_axis: int | None = None,
+    max_bins: int | None = None,
+    drop_missing: bool = False,
+    progress: bool = False,
 ) -> Evaluation:
-    """Every figure of a classifier's scores, with intervals, in about the time of one sort.
+    """Every metric of a classifier's scores, with intervals, overall and by slice.
 
     Parameters
     ----------
-    y_true : array-like of shape (n_samples,)
-        True labels.
+    y_true : array-like of shape (n_samples,) or (n_samples, n_labels)
+        True labels, a 0/1 matrix of several labels, or masks of three or more dimensions.
     y_score : array-like of shape (n_samples,) or (n_samples, n_classes)
-        The score of the positive class, or a column for each class. Scores that all lie in
-        [0, 1] are read as probabilities.
+        The score of the positive class, or a column for each class or label. A frame whose columns are
+        named for the classes is read by name.
+    data : table, stream, path or list of paths, optional
+        Where the rows lie. `y_true`, `y_score`, `sample_weight`, `counts`, `groups` and `by` are then
+        names of its columns; a list of score columns has one for each class.
     threshold : float, optional
-        Predict positive at or above this score. For probabilities the default is
-        ``cost_fp / (cost_fp + cost_fn)``; for other scores there is none.
+        Predict positive at or above this score. The default is the cheapest for calibrated scores, which
+        for probabilities is ``cost_fp / (cost_fp + cost_fn)``. Scores that only rank have none.
     cost_fp, cost_fn : float, default=1
         What one false positive and one false negative cost.
     pos_label : label, optional
         The positive class. Needed unless the two labels are 0/1, -1/+1 or booleans.
+    score_type : {"probability", "logit", "rank"}, optional
+        What the scores are. By default, scores that all lie in [0, 1] are probabilities, any other vector
+        only ranks the rows, and any other matrix is refused.
     sample_weight : array-like of shape (n_samples,), optional
-        Sampling weights: how much of the population a row stands for. Only their ratios affect
-        the intervals.
+        Sampling weights: how much of the population a row stands for. Only their ratios affect the intervals.
+    counts : array-like of shape (n_samples,), optional
+        How many identical observations each row is. The result is that of the repeated rows.
     groups : array-like of shape (n_samples,), optional
         Marks rows that belong together, such as a patient's visits. It affects only the intervals.
     by : column, or frame, dict or list of columns, optional
         Also evaluate each slice of rows that share these keys; see ``Evaluation.slices``.
     labels : array-like, optional
-        The classes of the columns of a score matrix. The default is the sorted labels of `y_true`.
+        The classes of the columns of a score matrix, in their order. The default is the sorted labels.
+    ignore_label : label, optional
+        Leave the rows with this true label out of everything.
+    class_axis : int, optional
+        The axis of `y_score` that runs over the classes, when `y_true` holds masks.
+    max_bins : int, optional
+        Keep only this many bins of scores, as :class:`Evaluator` does, so that memory is fixed.
+    drop_missing : bool, default=False
+        With `data`, leave out and count incomplete rows, which are otherwise refused.
+    progress : bool, default=False
+        With `data`, show a progress bar.
 
     Returns
     -------
     Evaluation
+
+    See Also
+    --------
+    compare : Whether one model beats another on the same rows.
+    Evaluator : The same, of rows that arrive in batches.
 
     Examples
     --------
@@ -74,65 +93,60 @@ def evaluate(
     >>> result.roc_auc, result.threshold, result.recall, result.at(0.7).recall
     (0.75, 0.25, 1.0, 0.5)
     """
-    settings = Settings.read(threshold, cost_fp, cost_fn, "evaluate")
-    classes, scores = read_classes(y_true), read_scores(y_score)
-    weights = in_safe_range(weights_for(classes, scores, sample_weight, negative_ok=False), rescale=False)
-    groups = read_groups(groups, len(scores))
-    slicing = None if by is None else read_slicing(by, len(scores))
-    return evaluate_read(classes, scores, weights, settings, pos_label, labels, groups, slicing)
+    settings = Settings.read(threshold, cost_fp, cost_fn, score_type, "evaluate")
+    reading = Reading.read(pos_label, labels, ignore_label, class_axis, "evaluate")
+    extras = {"sample_weight": sample_weight, "counts": counts, "groups": groups, "by": by}
+    if data is None:
+        refuse_without_data(y_true, drop_missing)
+    if data is None and max_bins is None:
+        return evaluate_models(reading, y_true, {None: y_score}, extras, [settings])[0]
+    options = {"threshold": threshold, "cost_fp": cost_fp, "cost_fn": cost_fn, "score_type": score_type}
+    evaluator = Evaluator(**options, **reading._asdict(), max_bins=max_bins)  # type: ignore[arg-type]
+    if max_bins and groups is not None:
+        raise groups_need_rows_error()
+    if data is None:
+        return evaluator.update(y_true, y_score, **extras).result()
+    return from_data(
+        evaluator,
+        data,
+        y_true=y_true,
+        y_score=y_score,
+        **extras,
+        drop_missing=drop_missing,
+        progress=progress,
+    )
 
 
-def evaluate_read(
-    classes: Classes,
-    scores: Array,
-    weights: Array | None,
-    settings: Settings,
-    pos_label: Any,
-    labels: Data,
-    groups: Array | None,
-    slicing: Slicing | None,
-) -> Evaluation:
-    """`evaluate`, once its arguments have been read."""
-    problem, names = _as_problem(classes, scores, weights, pos_label, labels)
-    if isinstance(problem, Rows):
-        return checked(BinaryEvaluation(measure(problem, settings, groups, slicing)[0], names))
-    return checked(MulticlassEvaluation(problem, names, settings, groups, slicing))
+def evaluate_models(
+    reading: Reading,
+    y_true: Data,
+    models: Mapping[Any, Data],
+    extras: Mapping[str, Data],
+    settings: list[Settings],
+) -> list[Evaluation]:
+    """The evaluations of rows in memory. Putting them in order of group copies them anyway."""
+    found = read_batch(reading, y_true, models, extras, copy=extras["groups"] is None)
+    if found is None:
+        names = " and ".join(["y_true", *map(score_title, models)])
+        raise ValueError(f"There are no rows in {names} that count; at least one is needed.")
+    check_schema(found[1], reading, settings)
+    return evaluations_of(*found, reading, settings)
 
 
-def _as_problem(
-    classes: Classes, scores: Array, weights: Array | None, pos_label: Any, labels: Data
-) -> tuple[Rows | ScoreMatrix, list[Any]]:
-    """Two-class rows with their negative and positive label, or a matrix with its columns' labels."""
-    names = classes.levels
-    if scores.ndim == 2:
-        names, codes = class_columns(classes, scores, labels)
-        matrix = ScoreMatrix(codes, scores, weights)
-        if len(names) > 2 and pos_label is not None:
-            raise ValueError(
-                f"pos_label applies to two classes, and there are {len(names)}: {listed(names)}."
-            )
-        if len(names) > 2:
-            return matrix, names
-        if matrix.unnormalized() is not None:
-            warn(
-                "The two columns of y_score don't add up to 1, and only the positive class's is ranked. "
-                "If they are logits, pass their softmax, or the positive class's column minus the other."
-            )
-    else:
-        refuse_column_labels(labels)
-    positive = positive_label(names, pos_label)
-    scores = scores if scores.ndim == 1 else scores[:, names.index(positive)]
-    return classes.rows(positive, scores, weights), two_labels(names, positive)
+def from_data(accumulator: Any, data: Any, **columns: Any) -> Any:
+    """An empty accumulator's result on all the rows of a source."""
+    from fastml._sources.opening import is_dask_frame
+    from fastml.evaluation._from_data import feed
+
+    if is_dask_frame(data):
+        return import_module("fastml.dask._from_data").result_of(accumulator, data, **columns)
+    return accumulator._result(feed(accumulator, data, **columns))
 
 
-def refuse_column_labels(labels: Data) -> None:
-    """Raise if `labels` is given with one score a row."""
-    if labels is not None:
-        raise ValueError("labels names the columns of a score matrix, but y_score has one score a row.")
-
-
-def checked(evaluation: Evaluation) -> Evaluation:
-    """The evaluation, after a warning if it has no AUC."""
-    if math.isnan(evaluation.roc_auc):
-        warn_one_class()
-    return evaluation
+def refuse_without_data(y_true: Data, drop_missing: bool) -> None:
+    if isinstance(y_true, str):
+        raise ValueError(
+            f"y_true is the name {y_true!r}. Say which table or files have that column, with data=."
+        )
+    if drop_missing:
+        raise ValueError("drop_missing applies to data=. Of arrays, see fastml.impute.drop_missing.")

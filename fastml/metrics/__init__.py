@@ -18,15 +18,15 @@ from fastml.metrics._bootstrap.bootstrap import BootstrapResult, bootstrap
 from fastml.metrics._classification_report import classification_report
 from fastml.metrics._confusion_counts import ConfusionCounts
 from fastml.metrics._curves import (
-    BestThreshold,
-    best_threshold,
     confusion_matrix_at_thresholds,
+    det_curve,
     precision_recall_curve,
     roc_curve,
 )
 from fastml.metrics._inference.tests import DelongResult, McNemarResult, delong_test, mcnemar_test
 from fastml.metrics._losses.losses import brier_score_loss, d2_brier_score, d2_log_loss_score, log_loss
 from fastml.metrics._matrices import class_likelihood_ratios, confusion_matrix, multilabel_confusion_matrix
+from fastml.metrics._operating_points import BestThreshold, best_threshold
 from fastml.metrics._precision_recall import (
     f1_score,
     fbeta_score,
@@ -60,6 +60,7 @@ __all__ = [
     "d2_brier_score",
     "d2_log_loss_score",
     "delong_test",
+    "det_curve",
     "f1_score",
     "fbeta_score",
     "get_scorer",

@@ -1,21 +1,20 @@
 """The areas under the ROC and precision-recall curves, for any kind of target."""
 
 import math
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from fastml._inputs.binary import Classes, in_safe_range, listed, positive_label, read_vector
 from fastml._inputs.parameters import NONE, one_of, real
-from fastml._inputs.score_matrices import ScoreMatrix, class_columns, read_scored
+from fastml._inputs.score_matrices import ScoreMatrix, class_columns, read_column_labels, read_scored
 from fastml._primitives.counting.factorize import count_codes
 from fastml._primitives.ranking import curves
-from fastml._primitives.ranking.ranking import Ranking, each_ranking
+from fastml._primitives.ranking.columns import class_blocks, end_to_end, transposed
+from fastml._primitives.ranking.ranking import each_ranking, rank
 from fastml._primitives.ranking.scored_rows import Rows
-from fastml._primitives.ranking.slices import SlicedRanking
-from fastml._primitives.ranking.summary import Summary
+from fastml._primitives.ranking.steps_kernels import AUC
+from fastml._primitives.ranking.sums import Costs, average_precision_of, roc_auc_of
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn, warn_undefined
 
@@ -43,7 +42,7 @@ def roc_auc_score(
     y_score : array-like of shape (n_samples,) or (n_samples, n_classes)
         Scores. For more than two classes, probabilities in the order of the sorted labels.
     average : {"macro", "weighted", "micro", "samples"} or None, default="macro"
-        How to combine classes or labels; None gives the figure of each.
+        How to combine classes or labels; None gives the value of each.
     sample_weight : array-like of shape (n_samples,), optional
         Row weights.
     max_fpr : float in (0, 1], optional
@@ -66,9 +65,8 @@ def roc_auc_score(
     """
     problem = read_roc_problem(y_true, y_score, average, sample_weight, max_fpr, multi_class, labels)
     limit = None if max_fpr == 1 else max_fpr
-    area = curves.roc_auc if limit is None else partial(curves.partial_roc_auc, max_fpr=limit)
     if isinstance(problem, Rows):
-        result = area(problem)
+        result = curves.roc_auc(problem) if limit is None else curves.partial_roc_auc(problem, limit)
         if math.isnan(result):
             warn_one_class()
         return result
@@ -77,7 +75,12 @@ def roc_auc_score(
     if average == "samples":
         areas, weights = row_aucs(problem, limit), problem.weights
     else:
-        areas, weights = _each_class(problem, area, average)
+        areas = (
+            roc_auc_of(_each_class(problem, average))
+            if limit is None
+            else _partial_aucs(problem, limit, average)
+        )
+        weights = problem.positives() if average == "weighted" else None
     if np.isnan(areas).any():
         warn_one_class()
     return averaged(areas, weights, average)
@@ -95,10 +98,14 @@ def average_precision_score(
 
     Parameters
     ----------
-    y_true, y_score, average, sample_weight
+    y_true, y_score : array-like of shape (n_samples,) or (n_samples, n_classes)
         As for :func:`roc_auc_score`. Several classes are each set against the rest, on any scores.
+    average : {"macro", "weighted", "micro", "samples"} or None, default="macro"
+        How to combine classes or labels; None gives the value of each.
     pos_label : label, default=1
         The positive class of a two-class target.
+    sample_weight : array-like of shape (n_samples,), optional
+        Row weights.
 
     Returns
     -------
@@ -120,7 +127,8 @@ def average_precision_score(
     if average == "samples":
         areas, weights = row_precisions(problem), problem.weights
     else:
-        areas, weights = _each_class(problem, curves.average_precision, average)
+        areas = average_precision_of(_each_class(problem, average))
+        weights = problem.positives() if average == "weighted" else None
     if np.isnan(areas).any():
         warn_no_positives()
     return averaged(np.nan_to_num(areas), weights, average)
@@ -153,6 +161,13 @@ def read_roc_problem(
         return ScoreMatrix(target, scores, weights)
     if len(target.levels) < 3 and scores.shape[1:] < (3,):
         scores = scores if scores.ndim == 1 else read_vector(scores)
+        if (
+            labels is not None
+            and (given := read_column_labels(labels)) != sorted({*given, *target.levels})[:2]
+        ):
+            raise ValueError(
+                f"labels must be the two classes, sorted, as the greater is positive; got {listed(given)}."
+            )
         return Rows(target.values, target.marks[-1], scores, weights)
 
     if max_fpr not in (None, 1):
@@ -161,10 +176,9 @@ def read_roc_problem(
         raise ValueError("With more than two classes, multi_class must be 'ovr' or 'ovo'.")
     if average == "samples" or (multi_class, average) == ("ovo", "micro"):
         raise ValueError(f"average={average!r} does not go with multi_class={multi_class!r}.")
-    names, codes = class_columns(target, scores, labels)
-    if names != sorted(names):
-        raise ValueError(f"labels must be sorted, as the columns of y_score are; got {listed(names)}.")
-    matrix = ScoreMatrix(codes, scores, weights)
+    matrix = ScoreMatrix(
+        class_columns(target, scores, labels, y_score=y_score, sorted_only=True)[1], scores, weights
+    )
     if (row := matrix.unnormalized()) is not None:
         raise ValueError(
             f"With more than two classes, y_score must hold probabilities, but row {row} adds up to "
@@ -190,7 +204,9 @@ def read_precision_problem(
     if pos_label != 1:
         raise ValueError("pos_label applies only to a two-class target; leave it out.")
     return ScoreMatrix(
-        class_columns(target, scores)[1] if isinstance(target, Classes) else target, scores, weights
+        class_columns(target, scores, y_score=y_score)[1] if isinstance(target, Classes) else target,
+        scores,
+        weights,
     )
 
 
@@ -203,43 +219,47 @@ def averaged(areas: Array, weights: Array | None, average: str | None) -> Any:
     return float(np.average(np.where(weights == 0, 0, areas), weights=weights)) if weights.sum() else 0.0
 
 
-def _each_class(
-    matrix: ScoreMatrix, area: Callable[[Rows], float], average: str | None
-) -> tuple[Array, Array | None]:
-    """The areas that `average` combines, and their weights."""
-    n_rows, n_classes = matrix.scores.shape
+def _each_class(matrix: ScoreMatrix, average: str | None) -> Array:
+    """The sums of each class against the rest or, for the micro average, of all their rows together."""
     if average == "micro":
-        return np.array([area(matrix.cells())]), None
+        return rank(matrix.cells()).sums
+    n_rows, n_classes = matrix.scores.shape
 
-    areas = np.array(each_ranking(lambda j: area(matrix.column(j)), range(n_classes), n_rows))
-    return areas, matrix.positives() if average == "weighted" else None
+    def rank_block(classes: slice) -> Array:
+        truth = matrix.truth if matrix.truth.ndim == 1 else transposed(matrix.truth[:, classes])
+        rows = Rows(truth, True, transposed(matrix.scores[:, classes]), matrix.weights)
+        return rank(*end_to_end(truth, classes, rows, np.array([0, n_rows])), n_tasks=1).sums
+
+    return np.concatenate(each_ranking(rank_block, class_blocks(n_classes, n_rows)))
+
+
+def _partial_aucs(matrix: ScoreMatrix, max_fpr: float, average: str | None) -> Array:
+    if average == "micro":
+        return np.array([curves.partial_roc_auc(matrix.cells(), max_fpr)])
+    classes = range(matrix.scores.shape[1])
+    return np.array(each_ranking(lambda j: curves.partial_roc_auc(matrix.column(j), max_fpr), classes))
 
 
 def row_aucs(matrix: ScoreMatrix, max_fpr: float | None) -> Array:
     """The AUC within each row of a multilabel problem."""
-    if max_fpr is not None:
-        each = (Rows(truth, True, scores) for truth, scores in zip(matrix.truth, matrix.scores))
-        return np.array([curves.partial_roc_auc(row, max_fpr) for row in each])
-    rows = _rank_each_row(matrix)
-    with np.errstate(invalid="ignore"):
-        return np.asarray(curves.auc_from(rows.misranked, *rows.weight))
+    if max_fpr is None:
+        return roc_auc_of(_each_row(matrix))
+    each = (Rows(truth, True, scores) for truth, scores in zip(matrix.truth, matrix.scores))
+    return np.array([curves.partial_roc_auc(row, max_fpr) for row in each])
 
 
 def row_precisions(matrix: ScoreMatrix) -> Array:
     """The average precision within each row."""
-    rows = _rank_each_row(matrix)
-    with np.errstate(invalid="ignore"):
-        return np.asarray(rows.precision / rows.weight[1])
+    return average_precision_of(_each_row(matrix))
 
 
-def _rank_each_row(matrix: ScoreMatrix) -> Summary:
+def _each_row(matrix: ScoreMatrix) -> Array:
     n_rows, n_classes = matrix.scores.shape
-    row_of = np.arange(n_rows, dtype=np.int32).repeat(n_classes)
-    return SlicedRanking(matrix.cells(weighted=False), row_of, n_rows).summarize()[0]
+    return rank(matrix.cells(weighted=False), np.arange(n_rows + 1) * n_classes).sums
 
 
 def _one_vs_one(matrix: ScoreMatrix, average: str | None) -> float:
-    """One ranking a class serves all its pairs: each other row's placement among its rows is known."""
+    """One ranking a class serves all its pairs: a negative's influence tells its AUC against that class."""
     n_rows, n_classes = matrix.scores.shape
     sizes = count_codes(matrix.truth, n_classes)
     present = sizes.nonzero()[0]
@@ -248,13 +268,11 @@ def _one_vs_one(matrix: ScoreMatrix, average: str | None) -> float:
         return math.nan
 
     def against_each(j: int) -> Array:
-        placements = Ranking(matrix.column(j), keep_rows=True).placements()
-        areas: Array = 1 - count_codes(matrix.truth, n_classes, placements)[present] / sizes[present]
-        return areas
+        sums, placed, _ = rank(matrix.column(j), costs=Costs(1.0, 1.0), place=True)
+        influences = count_codes(matrix.truth, n_classes, placed.influence[placed.steps, AUC])[present]
+        return (roc_auc_of(sums) + influences * (n_rows - sizes[j]) / sizes[present]).clip(0, 1)
 
-    return pairs_averaged(
-        np.array(each_ranking(against_each, present.tolist(), n_rows)), sizes[present], average
-    )
+    return pairs_averaged(np.array(each_ranking(against_each, present.tolist())), sizes[present], average)
 
 
 def pairs_averaged(areas: Array, sizes: Array, average: str | None) -> float:

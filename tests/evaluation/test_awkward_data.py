@@ -25,13 +25,17 @@ def test_best_thresholds_of_slices_and_classes_keep_big_integers():
     sliced = evaluate([0, 1, 0, 0, 1, 0], big + np.arange(6), by=[0, 0, 1, 1, 1, 1])
     assert sliced.slices["best_threshold"].tolist() == [big + 1, np.inf]
     assert sliced.to_dict()["slices"]["best_threshold"] == [big + 1, None]
-    assert evaluate([0, 1, 2], big + np.diag([1, 3, 0])).best_threshold.tolist() == [big + 1, big + 3, np.inf]
+    assert evaluate([0, 1, 2], big + np.diag([1, 3, 0]), score_type="rank").best_threshold.tolist() == [
+        big + 1,
+        big + 3,
+        np.inf,
+    ]
 
 
-def test_a_slice_that_lacks_a_class_has_no_mean_areas():
+def test_the_means_of_a_slice_cover_the_classes_that_it_has():
     y = np.array([0, 1, 2, 0, 1])
     slices = evaluate(y, np.eye(3)[y], by=[0, 0, 0, 1, 1]).slices
-    np.testing.assert_array_equal([slices["roc_auc"], slices["average_precision"]], [[1, np.nan]] * 2)
+    np.testing.assert_array_equal([slices["roc_auc"], slices["average_precision"]], [[1, 1]] * 2)
 
 
 def test_slicing_by_a_multiindex():
@@ -40,9 +44,10 @@ def test_slicing_by_a_multiindex():
     assert [slices[name].tolist() for name in ("site", "key_1", "roc_auc")] == [["a", "b"], [1, 1], [1, 0]]
 
 
-def test_two_columns_of_logits_warn():
-    with pytest.warns(UserWarning, match="only the positive class's is ranked"):
+def test_two_columns_of_logits_are_refused_until_named():
+    with pytest.raises(ValueError, match="score_type"):
         evaluate([0, 1], [[9.0, 5.0], [-3.0, 1.0]])
+    assert evaluate([0, 1], [[9.0, 5.0], [-3.0, 1.0]], score_type="logit").roc_auc == 1
 
 
 @pytest.mark.parametrize("weight", [None, 0.1])

@@ -71,8 +71,7 @@ def test_report_does_not_let_accuracy_hide_recall():
         "these rows",
     ):
         assert words in report
-    with pytest.warns(UndefinedMetricWarning):
-        assert result.precision == 0
+    assert np.isnan(result.precision)
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["best_threshold"] is None
     assert round(evaluate([1] * 100 + [0], np.ones(101)).precision, 6) == 0.990099
 

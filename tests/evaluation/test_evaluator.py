@@ -45,7 +45,7 @@ def test_bins_bound_the_auc_whatever_the_batching(either_path, case, cuts, max_b
     assert low <= exact.roc_auc <= high
     assert result.confusion_matrix.ravel().tolist() == naive.counts(y, scores, 0.3, weights)
     assert result.log_loss == pytest.approx(exact.log_loss)
-    assert len(evaluator._merged[0].entries.scores) <= 2 * max_bins * (1 + sliced)
+    assert len(evaluator._bins.entries.scores) <= 2 * max_bins * (1 + sliced)
     assert_same_json(result.to_dict(), streamed([], y, scores, weights, by, **settings).result().to_dict())
     if sliced:
         aucs = exact.slices["roc_auc"]
@@ -144,10 +144,10 @@ def test_log_loss_of_mixed_dtypes_does_not_depend_on_merging():
 
 
 def test_tiny_batches_are_joined_as_they_come(monkeypatch):
-    monkeypatch.setattr("fastml.evaluation._streaming.evaluator._BUFFER_BATCHES", 8)
+    monkeypatch.setattr("fastml.evaluation._streaming.held._BUFFER_BATCHES", 8)
     y, scores, by = np.arange(50) % 2, np.linspace(0, 1, 50), -np.arange(50) // 9
     evaluator = Evaluator()
     for row in np.arange(50)[:, None]:
         evaluator.update(y[row], scores[row], by=by[row])
-        assert len(evaluator._batches) < 8
+        assert len(evaluator._rows.batches()) < 8
     assert_same_json(evaluator.result().to_dict(), evaluate(y, scores, by=by).to_dict())

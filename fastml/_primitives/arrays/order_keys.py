@@ -6,17 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from fastml._primitives.arrays.order_keys_kernels import fill_cells, locate
+from fastml._primitives.arrays.order_keys_kernels import EDGE_PADDING, LARGEST_KEY, TILE, lay_out_grid, locate
 from fastml._primitives.arrays.table import EXACT_IN_FLOAT64
 from fastml._runtime.arrays import frozen
 from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.scratch import scratch
 from fastml._runtime.types import Array
 
-_TILE = 2048
 _CELLS_PER_EDGE = 64
-_MAX_CELLS_PER_SIGN = 1 << 18
-_LARGEST_KEY = np.iinfo(np.int64).max
+_MAX_CELLS = 1 << 19
 
 
 def has_big_integers(values: Array) -> bool:
@@ -29,7 +27,7 @@ def has_big_integers(values: Array) -> bool:
 
 def clip_to_int64(key: int) -> int:
     """The nearest key that a kernel can take."""
-    return min(max(key, ~_LARGEST_KEY), _LARGEST_KEY)
+    return min(max(key, ~LARGEST_KEY), LARGEST_KEY)
 
 
 class Keying:
@@ -41,26 +39,26 @@ class Keying:
         width = min(dtype.itemsize, 8) if self.is_float else 4 if np.can_cast(dtype, "i4") else 8
         self.bits_dtype = np.dtype(f"i{width}")
         self.dtype = np.dtype(f"f{width}") if self.is_float else self.bits_dtype
-        self.sign_bit = -(1 << 8 * width - 1)
-        self.fold = self.sign_bit if self.is_float else 0
+        self.sign_bit = -(1 << (8 * width - 1))
+        self.sign_mask = self.sign_bit if self.is_float else 0
         self._offset = self.sign_bit if self.source == np.uint64 else 0
         # The magnitude of any finite number's key is below this.
         self.infinity = int(np.array(np.inf, self.dtype).view(self.bits_dtype)) if self.is_float else 1 << 64
 
     def bits(self, values: Array) -> Array:
-        """The values as the integers that `order_key(bits, self.fold)` takes; a view if possible."""
+        """The values as the integers that `order_key(bits, self.sign_mask)` takes; a view if possible."""
         bits = frozen(values, self.dtype).view(self.bits_dtype)
         return frozen(bits ^ self._offset) if self._offset else bits
 
     def keys(self, values: Array) -> Array:
         """The int64 keys of some values."""
         bits = self.bits(values).astype(np.int64)
-        return np.where(bits < 0, self.fold - bits, bits) if self.is_float else bits
+        return np.where(bits < 0, self.sign_mask - bits, bits) if self.is_float else bits
 
     def values(self, keys: Array) -> Array:
         """The values that have these keys."""
         if self.is_float:
-            keys = np.where(keys < 0, self.fold - keys, keys) if keys.min(initial=0) < 0 else keys
+            keys = np.where(keys < 0, self.sign_mask - keys, keys) if keys.min(initial=0) < 0 else keys
             return keys.astype(self.bits_dtype, copy=False).view(self.dtype).astype(self.source, copy=False)
         return (keys ^ self._offset).astype(self.source)
 
@@ -75,6 +73,8 @@ class Keying:
 
     def reaching(self, values: Array, threshold: Any) -> Array:
         """`values >= threshold`, with neither side rounded."""
+        if self.is_float:  # the least such value of the dtype compares without a conversion
+            return values >= self.values(np.array([self.ceiling(threshold)]))[0]
         return self.keys(values) >= self.ceiling(threshold)
 
     def ceilings(self, thresholds: Array) -> tuple[Array, Array]:
@@ -88,7 +88,7 @@ class Keying:
         if thresholds.dtype.kind == "f" and not self._offset and (abs(thresholds) < np.float64(2**63)).all():
             return np.ceil(thresholds).astype(np.int64), np.zeros(len(thresholds), bool)
         exact = np.array([self.ceiling(threshold) for threshold in thresholds.tolist()], object)
-        return exact.clip(~_LARGEST_KEY, _LARGEST_KEY).astype(np.int64), exact > _LARGEST_KEY
+        return exact.clip(~LARGEST_KEY, LARGEST_KEY).astype(np.int64), exact > LARGEST_KEY
 
 
 keying = cache(Keying)
@@ -103,24 +103,12 @@ class Grid:
 
     def __init__(self, edges: Array, slack: int = 0) -> None:
         self.n_ranges = len(edges) + 1
-        magnitudes = np.where(edges < 0, ~edges, edges)
-        high = int(magnitudes.max(initial=1))
-        self._low = int(magnitudes.min(initial=high, where=magnitudes > 0))
-        half = min(_CELLS_PER_EDGE * self.n_ranges, _MAX_CELLS_PER_SIGN)
-        self._shift = ((high - self._low) // (half - 2)).bit_length()
+        self._edges = np.concatenate([edges, np.zeros(EDGE_PADDING, np.int64)])
+        self._table = np.empty(min(_CELLS_PER_EDGE * self.n_ranges, _MAX_CELLS), np.uint32)
+        self._layout = lay_out_grid(self._edges, len(edges), self._table, slack)
 
-        cells = np.empty(len(edges), np.uint32)
-        fill_cells(frozen(edges), 0, self._low, self._shift, half, cells)
-        crowds = np.bincount(cells, minlength=2 * half).astype(np.uint32)
-        self._table = crowds.cumsum(dtype=np.uint32)
-        crowd = int(crowds.max())
-        self._steps = crowd.bit_length() if crowd > slack else 0
-        if self._steps:
-            self._table -= crowds
-        self._edges = np.concatenate([edges, np.full(1 << self._steps, _LARGEST_KEY, np.int64)])
-
-    def locate(self, bits: Array, fold: int) -> Array:
+    def locate(self, bits: Array, sign_mask: int) -> Array:
         """The range of each value in a chunk, as uint32."""
-        ids, crowded = scratch(len(bits), np.uint32), np.empty(_TILE, np.uint32)
-        locate(bits, fold, self._low, self._shift, self._table, self._edges, self._steps, crowded, ids)
+        ids, pending = scratch(len(bits), np.uint32), np.empty(TILE, np.uint32)
+        locate(bits, sign_mask, self._layout, self._table, self._edges, pending, ids)
         return ids

@@ -1,65 +1,125 @@
-"""Order-preserving integer keys, and the lookup from a key to the range that holds it."""
+"""Order-preserving integer keys, and the lookup of a key's place among sorted edges."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from fastml._runtime.jit import kernel
 from fastml._runtime.types import Array
 
+LARGEST_KEY = (1 << 63) - 1
+TILE = 1024
+EDGE_PADDING = 2
+
+
+class GridLayout(NamedTuple):
+    """Cells of `1 << shift` keys that run from the magnitude `low` outwards, on either side of zero."""
+
+    n_edges: int
+    low: int
+    shift: int
+    n_negative_cells: int
+    n_cells: int
+    depth: int  # the steps of binary search that the fullest cell needs; 0 if a cell's answer is final
+
 
 @kernel(inline=True)
-def order_key(bits: int, fold: int) -> int:
+def order_key(bits: int, sign_mask: int) -> int:
     """An integer that sorts as the number with these bits does; -0.0 and 0.0 share a key.
 
-    `fold` is the sign bit for floats, whose negative half runs backwards, and 0 for integers.
+    `sign_mask` is the sign bit for floats, whose negative half runs backwards, and 0 for integers.
     """
-    return fold - bits if (bits < 0) & (fold != 0) else bits
+    return sign_mask - bits if (bits < 0) & (sign_mask != 0) else bits
+
+
+@kernel(inline=True)
+def _cell_of(key: int, layout: GridLayout) -> int:
+    sign = -np.int64(key < 0)
+    excess = (key ^ sign) - layout.low
+    beyond = min(np.uint64(excess) >> np.uint64(layout.shift), np.uint64(layout.n_cells))
+    outwards = np.int64(beyond) + 1 if excess >= 0 else np.int64(0)
+    cell = (outwards ^ sign) + layout.n_negative_cells
+    return min(max(cell, 0), layout.n_cells - 1)  # type: ignore[return-value]
 
 
 @kernel
-def fill_cells(bits: Array, fold: int, low: int, shift: int, half: int, cells: Array) -> None:
-    """Each key's cell: `half` cells for either sign, evenly spaced from magnitude `low` upwards."""
+def lay_out_grid(edges: Array, n_edges: int, table: Array, slack: int) -> GridLayout:
+    """Fill `table`, of eight cells or more, with the number of edges before each cell, and pad the edges.
+
+    If no cell has more than `slack` edges, they all move to the start of their cells.
+    """
+    low = LARGEST_KEY
+    for i in range(n_edges):
+        magnitude = edges[i] ^ -np.int64(edges[i] < 0)
+        low = min(low, magnitude if magnitude else LARGEST_KEY)
+    below, above = max(~min(edges[0], -1) - low, 0), max(max(edges[max(n_edges - 1, 0)], 0) - low, 0)
+    shift = 1 if max(below, above) >> 62 else 0
+    while (below >> shift) + (above >> shift) + 6 > len(table):
+        shift += 1
+    n_cells = (below >> shift) + (above >> shift) + 6
+    layout = GridLayout(n_edges, low, shift, (below >> shift) + 3, n_cells, 0)
+
+    for cell in range(n_cells):
+        table[cell] = 0
+    for i in range(n_edges):
+        table[np.uint64(_cell_of(edges[i], layout))] += 1
+    fullest = 0
+    for cell in range(n_cells):
+        fullest = max(fullest, table[cell])
+    depth, passed = 0, 0
+    while fullest > slack and fullest >> depth:
+        depth += 1
+    for cell in range(n_cells):
+        inside = table[cell]
+        table[cell] = passed if depth else passed + inside
+        passed += inside
+    for i in range(EDGE_PADDING):
+        edges[n_edges + i] = LARGEST_KEY
+    return GridLayout(n_edges, low, shift, layout.n_negative_cells, n_cells, depth)
+
+
+@kernel
+def locate_tile(
+    bits: Array, sign_mask: int, layout: GridLayout, table: Array, edges: Array, pending: Array, found: Array
+) -> None:
+    """For each of up to `TILE` values, the number of edges at or below its key.
+
+    Few keys are past two edges of their cell. Those search on together, so that their loads overlap.
+    """
     for i in range(len(bits)):
-        key = order_key(bits[i], fold)
-        sign = -np.int64(key < 0)
-        excess = (key ^ sign) - low
-        cell = np.int64(np.uint64(excess) >> np.uint64(shift)) + 1 if excess >= 0 else np.int64(0)
-        cells[i] = ((cell if cell < half else half - 1) ^ sign) + half
+        found[i] = _cell_of(order_key(bits[i], sign_mask), layout)
+    if not layout.depth:
+        for i in range(len(bits)):
+            found[i] = table[found[i]]
+        return
+    last, n_pending = np.uint64(layout.n_edges), np.uint64(0)
+    for i in range(len(bits)):
+        key, first = order_key(bits[i], sign_mask), np.uint64(table[found[i]])
+        found[i] = first + np.uint64(key >= edges[first])
+        pending[n_pending] = i
+        n_pending += np.uint64(key >= edges[first + np.uint64(1)])
+    # The largest key reaches the padding too. It is always pending, and so capped here.
+    for level in range(layout.depth - 1, -1, -1):
+        stride = np.uint64(1 << level)
+        for j in range(n_pending):
+            i = pending[j]
+            at = np.uint64(found[i])
+            passes = order_key(bits[i], sign_mask) >= edges[min(at + stride - np.uint64(1), last)]
+            found[i] = min(at + stride * np.uint64(passes), last)
 
 
 @kernel
 def locate(
-    bits: Array,
-    fold: int,
-    low: int,
-    shift: int,
-    table: Array,
-    edges: Array,
-    steps: int,
-    crowded: Array,
-    ids: Array,
+    bits: Array, sign_mask: int, layout: GridLayout, table: Array, edges: Array, pending: Array, found: Array
 ) -> None:
-    """Each key's range. `table` gives the first in its cell, which without `steps` is the answer.
+    for start in range(0, len(bits), TILE):
+        locate_tile(bits[start : start + TILE], sign_mask, layout, table, edges, pending, found[start:])
 
-    Few keys are past two edges of their cell. Those search on together, so that their loads overlap.
-    """
-    # Ranges are capped, because the largest integer, and one NaN, reach the padding after the edges.
-    last = np.uint32(len(edges) - (1 << steps))
-    for start in range(0, len(bits), len(crowded)):
-        tile, found = bits[start : start + len(crowded)], ids[start : start + len(crowded)]
-        fill_cells(tile, fold, low, shift, len(table) // 2, found)
-        if not steps:
-            for i in range(len(found)):
-                found[i] = table[found[i]]
-            continue
-        n_crowded = 0
-        for i in range(len(found)):
-            key, first = order_key(tile[i], fold), table[found[i]]
-            found[i] = min(first + np.uint32(key >= edges[first]), last)
-            if key >= edges[first + np.uint32(1)]:
-                crowded[n_crowded] = i
-                n_crowded += 1
-        for step in range(steps - 1, -1, -1):
-            ahead = edges[(1 << step) - 1 :]
-            for i in crowded[:n_crowded]:
-                further = found[i] + (np.uint32(order_key(tile[i], fold) >= ahead[found[i]]) << step)
-                found[i] = min(further, last)
+
+@kernel
+def key_range(bits: Array, sign_mask: int) -> tuple[int, int]:
+    lowest, highest = LARGEST_KEY, ~LARGEST_KEY
+    for i in range(len(bits)):
+        key = order_key(bits[i], sign_mask)
+        lowest, highest = min(lowest, key), max(highest, key)
+    return lowest, highest

@@ -6,11 +6,14 @@ import numpy as np
 
 from fastml._runtime.arrays import frozen
 from fastml._runtime.jit import kernel
-from fastml._runtime.pool import run
+from fastml._runtime.pool import row_chunks, run, scaled_size
 from fastml._runtime.types import Array
 
 # Gives a chunk's entries of an array that may never exist whole.
 Chunked = Callable[[slice], Array]
+
+_ONE_PASS_BUCKETS = 512  # beyond this, a scatter's open cache lines no longer fit
+_FIRST_PASS_BUCKETS = 256
 
 
 @kernel
@@ -58,6 +61,38 @@ def partition(
 
     run(scatter, range(len(chunks)))
     return bounds, outputs
+
+
+def sort_by_code(codes: Array, n_codes: int, columns: Sequence[Array]) -> tuple[Array, list[Array]]:
+    """The bounds of each code's rows, and fresh columns in order of code and then of row.
+
+    Many codes take two partitions: by their leading bits, and then within each such bucket, in cache.
+    """
+    chunks, payloads = row_chunks(len(codes)), [column.__getitem__ for column in columns]
+    if n_codes <= scaled_size(_ONE_PASS_BUCKETS):
+        return partition(chunks, lambda rows: codes[rows].astype(np.uint32), n_codes, payloads)
+    n_wanted = min(_FIRST_PASS_BUCKETS, len(chunks) * 4)
+    shift = ((n_codes - 1) // n_wanted).bit_length()
+    width, n_buckets = 1 << shift, ((n_codes - 1) >> shift) + 1
+
+    def low_bits(rows: slice) -> Array:
+        return (codes[rows].astype(np.uint32) & (width - 1)).astype(np.min_scalar_type(width - 1))
+
+    outer, (lows, *outputs) = partition(
+        chunks, lambda rows: codes[rows].astype(np.uint32) >> shift, n_buckets, [low_bits, *payloads]
+    )
+
+    def sort_bucket(bucket: int) -> Array:
+        rows, counts = slice(*outer[bucket : bucket + 2]), np.zeros(width, np.int64)
+        ids = lows[rows].astype(np.uint32)
+        count_ids(ids, counts)
+        starts = counts.cumsum() - counts
+        for out in outputs:
+            bits = out[rows].view(f"u{out.itemsize}")
+            scatter_values(frozen(bits.copy()), ids, starts.copy(), bits)
+        return starts + rows.start
+
+    return np.append(np.concatenate(run(sort_bucket, range(n_buckets)))[:n_codes], len(codes)), outputs
 
 
 def changed_input_error() -> ValueError:

@@ -1,158 +1,138 @@
-"""The ranking primitive: rows sorted by score once, then walked from the top, block by block."""
+"""The ranking primitive. It picks a route for each run of rows, and every route ends in the same sums."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from fastml._primitives.arrays.order_keys import Keying, keying
-from fastml._primitives.ranking import curves_kernels as figures
-from fastml._primitives.ranking import ranking_kernels as kernels
+from fastml._primitives.arrays.runs import Piece
+from fastml._primitives.ranking import steps_kernels as kernels
+from fastml._primitives.ranking.by_lookup import few_pivots, merge_bit_patterns, rank_by_lookup
+from fastml._primitives.ranking.by_range import MAX_RANGES, rank_by_range
+from fastml._primitives.ranking.profile import Profile
 from fastml._primitives.ranking.scored_rows import Rows
-from fastml._primitives.ranking.sort import Cargo, Scattered, scatter_by_score
+from fastml._primitives.ranking.steps_kernels import AREAS_ONLY, NOT_PLACED, STEPS_PER_PIVOT, Placed, Scored
+from fastml._primitives.ranking.sums import SUMS, Costs, Surroundings, merge_ranges, surroundings_of
 from fastml._runtime.pool import run, scaled_size
 from fastml._runtime.scratch import scratch
 from fastml._runtime.types import Array
 
 Result = TypeVar("Result")
 
-# The weight of negatives and of positives; with weights, then the same for squared weights.
-Totals = tuple[float, ...]
-
-_THREADS_FROM = 1 << 17
-_SIDE_BY_SIDE = range(1 << 11, 1 << 20)
-
-
-class Block(NamedTuple):
-    """Sorted words whose keys have one sign. No tie spans two blocks."""
-
-    place: slice
-    bias: int  # a key is `(word >> 1) + bias`
-    n_scores: int
-    above: Totals
+LARGE_RUN = 1 << 17
+_FRUGAL_FROM = 1 << 28
+_WINDOWS = 8
+_SIDE_BY_SIDE_FROM = 8  # tasks
 
 
-@dataclass(slots=True)
-class Steps:
-    """A block's distinct scores from the top. Entry `j + 1` of each sum counts down to `keys[j]`."""
+class Ranking(NamedTuple):
+    sums: Array  # a record for each run
+    placed: Placed
+    profile: Profile | None  # of a lone, large run
 
-    block: Block
-    keys: Array
-    sums: Array  # one row for each of `Totals`
-
-    @property
-    def fps(self) -> Array:
-        return self.sums[0, : len(self.keys) + 1]
-
-    @property
-    def tps(self) -> Array:
-        return self.sums[1, : len(self.keys) + 1]
+    def influence(self, area: int, piece: Piece) -> Array:
+        """The derivative of one area of their run by the weight of each of some rows."""
+        steps = self.placed.steps[piece.rows]
+        return kernels.influence_of(self.placed.influence, area, steps, scratch(len(steps), np.float64))
 
 
-class Ranking:
-    """Rows in order of score. It shares no memory with them.
+def rank(
+    rows: Rows,
+    bounds: Array | None = None,
+    costs: Costs = AREAS_ONLY,
+    *,
+    place: bool = False,
+    n_tasks: int = 64,
+) -> Ranking:
+    """Rank the rows of each run, `bounds[i]:bounds[i + 1]`, or all of them. The scores must be finite.
 
-    With `keep_rows`, `.rows` tells where each sorted row came from. A ranking that is one part of
-    a larger one gets the totals `above` it, and `.totals` includes them.
+    Without `costs`, only the two areas are summed. With them, `place` also finds each row's influence.
     """
-
-    def __init__(self, rows: Rows, *, keep_rows: bool = False, above: Totals | None = None) -> None:
-        self.keying = keys = keying(rows.scores.dtype)
-        scattered, n_negative_ranges = scatter_by_score(rows, keys, cargo_of(rows, keep_rows))
-        self.words = scattered.words
-        self.rows, self.weights, self.squares = unload(scattered, keep_rows)
-        nothing = (0.0,) * (2 if self.weights is None else 4)
-
-        def sort(numbered: tuple[int, slice]) -> tuple[slice, int, int, Totals]:
-            number, place = numbered
-            scattered.sort(place)
-            bias = sign_bias(keys, number < n_negative_ranges)
-            top, bottom = self.words.item(place.stop - 1), self.words.item(place.start)
-            if (top >> 1) + bias >= keys.infinity or (bottom >> 1) + bias <= -keys.infinity:
-                rows.refuse_scores()
-            if self.weights is None:
-                n_scores, positives = kernels.survey(self.words[place])
-                return place, bias, n_scores, (place.stop - place.start - positives, positives)
-            steps = self.steps(Block(place, bias, place.stop - place.start, nothing))
-            return place, bias, len(steps.keys), tuple(steps.sums[:, len(steps.keys)].tolist())
-
-        self.blocks: list[Block] = []
-        totals = above or nothing
-        for place, bias, n_scores, own in self._run(sort, scattered.ranges()[::-1]):
-            if n_scores:
-                self.blocks.append(Block(place, bias, n_scores, totals))
-                totals = tuple(map(float.__add__, totals, own))
-        self.totals = totals
-        self.negatives, self.positives = totals[:2]
-
-    def steps(self, block: Block) -> Steps:
-        """Tally one block."""
-        place = block.place
-        keys = scratch(block.n_scores, np.int64)
-        sums = scratch(len(block.above) * (block.n_scores + 1), np.float64).reshape(len(block.above), -1)
-        sums[:, 0] = block.above
-        if self.weights is None:
-            kernels.tally(self.words[place], block.bias, keys, sums, 0)
-            return Steps(block, keys, sums)
-        squares = None if self.squares is None else self.squares[place]
-        last = kernels.tally_weights(
-            self.words[place], self.weights[place], squares, block.bias, keys, sums, 0
+    if bounds is None and len(rows) < scaled_size(LARGE_RUN) and not place:
+        sums = np.zeros(1, SUMS)
+        _rank_small_runs(rows, np.array([0, len(rows)]), costs, NOT_PLACED, 0, sums)
+        ranking = Ranking(sums, NOT_PLACED, None)
+    else:
+        ranking = _rank_runs(
+            rows, np.array([0, len(rows)]) if bounds is None else bounds, costs, place, n_tasks
         )
-        return Steps(block, keys[:last], sums)
-
-    def walk(self, visit: Callable[[Steps], Result]) -> list[Result]:
-        """`visit` each block's steps, on the pool. The results are in order, from the top."""
-        return self._run(lambda block: visit(self.steps(block)), self.blocks)
-
-    def _run(self, task: Callable[[Any], Result], items: list[Any]) -> list[Result]:
-        return run(task, items) if len(self.words) >= scaled_size(_THREADS_FROM) else list(map(task, items))
-
-    def reaching(self, threshold: Any) -> Totals:
-        """The totals of the rows whose score is at least `threshold`."""
-        cut = self.keying.ceiling(threshold)
-        for block in self.blocks:
-            if (self.words.item(block.place.start) >> 1) + block.bias < cut:
-                if (self.words.item(block.place.stop - 1) >> 1) + block.bias < cut:
-                    return block.above
-                steps = self.steps(block)
-                return tuple(steps.sums[:, figures.count_reaching(steps.keys, cut)].tolist())
-        return self.totals
-
-    def placements(self) -> Array:
-        """For each row, in the original order, the share of the other class that is on its wrong side."""
-        rows, out = self.rows, np.zeros(len(self.words))
-        assert rows is not None
-
-        def write(steps: Steps) -> None:
-            place, bias = steps.block[:2]
-            found = np.empty(place.stop - place.start)
-            totals = self.negatives, self.positives
-            figures.find_placements(self.words[place], bias, steps.keys, steps.sums, totals, found)
-            kernels.put(found, rows[place], out)
-
-        self.walk(write)
-        return out
+    lowest, highest = ranking.sums["lowest_key"].min(), ranking.sums["highest_key"].max()
+    if max(-int(lowest), int(highest)) >= rows.keying.infinity:
+        rows.refuse_scores()
+    return ranking
 
 
-def sign_bias(keys: Keying, negative: bool) -> int:
-    """What restores the sign that a word lacks."""
-    return keys.sign_bit // 2 if negative else -keys.sign_bit // 2
+def each_ranking(task: Callable[[Any], Result], items: Sequence[Any]) -> list[Result]:
+    """`task`, which ranks many rows, for each item: side by side if they are many, else each on the pool."""
+    return run(task, items) if len(items) >= _SIDE_BY_SIDE_FROM else list(map(task, items))
 
 
-def cargo_of(rows: Rows, keep_rows: bool) -> list[Cargo]:
-    """What travels with the words: on request their row numbers, then any weights and squared weights."""
-    dtype = np.int32 if len(rows) < 2**31 else np.int64
-    cargo: list[Cargo] = [lambda part: np.arange(part.start, part.stop, dtype=dtype)] if keep_rows else []
-    return cargo + [array.__getitem__ for array in (rows.weights, rows.squares) if array is not None]
+def _rank_runs(rows: Rows, bounds: Array, costs: Costs, place: bool, n_tasks: int) -> Ranking:
+    """Neighbouring small runs share a task, and a large one has its own."""
+    large_rows, sums = scaled_size(LARGE_RUN), np.zeros(len(bounds) - 1, SUMS)
+    large = (np.diff(bounds) >= large_rows).nonzero()[0]
+    even = bounds.searchsorted(np.arange(0, len(rows), max(large_rows // 2, -(-len(rows) // n_tasks), 1)))
+    cuts = sorted({0, len(sums), *even.tolist(), *large.tolist(), *(large + 1).tolist()})
+    tasks = [
+        (slice(first, after), slice(*bounds[[first, after]].tolist())) for first, after in pairwise(cuts)
+    ]
+    is_large = np.isin(cuts[:-1], large)
+    placed, first_steps = NOT_PLACED, [0] * len(cuts)
+    if place:
+        rows = replace(rows, labels=rows.positives(), positive=True)  # the room must match these very labels
+        n_positives = [np.count_nonzero(rows.labels[part]) for _, part in tasks]
+        room = STEPS_PER_PIVOT * (n_positives + np.diff(cuts) + MAX_RANGES * is_large)
+        first_steps = [0, *room.cumsum().tolist()]
+        if first_steps[-1] >= 2**32:
+            raise ValueError("Groups, paired tests and several classes are limited to 1.4 billion positives.")
+        placed = Placed(np.empty(len(rows), np.uint32), np.zeros((first_steps[-1], 2)))
+
+    def rank_task(i: int) -> Profile | None:
+        runs, part = tasks[i]
+        some = Placed(placed.steps[part], placed.influence)
+        if is_large[i]:
+            sums[runs], profile = _rank_large_run(rows[part], costs, some, first_steps[i])
+            return profile
+        inner = bounds[runs.start : runs.stop + 1] - part.start
+        _rank_small_runs(rows[part], inner, costs, some, first_steps[i], sums[runs])
+        return None
+
+    run(rank_task, (~is_large).nonzero()[0].tolist())
+    profiles = each_ranking(rank_task, is_large.nonzero()[0].tolist())
+    return Ranking(sums, placed, profiles[0] if profiles and len(sums) == 1 else None)
 
 
-def unload(scattered: Scattered, keep_rows: bool) -> tuple[Array | None, Array | None, Array | None]:
-    """The row numbers, weights and squared weights that `cargo_of` sent along."""
-    carried = iter(scattered.cargo)
-    return next(carried) if keep_rows else None, next(carried, None), next(carried, None)
+def _rank_small_runs(
+    rows: Rows, bounds: Array, costs: Costs, placed: Placed, first_step: int, sums: Array
+) -> None:
+    positive = rows.positives()
+    members = positive.nonzero()[0]
+    most = len(members) if len(sums) == 1 else int(np.diff(members.searchsorted(bounds)).max())
+    work = kernels.new_pivots(most), kernels.new_tally(most, rows.weights is not None), members
+    scored = Scored(rows.bits(), rows.keying.sign_mask, *rows.weighting())
+    kernels.rank_runs(scored, positive, bounds, costs, work, placed, first_step, sums)
 
 
-def each_ranking(task: Callable[[Any], Result], items: Sequence[Any], n_rows: int) -> list[Result]:
-    """`task`, which ranks `n_rows` rows, for each item: side by side, unless one task fills the pool."""
-    return run(task, items) if n_rows in _SIDE_BY_SIDE else list(map(task, items))
+def _rank_large_run(
+    rows: Rows, costs: Costs, placed: Placed, first_step: int
+) -> tuple[Array, Profile | None]:
+    if rows.scores.itemsize <= 2 and costs is AREAS_ONLY:
+        entries, sums = merge_bit_patterns(rows), np.zeros(1, SUMS)
+        _rank_small_runs(entries, np.array([0, len(entries)]), costs, NOT_PLACED, 0, sums)
+        return sums, None
+    if (keys := few_pivots(rows)) is not None:
+        return rank_by_lookup(rows, keys, costs, placed, first_step)
+    if len(rows) < scaled_size(_FRUGAL_FROM) or costs is AREAS_ONLY or len(placed.steps):
+        ranges = rank_by_range(rows, costs, placed, first_step)
+    else:  # an evaluation holds the rows already, so it partitions only a window of them at a time
+        windows = Profile.of(rows, _WINDOWS)
+        ranges = np.concatenate(
+            [
+                rank_by_range(some, costs, outer=Surroundings(*around))
+                for i, around in enumerate(surroundings_of(windows.weights).tolist())
+                if len(some := windows.rows_in(rows, i, i))
+            ]
+        )
+    return merge_ranges(ranges), Profile.of_ranges(ranges)

@@ -1,10 +1,28 @@
 """Scored rows of two classes: what every ranking starts from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
-from fastml._runtime.arrays import nonfinite_error
+import numpy as np
+
+from fastml._primitives.arrays.order_keys import Keying, keying
+from fastml._primitives.arrays.order_keys_kernels import order_key
+from fastml._primitives.arrays.take import sample_positions
+from fastml._runtime.arrays import frozen, nonfinite_error
+from fastml._runtime.jit import kernel
+from fastml._runtime.pool import row_chunks, run
+from fastml._runtime.scratch import scratch
 from fastml._runtime.types import Array
+
+NO_WEIGHTS = frozen(np.empty(0))
+_SAMPLES_PER_RANGE = 32
+
+
+@kernel
+def _mark_between(bits: Array, sign_mask: int, low: int, high: int, inside: Array) -> None:
+    for i in range(len(bits)):
+        key = order_key(bits[i], sign_mask)
+        inside[i] = (key >= low) & (key <= high)
 
 
 @dataclass(slots=True)
@@ -22,10 +40,51 @@ class Rows:
     def __len__(self) -> int:
         return len(self.scores)
 
+    def __getitem__(self, which: slice | Array) -> "Rows":
+        weights, squares = (None if array is None else array[which] for array in (self.weights, self.squares))
+        return Rows(self.labels[which], self.positive, self.scores[which], weights, squares, self.name)
+
+    @property
+    def keying(self) -> Keying:
+        return keying(self.scores.dtype)
+
     def positives(self, part: slice = slice(None)) -> Array:
-        """Which of some rows are positive, ready for a kernel."""
-        positives: Array = self.labels[part] == self.positive
-        return positives
+        """Which of some rows are positive, in a fresh array."""
+        return self.labels[part] == self.positive
+
+    def bits(self, part: slice = slice(None)) -> Array:
+        """Some scores as the integers that `order_key` takes, of 32 or 64 bits."""
+        bits = self.keying.bits(self.scores[part])
+        return bits if bits.itemsize > 2 else frozen(bits, np.int32)
+
+    def weighting(self, part: slice = slice(None)) -> tuple[Array, Array]:
+        """Some weights and squares for a kernel. Either is empty where the other, or nothing, implies it."""
+        weights, squares = (
+            NO_WEIGHTS if a is None else frozen(a[part]) for a in (self.weights, self.squares)
+        )
+        return weights, squares
+
+    def sampled_edges(self, n_ranges: int) -> Array:
+        """Distinct keys that cut the rows into about `n_ranges` even ranges of scores."""
+        sample = self.keying.keys(self.scores[sample_positions(len(self), n_ranges * _SAMPLES_PER_RANGE)])
+        sample.sort()
+        edges = sample[_SAMPLES_PER_RANGE::_SAMPLES_PER_RANGE]
+        return edges[np.append(True, edges[1:] > edges[:-1])[: len(edges)]]
+
+    def between(self, low: int, high: int) -> "Rows":
+        """A copy of the rows whose keys are from `low` to `high`."""
+
+        def pick(part: slice) -> Rows:
+            inside = scratch(part.stop - part.start, bool)
+            _mark_between(self.bits(part), self.keying.sign_mask, low, high, inside)
+            return self[part][inside.nonzero()[0]]
+
+        parts = run(pick, row_chunks(len(self)))
+        present = [
+            name for name in ("labels", "scores", "weights", "squares") if getattr(self, name) is not None
+        ]
+        joined = run(lambda name: np.concatenate([getattr(part, name) for part in parts]), present)
+        return replace(self, **dict[str, Any](zip(present, joined)))
 
     def refuse_scores(self) -> NoReturn:
         """Raise for the first score that is not finite, once a pass has seen that there is one."""

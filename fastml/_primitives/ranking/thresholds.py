@@ -2,28 +2,38 @@
 
 import numpy as np
 
-from fastml._primitives.arrays.order_keys import Grid, keying
+from fastml._primitives.arrays.order_keys import Grid
 from fastml._primitives.counting.factorize import tabulate
 from fastml._primitives.ranking.scored_rows import Rows
-from fastml._primitives.ranking.thresholds_kernels import count_classes
+from fastml._runtime.jit import kernel
 from fastml._runtime.types import Array
+
+
+@kernel
+def count_classes(ids: Array, positives: Array, weights: Array | None, table: Array) -> None:
+    """Add each row to `table[its id, its class]`."""
+    for i in range(len(ids)):
+        table[ids[i], np.uint8(positives[i])] += 1 if weights is None else weights[i]
+
+
+def count_between(rows: Rows, edges: Array) -> Array:
+    """The rows or weight of either class in each range between sorted, distinct keys."""
+    keying, grid = rows.keying, Grid(edges)
+
+    def fill(part: slice, weights: Array | None, table: Array) -> None:
+        ids = grid.locate(rows.bits(part), keying.sign_mask)
+        if keying.is_float and not np.isfinite(rows.scores[part]).all():
+            rows.refuse_scores()
+        count_classes(ids, rows.positives(part), weights, table)
+
+    return tabulate(fill, len(rows), (grid.n_ranges, 2), rows.weights)
 
 
 def count_at_thresholds(rows: Rows, thresholds: Array) -> Array:
     """The float64 rows tns, fps, fns and tps, with a column for each threshold, in the given order."""
-    keys = keying(rows.scores.dtype)
-    cuts, unreachable = keys.ceilings(thresholds)
+    cuts, unreachable = rows.keying.ceilings(thresholds)
     edges, edge_of = np.unique(cuts, return_inverse=True)
-    grid = Grid(edges)
-
-    def fill(part: slice, weights: Array | None, table: Array) -> None:
-        bits = keys.bits(rows.scores[part])
-        ids = grid.locate(bits, keys.fold)
-        if keys.is_float and not np.isfinite(bits.view(keys.dtype)).all():
-            rows.refuse_scores()
-        count_classes(ids, rows.positives(part), weights, table)
-
-    table = tabulate(fill, len(rows), (grid.n_ranges, 2), rows.weights)
+    table = count_between(rows, edges)
     # Summed from either end, so that a small count is never the difference of two large ones.
     last_below = np.where(unreachable, len(edges), edge_of)
     below = table.cumsum(axis=0)[last_below]

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator
 
-from fastml._primitives.ranking.summary import Costs
+from fastml._primitives.ranking.sums import Costs
 from fastml._runtime.report import amount
 from fastml._runtime.types import Array
 from fastml.evaluation._display.thinning import Outline, calibration_points

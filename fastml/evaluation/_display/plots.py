@@ -13,15 +13,15 @@ except ImportError as error:
     raise ImportError("Plots need matplotlib. Install it, or fastml's extra: fastml[plot].") from error
 
 from fastml._runtime.report import as_text, cutoff
-from fastml.evaluation._binary import BinaryEvaluation
-from fastml.evaluation._display import panels
+from fastml.evaluation._display import comparison_report, panels
 from fastml.evaluation._display.panels import COLORS, VERBATIM, Curve, Estimate
 from fastml.evaluation._display.report import caption, class_names, heading
 from fastml.evaluation._display.thinning import Outline, outline
 from fastml.evaluation._result import Evaluation
+from fastml.evaluation._statistics.binary import BinaryStatistics
 
 if TYPE_CHECKING:
-    from fastml.evaluation._compare import Comparison
+    from fastml.evaluation._comparison import Comparison
 
 _RATES = ("accuracy", "precision", "recall", "specificity", "f1")
 _LONGEST_NAME = 22
@@ -57,7 +57,7 @@ def plot_evaluation(evaluation: Evaluation, figure: Figure | None) -> Figure:
 
 @np.errstate(all="ignore")
 def plot_comparison(comparison: "Comparison", figure: Figure | None) -> Figure:
-    models, title = comparison.evaluations, comparison._heading()
+    models, title = comparison.evaluations, comparison_report.heading(comparison)
     if len(models) > len(COLORS):
         title += f"; the best {len(COLORS)}"
     figure, (left, right) = _draw_curves(figure, title, _curves(models))
@@ -109,13 +109,14 @@ def _curves(evaluations: Mapping[Any, Evaluation]) -> list[Curve]:
 
 
 def _curve(name: str, color: str, evaluation: Evaluation) -> Curve:
-    assert isinstance(evaluation, BinaryEvaluation)
-    ranking, threshold = evaluation._measured.ranking, evaluation.threshold
+    whole = evaluation._whole
+    assert isinstance(whole, BinaryStatistics)
+    ranking, threshold = whole.sorted_rows, evaluation.threshold
 
     def point(score: float) -> Outline:
-        return Outline(*np.array([[score, *ranking.reaching(score)[:2]]], np.float64).T)
+        return Outline(*np.array([[score, *whole.at(score).cells.weight[0, 1::2]]], np.float64).T)
 
-    best, costs = evaluation.best_threshold, evaluation._measured.figures.settings.costs
+    best, costs = evaluation.best_threshold, whole.settings.costs
     points = outline(ranking, [best] if threshold is None else [best, threshold])
     chosen = None if threshold is None else point(threshold)
     return Curve(name, color, points, chosen, point(best), costs, evaluation.log_loss is not None)
@@ -129,7 +130,7 @@ def _aucs(evaluations: Mapping[Any, Evaluation], confidence: float) -> list[Esti
 
 
 def _estimate(text: str, color: str, evaluation: Evaluation, name: str, confidence: float = 0.95) -> Estimate:
-    return Estimate(text, color, evaluation._values[name], *evaluation.interval(name, confidence))
+    return Estimate(text, color, getattr(evaluation, name), *evaluation.interval(name, confidence))
 
 
 def _text(label: Any) -> str:

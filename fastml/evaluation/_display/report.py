@@ -36,8 +36,8 @@ def class_names(evaluation: Evaluation) -> list[str]:
 
 
 def _line(evaluation: Evaluation, name: str, note: str = "") -> list[str]:
-    interval = span(evaluation.interval(name)) if name in evaluation._figures.intervals() else ""
-    return [caption(name), share(evaluation._values[name]), interval, note]
+    interval = span(evaluation.interval(name)) if name in evaluation._whole.interval_names else ""
+    return [caption(name), share(getattr(evaluation, name)), interval, note]
 
 
 def heading(evaluation: Evaluation) -> str:

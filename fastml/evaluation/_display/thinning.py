@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastml._primitives.ranking.ranking import Ranking, Steps
+from fastml._primitives.ranking.sorted_rows import CumulativeCounts, SortedRows
 from fastml._runtime.types import Array
 
 # Between two points that aren't neighbours, no count grows by more than this share: less than a pixel.
@@ -20,7 +20,7 @@ class Outline(NamedTuple):
     tps: Array
 
 
-def outline(ranking: Ranking, thresholds: list[float]) -> Outline:
+def outline(ranking: SortedRows, thresholds: list[float]) -> Outline:
     """The points on either side of each threshold, and of each rung of a ladder of counts and scores.
 
     The rungs are in geometric progression, because precision and cost turn on the ratios of small
@@ -31,7 +31,7 @@ def outline(ranking: Ranking, thresholds: list[float]) -> Outline:
     tp_rungs = ranking.positives * np.union1d(shares, 1 - shares)
     key_rungs = np.unique(ranking.keying.ceilings(np.append(shares, thresholds))[0])
 
-    def pick(steps: Steps) -> Array:
+    def pick(steps: CumulativeCounts) -> Array:
         last = len(steps.keys)
         before = np.concatenate(
             [

@@ -156,7 +156,7 @@ def _collect(entries: Entries, shifts: Array, threshold: float | None, room: int
         weights, squares = (None if array is None else frozen(array) for array in (weights, squares))
         slices = None if slices is None else frozen(slices, np.int32)
         rows = positions, keys.bits(scores), frozen(truth)
-        count = kernels.collect(rows, keys.fold, cut, weights, squares, slices, shifts, table, count)
+        count = kernels.collect(rows, keys.sign_mask, cut, weights, squares, slices, shifts, table, count)
         if count < 0:
             return None
 

@@ -42,7 +42,7 @@ def fill_positions(scores: Array, positions: Array) -> None:
 @kernel
 def collect(
     rows: tuple[Array, Array, Array],
-    fold: int,
+    sign_mask: int,
     cut: int,
     weights: Array | None,
     squares: Array | None,
@@ -63,7 +63,7 @@ def collect(
     for i in range(len(bits)):
         number = 0 if slices is None else np.int64(slices[i])
         cells[i] = positions[i] >> shifts[np.uint64(number)]
-        tags[i] = 2 * number + (order_key(bits[i], fold) >= cut)
+        tags[i] = 2 * number + (order_key(bits[i], sign_mask) >= cut)
         mixed = np.uint64(cells[i] + tags[i] * 0x632BE59BD9B4E019) * np.uint64(0x9E3779B97F4A7C15)
         firsts[i] = (mixed >> np.uint64(32)) * size >> np.uint64(32)  # the top bits, which mix best
     for i in range(len(bits)):
@@ -73,7 +73,7 @@ def collect(
         if places[i] and bins[at, CELL] == cell and bins[at, TAG] == tag:
             places[i] = at
             continue
-        key = order_key(bits[i], fold)
+        key = order_key(bits[i], sign_mask)
         while slots[slot]:
             at = np.uint64(slots[slot] - 1)
             if bins[at, CELL] == cell and bins[at, TAG] == tag:
@@ -90,7 +90,7 @@ def collect(
                 sums[at, column] = 0
         places[i] = at
     for i in range(len(bits)):
-        place, key, own = places[i], order_key(bits[i], fold), np.uint64(positives[i])
+        place, key, own = places[i], order_key(bits[i], sign_mask), np.uint64(positives[i])
         weight = 1.0 if weights is None else weights[i]
         bins[place, LOW], bins[place, HIGH] = min(bins[place, LOW], key), max(bins[place, HIGH], key)
         sums[place, np.uint64(WEIGHT) + own] += weight

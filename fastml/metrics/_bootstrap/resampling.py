@@ -10,8 +10,9 @@ from typing import Self
 import numpy as np
 
 from fastml._primitives.arrays.take import bounds_of
-from fastml._primitives.ranking.curves import auc_from, standardized
+from fastml._primitives.ranking.curves import standardized
 from fastml._primitives.ranking.scored_rows import Rows
+from fastml._primitives.ranking.sums import auc_from
 from fastml._runtime.arrays import frozen
 from fastml._runtime.pool import row_chunks, run, scaled_size
 from fastml._runtime.types import Array

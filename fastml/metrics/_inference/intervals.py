@@ -1,28 +1,31 @@
-"""Confidence intervals for rates and for the AUC, of many slices at once.
+"""Confidence intervals, of many runs at once. Call them with NumPy's warnings off: undefined is NaN.
 
 Weights are sampling weights: only their ratios matter. Clustering enters as a design effect.
 """
 
-from statistics import NormalDist
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastml._primitives.ranking.curves import auc_from
-from fastml._primitives.ranking.summary import Summary
 from fastml._runtime.arrays import frozen
+from fastml._runtime.jit import kernel
 from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.types import Array
-from fastml.metrics._inference.intervals_kernels import score_limits
+from fastml.metrics._inference.design import EVERYONE, NEGATIVES, POSITIVES, Cells, Spread
+from fastml.metrics._inference.student import critical_value, from_kurtosis
+
+Limits = tuple[Array, Array]
 
 # DeLong's interval keeps its coverage from this many effective rows in the rarer class, of which
 # this many are in effect misranked.
-_DELONG_ROWS = 30
+DELONG_ROWS = 30
 _DELONG_ERRORS = 3
+_HALVINGS = 48
 
 
 class Clustering(NamedTuple):
-    """For each slice, a figure's variance over clusters, their effective number, and their size."""
+    """For each run, a metric's variance over clusters, their effective number, and their size."""
 
     variance: Array
     n_clusters: Array
@@ -33,124 +36,170 @@ class Clustering(NamedTuple):
 
         One imagined cluster of events stands in where too few were seen to tell.
         """
-        effect: Array = np.fmax((self.variance + self.size * one_event) / (variance + one_event), 1)
-        return effect
+        return np.fmax((self.variance + self.size * one_event) / (variance + one_event), 1)
 
 
-class Outcomes(NamedTuple):
-    """For each slice, the weight and squared weight of some rows, and the weight to expect of one more."""
-
-    weight: Array
-    squared: Array
-    typical: Array
-
-    def unit(self) -> Array:
-        """The size-biased mean weight, which leans on the expected one where rows are few."""
-        unit: Array = (self.squared + self.typical**2) / (self.weight + self.typical)
-        return unit
+def wilson(hits: Array, misses: Array, z: Any) -> Limits:
+    half, total = z**2 / 2, hits + misses
+    radius = np.sqrt(2 * half * hits * misses / total + half**2)
+    # Each limit from its own end, so that it is exactly 0 or 1 when the rate is.
+    return (hits + half - radius) / (total + 2 * half), 1 - (misses + half - radius) / (total + 2 * half)
 
 
-def degrees_of_freedom(n_clusters: Any) -> Any:
-    """A lone cluster says nothing of the variance: it gets so few that an interval spans nearly (0, 1)."""
-    return np.fmax(n_clusters - 1, 0.25)
+def _unit_weight(cells: Cells, which: Sequence[int]) -> Array:
+    """The size-biased mean weight in some cells, which leans on that of their classes where rows are few."""
+    peers = [cell for side in (NEGATIVES, POSITIVES) if set(side) & set(which) for cell in side]
+    typical = cells.squared_of(peers) / cells.weight_of(peers)
+    typical = np.where(np.isnan(typical), cells.squared_of(EVERYONE) / cells.weight_of(EVERYONE), typical)
+    return (cells.squared_of(which) + typical**2) / (cells.weight_of(which) + typical)
 
 
-def critical_value(confidence: float, n_clusters: Any = None) -> Any:
-    """The normal quantile or, since a variance from few clusters is itself unsure, Student's."""
-    tail = (1 + confidence) / 2
-    if n_clusters is None:
-        return NormalDist().inv_cdf(tail)
-    from scipy.special import stdtrit
+def _critical_for_cells(
+    cells: Cells, gradient: Array, which: Sequence[int], one_event: Array, confidence: float
+) -> Any:
+    """The critical value for a function of some cells, times the root of its design effect."""
+    if cells.products is None:
+        return critical_value(confidence)
+    count = cells.n_units(which)
+    variance = cells.variance(gradient) * count / np.fmax(count - 1, 1)
+    effect = Clustering(variance, count, cells.n_rows(which) / count).effect(
+        cells.row_variance(gradient), one_event
+    )
+    return critical_value(confidence, count - 1) * np.sqrt(effect)
 
-    return stdtrit(degrees_of_freedom(n_clusters), tail)
 
-
-def rate_interval(
-    hits: Outcomes, misses: Outcomes, confidence: float, clustering: Clustering | None
-) -> tuple[Array, Array]:
+def rate_interval(cells: Cells, hits: Sequence[int], misses: Sequence[int], confidence: float) -> Limits:
     """Wilson's interval of the effective numbers of hits and misses, whose odds are then weighted back.
 
     One effective size for both would not do: a single miss may outweigh all the hits.
     """
-    per_hit, per_miss = hits.unit(), misses.unit()
-    z = critical_value(confidence, clustering and clustering.n_clusters)
-    if clustering is not None:
-        total = hits.weight + misses.weight
-        rate = hits.weight / total
-        variance = (hits.squared * (1 - rate) ** 2 + misses.squared * rate**2) / total**2
-        z *= np.sqrt(clustering.effect(variance, (np.where(rate < 0.5, per_hit, per_miss) / total) ** 2))
-    low, high = _wilson(hits.weight / per_hit, misses.weight / per_miss, z)
+    n_hits, n_misses, both = cells.weight_of(hits), cells.weight_of(misses), (*hits, *misses)
+    if cells.products is None and np.array_equal(cells.weight, cells.squared):
+        return wilson(n_hits, n_misses, critical_value(confidence))
+    per_hit, per_miss, total = _unit_weight(cells, hits), _unit_weight(cells, misses), n_hits + n_misses
+    rate = n_hits / total
+    gradient = (np.isin(EVERYONE, hits) - rate[..., None] * np.isin(EVERYONE, both)) / total[..., None]
+    z = _critical_for_cells(
+        cells, gradient, both, (np.where(rate < 0.5, per_hit, per_miss) / total) ** 2, confidence
+    )
+    low, high = wilson(n_hits / per_hit, n_misses / per_miss, z)
     odds = per_miss / per_hit
     return low / (low + (1 - low) * odds), high / (high + (1 - high) * odds)
 
 
-def wilson_interval(hits: Array, total: Array, confidence: float) -> tuple[Array, Array]:
-    """`rate_interval` of independent rows of equal weight."""
-    return _wilson(hits, total - hits, critical_value(confidence))
+def gradient_of(function: Callable[..., Array], weights: Array) -> Array:
+    """The derivatives of a function of the four cells, by Squire and Trapp's complex step."""
+    step = 1e-30 * weights.sum(axis=-1)
+    cells = list(np.moveaxis(weights, -1, 0))
+    moved = ([*cells[:j], cells[j] + 1j * step, *cells[j + 1 :]] for j in EVERYONE)
+    return np.stack([function(*each).imag / step for each in moved], axis=-1)
 
 
-def _wilson(hits: Array, misses: Array, z: Any) -> tuple[Array, Array]:
-    half, total = z**2 / 2, hits + misses
-    reach = np.sqrt(2 * half * hits * misses / total + half**2)
-    # Each limit from its own end, so that it is exactly 0 or 1 when the rate is.
-    return (hits + half - reach) / (total + 2 * half), 1 - (misses + half - reach) / (total + 2 * half)
+def cells_interval(cells: Cells, function: Callable[..., Array], confidence: float) -> Limits:
+    """The interval of any function of the cells' shares, by Zou and Donner's recovery of variances.
+
+    Each cell in turn moves to the ends of its own score interval, and the changes add in squares.
+    """
+    counts, units = list(np.moveaxis(cells.weight, -1, 0)), [_unit_weight(cells, [j]) for j in EVERYONE]
+    estimate = function(*counts)
+
+    def change(j: int, amount: Array) -> Array:
+        return np.nan_to_num(function(*counts[:j], counts[j] + amount, *counts[j + 1 :]) - estimate)
+
+    z = critical_value(confidence)
+    if cells.products is not None:
+        events = np.stack([change(j, units[j]) for j in EVERYONE], axis=-1)
+        gradient = events / np.stack(units, axis=-1)
+        gradient -= (gradient * cells.weight).sum(-1, keepdims=True) / cells.weight.sum(-1, keepdims=True)
+        z = _critical_for_cells(cells, gradient, EVERYONE, (events**2).max(axis=-1), confidence)
+    down = up = np.zeros_like(estimate)
+    for j, unit in enumerate(units):
+        shift, radius = unit * z**2 / 2, unit * z * np.sqrt(counts[j] / unit + z**2 / 4)
+        ends = change(j, np.maximum(shift - radius, -counts[j])), change(j, shift + radius)
+        down, up = down + np.minimum(np.minimum(*ends), 0) ** 2, up + np.maximum(np.maximum(*ends), 0) ** 2
+    return estimate - np.sqrt(down), estimate + np.sqrt(up)
 
 
-def delong_variance(summary: Summary) -> Array:
-    """The variance of each slice's AUC over independent rows."""
-    mean = summary.misranked / summary.weight.prod(axis=0)
-    spread = summary.squared_placement - mean * (2 * summary.placement - mean * summary.squared_weight)
-    variance: Array = (spread.clip(0) * influence_scale(summary.weight, summary.squared_weight) ** 2).sum(
-        axis=0
-    )
-    return variance
+def unbiased(squares: Array, sizes: Array) -> Array:
+    """Sums of squared deviations from a mean of `sizes` effective units, made good for that mean's fit."""
+    return np.where(squares > 0, squares * sizes / np.fmax(sizes - 1, sizes / 2), 0)
 
 
-def influence_scale(weight: Array, squared_weight: Array) -> Array:
-    """One over a class's weight, times the root of n / (n - 1) for its effective number of rows."""
-    scale: Array = 1 / np.sqrt(np.fmax(weight**2 - squared_weight, weight**2 / 2))
-    return scale
+def jackknifed(squares: Array, sizes: Array) -> Array:
+    """Sums of squared changes from leaving out each of `sizes` effective clusters, as variances."""
+    return squares * np.fmax(1 - 1 / sizes, 0.5)
+
+
+def share_interval(estimate: Array, variance: Array, size: Array, confidence: float) -> Limits:
+    """Wilson's interval for a metric in [0, 1] of `size` units, at the size that its variance implies.
+
+    One imagined unit of the other kind stands in near 0 and 1, where the variance vanishes.
+    """
+    implied = (estimate * (1 - estimate) + 1 / size) / (variance + 1 / size**2)
+    return wilson(implied * estimate, implied * (1 - estimate), critical_value(confidence, size - 1))
+
+
+def mean_interval(mean: Array, spread: Spread, size: Array, confidence: float) -> Limits:
+    """The interval of the mean of skewed, positive terms: Student's, on the log scale."""
+    squares = spread.of_rows.sum(axis=-1) if spread.joint is None else spread.joint
+    variance = unbiased(squares, size) if spread.joint is None else jackknifed(squares, size)
+    degrees = size - 1 if spread.fourth is None else from_kurtosis(squares, spread.fourth, size)
+    factor = np.exp(critical_value(confidence, degrees) * np.sqrt(variance / mean**2 + 1 / size**2))
+    known = size > 1 + 1e-9
+    return np.where(known, mean / factor, np.nan), np.where(known, mean * factor, np.nan)
 
 
 def auc_interval(
     auc: Array, variance: Array, rows: Array, confidence: float, clustering: Clustering | None
-) -> tuple[Array, Array]:
+) -> Limits:
     """DeLong's interval on the logit scale or, where it would be too short, Newcombe's score interval.
 
-    `rows` holds the effective numbers of negatives and of positives.
+    `rows` holds the effective numbers of negatives and of positives, on its last axis.
     """
-    z, effect = critical_value(confidence, clustering and clustering.n_clusters), np.ones(len(auc))
+    z, effect, fewer = critical_value(confidence), np.ones(len(auc)), rows.min(axis=-1)
     if clustering is not None:
-        effect = clustering.effect(variance, rows.min(axis=0) ** -2.0 / 4)
-    variance, rarer, doubt = variance * effect, rows.min(axis=0) / effect, auc * (1 - auc)
-    odds = np.exp(z * np.sqrt(variance) / doubt)
+        z, effect = (
+            critical_value(confidence, clustering.n_clusters - 1),
+            clustering.effect(variance, fewer**-2.0 / 4),
+        )
+    variance, rarer, curvature = variance * effect, fewer / effect, auc * (1 - auc)
+    odds = np.exp(z * np.sqrt(variance) / curvature)
     low, high = auc / (auc + (1 - auc) * odds), auc / (auc + (1 - auc) / odds)
 
-    few = ~((rarer >= _DELONG_ROWS) & (rarer * doubt >= _DELONG_ERRORS) & (variance > 0)) & ~np.isnan(auc)
-    flat = effect / rows.prod(axis=0)
-    curved = flat * (rows.mean(axis=0) - 1)
-    modelled = doubt * (flat + curved * (1 + 2 * doubt) / (2 + doubt))
+    few = ~((rarer >= DELONG_ROWS) & (rarer * curvature >= _DELONG_ERRORS) & (variance > 0)) & ~np.isnan(auc)
+    flat = effect / rows.prod(axis=-1)
+    curved = flat * (rows.mean(axis=-1) - 1)
+    modelled = curvature * (flat + curved * (1 + 2 * curvature) / (2 + curvature))
     scale = z**2 * np.fmax(variance / modelled, 1, where=modelled > 0, out=np.ones(len(auc)))
     low[few], high[few] = _score_interval(auc[few], (scale * flat)[few], (scale * curved)[few])
     return low, high
 
 
-def summary_auc_interval(
-    summary: Summary, confidence: float, clustering: Clustering | None
-) -> tuple[Array, Array]:
-    """`auc_interval` of each slice of a summary."""
-    auc = auc_from(summary.misranked, *summary.weight).clip(0, 1)
-    rows = summary.weight**2 / summary.squared_weight
-    return auc_interval(auc, delong_variance(summary), rows, confidence, clustering)
-
-
-def _score_interval(aucs: Array, flat: Array, curved: Array) -> tuple[Array, Array]:
+def _score_interval(aucs: Array, flat: Array, curved: Array) -> Limits:
     low, high = np.empty(len(aucs)), np.empty(len(aucs))
 
     def solve(part: slice) -> None:
         terms = frozen(aucs[part]), frozen(flat[part]), frozen(curved[part])
-        score_limits(*terms, 0.0, low[part])
-        score_limits(*terms, 1.0, high[part])
+        _score_limits(*terms, 0.0, low[part])
+        _score_limits(*terms, 1.0, high[part])
 
     run(solve, row_chunks(len(aucs), values=1 << 12))
     return low, high
+
+
+@kernel
+def _score_limits(estimates: Array, flat: Array, curved: Array, end: float, limits: Array) -> None:
+    """From each estimate towards `end`, the t where `(t - estimate)^2 = t (1 - t) g(t)`, by bisection.
+
+    `g(t) = flat + curved ((1 - t) / (2 - t) + t / (1 + t))`, as in Hanley and McNeil's variance of an AUC.
+    """
+    for i in range(len(limits)):
+        limits[i] = estimates[i]
+    share = 1.0
+    for _ in range(_HALVINGS):
+        share /= 2
+        for i in range(len(limits)):
+            t = limits[i] + (end - estimates[i]) * share
+            common = (2 - t) * (1 + t)  # multiplied out, to spare the divisions
+            g = flat[i] * common + curved[i] * (1 + 2 * t * (1 - t))
+            limits[i] = t if (t - estimates[i]) ** 2 * common <= t * (1 - t) * g else limits[i]

@@ -1,99 +1,104 @@
-"""Tests of the difference between two models on the same rows."""
+"""Tests of the difference between two models on the same rows. Call them with NumPy's warnings off."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from fastml._primitives.ranking.scored_rows import Rows
-from fastml._primitives.ranking.summary import Summary
-from fastml._runtime.pool import row_chunks, run
+from fastml._primitives.counting.confusion_kernels import FN, FP
 from fastml._runtime.types import Array
-from fastml.metrics._inference.influence import Clusters, auc_shares
-from fastml.metrics._inference.intervals import critical_value, degrees_of_freedom
+from fastml.metrics._inference.design import EVERYONE, Cells, Spread
+from fastml.metrics._inference.intervals import DELONG_ROWS, Limits, jackknifed, unbiased
+from fastml.metrics._inference.student import critical_value, from_kurtosis, satterthwaite, upper_tail
 
 
 class Difference(NamedTuple):
-    """A difference, its variance, and the effective number of clusters if there are any."""
+    """In each run: a difference, its variance, and what keeps a few rows from proving it."""
 
-    estimate: float
-    variance: float
-    n_clusters: float | None
+    estimate: Array
+    variance: Array
+    degrees: Array
+    # If finite, a test takes the variance about the null value, as a score test does, over this many units.
+    size: Array | float = math.inf
+    least_tail: Array | float = 0.0  # the chance of the most extreme arrangement of the rows
 
-    def statistic(self) -> float:
-        if self.variance == 0:
-            return math.copysign(math.inf, self.estimate) if self.estimate else 0.0
-        return self.estimate / math.sqrt(self.variance)
+    def statistic(self, null: float = 0.0) -> Array:
+        excess = self.estimate - null
+        return np.where(excess == 0, 0, excess / np.sqrt(self.variance + excess**2 / self.size))
 
-    def pvalue(self) -> float:
-        """Two-sided, from the normal distribution or, with clusters, from Student's."""
-        if self.n_clusters is None:
-            return math.erfc(abs(self.statistic()) / math.sqrt(2))
-        from scipy.special import stdtr
+    def tail(self, statistic: Array) -> Array:
+        return np.maximum(upper_tail(statistic, self.degrees), self.least_tail)
 
-        return 2 * float(stdtr(degrees_of_freedom(self.n_clusters), -abs(self.statistic())))
+    def pvalue(self) -> Array:
+        """Two-sided, against no difference."""
+        return np.minimum(2 * self.tail(np.abs(self.statistic())), 1)
 
-    def interval(self, confidence: float) -> tuple[float, float]:
-        reach = float(critical_value(confidence, self.n_clusters)) * math.sqrt(self.variance)
-        return max(self.estimate - reach, -1.0), min(self.estimate + reach, 1.0)
-
-
-def auc_difference(
-    estimate: float, first: Array, second: Array, rows: Rows, summary: Summary, groups: Array | None
-) -> Difference:
-    """DeLong's paired variance, from each row's influence on either AUC, and the summary of either."""
-    if (summary.weight**2 <= summary.squared_weight).any():  # a class of one row shows no variance
-        return Difference(estimate, math.inf, None)
-    if groups is not None:
-        return _clustered_difference(estimate, first - second, rows, Clusters(groups))
-    parts = run(
-        lambda part: float(np.square(first[part] - second[part]).sum()),
-        row_chunks(len(first), values=1 << 15),
-    )
-    return Difference(estimate, math.fsum(parts), None)
-
-
-def _clustered_difference(estimate: float, influence: Array, rows: Rows, clusters: Clusters) -> Difference:
-    weights, positives = np.ones(len(rows)) if rows.weights is None else rows.weights, rows.positives()
-    by_class = [weights * member for member in (~positives, positives)]
-    counts = np.array([clusters.count(own) for own in by_class])
-    if not counts.min() > 1 + 1e-9:  # a class that lies in one cluster shows nothing of its variance
-        return Difference(estimate, math.inf, None)
-    shares = auc_shares(rows, *(float(own.sum()) for own in by_class))
-    variance, count, _ = clusters.clustering(influence, shares)
-    # Welch's degrees of freedom, so that a class with few clusters limits them.
-    freedom = (1 / counts).sum() ** 2 / (1 / (counts**2 * (counts - 1))).sum()
-    return Difference(estimate, variance.item(), min(count.item(), float(freedom) + 1))
-
-
-def mcnemar(
-    first_right: Array, second_right: Array, weights: Array | None, groups: Array | None, exact: bool
-) -> tuple[float, float]:
-    """The chi-square statistic and the p-value that two models are right equally often."""
-    if weights is None and groups is None:
-        wins, losses = (
-            np.count_nonzero(first_right > second_right),
-            np.count_nonzero(first_right < second_right),
+    def interval(self, confidence: float, bound: Array | float = math.inf) -> Limits:
+        """The differences that the test doesn't reject, of those within `bound` of zero."""
+        critical = critical_value(confidence, self.degrees)
+        can_reject = (critical**2 < self.size) & (2 * self.least_tail <= 1 - confidence)
+        radius = np.where(
+            can_reject, critical * np.sqrt(self.variance / (1 - critical**2 / self.size)), np.inf
         )
-        difference = Difference(float(wins - losses), float(wins + losses), None)
-        if exact and wins != losses:
-            from scipy.special import betainc
+        return np.maximum(self.estimate - radius, -bound), np.minimum(self.estimate + radius, bound)
 
-            tail = betainc(max(wins, losses), min(wins, losses) + 1, 0.5)  # of the binomial distribution
-            return difference.statistic() ** 2, min(2 * float(tail), 1.0)
+
+def area_difference(estimate: Array, spread: Spread, cells: Cells) -> Difference:
+    """DeLong's paired variance, with Satterthwaite's degrees of freedom as in Brunner and Munzel's test."""
+    from scipy.special import betaln
+
+    sizes = cells.by_class(cells.n_units)
+    if spread.of_clusters is None or spread.joint is None:
+        variances = unbiased(spread.of_rows, sizes)
+        variance = variances.sum(axis=-1)
     else:
-        # Each row's or group's net lead, whose signs are a coin's tosses if the models are equal.
-        leads = np.subtract(first_right, second_right, dtype=np.float64) * (1 if weights is None else weights)
-        # If the models differ only on light rows, it may be by luck that no heavy one is among them.
-        unseen = 0 if weights is None else max(_unit(weights) ** 2 - _unit(np.abs(leads)) ** 2, 0)
-        leads = leads if groups is None else np.bincount(groups, leads)
-        difference = Difference(float(leads.sum()), float(np.square(leads).sum()) + unseen, None)
-    return difference.statistic() ** 2, difference.pvalue()
+        variances = jackknifed(spread.of_clusters, sizes)
+        variance = spread.joint * np.nan_to_num(variances.sum(axis=-1) / spread.of_clusters.sum(axis=-1))
+    fewer, degrees = sizes.min(axis=-1), satterthwaite(variances, sizes)
+    if spread.joint is None:  # enough rows of equal weight get the textbook test
+        equal = np.isclose(cells.n_rows(), sizes.sum(axis=-1), rtol=1e-9)
+        degrees = np.where(equal & (fewer >= DELONG_ROWS - 1e-6), np.inf, degrees)
+    arrangements = -betaln(sizes[..., 0] + 1, sizes[..., 1] + 1) - np.log(sizes.sum(axis=-1) + 1)
+    variance = np.where(fewer > 1 + 1e-9, variance, np.inf)  # a class of one unit shows no variance
+    return Difference(estimate, variance, degrees, least_tail=np.exp(-arrangements))
 
 
-def _unit(weights: Array) -> float:
-    """The size-biased mean."""
-    return float(np.square(weights).sum() / (weights.sum() or 1))
+def mean_difference(estimate: Array, spread: Spread, size: Array) -> Difference:
+    """The difference of a metric to which all the units contribute alike, of which there are `size`."""
+    assert spread.fourth is not None
+    squares = spread.of_rows.sum(axis=-1) if spread.joint is None else spread.joint
+    variance = unbiased(squares, size) if spread.joint is None else jackknifed(squares, size)
+    return Difference(estimate, variance, from_kurtosis(squares, spread.fourth, size), size)
+
+
+def mcnemar(cells: Cells, exact: bool) -> tuple[float, float]:
+    """The chi-square statistic and the p-value that two models are right equally often.
+
+    In the cells of one run, "true" stands for the first model's being right and "flagged" for the second's.
+    """
+    from scipy.special import betainc
+
+    wins, losses = cells.weight[0, [FN, FP]].tolist()
+    if wins == losses:
+        return 0.0, 1.0
+    unit = (cells.squared_of((FN, FP)) / (wins + losses)).item()
+    typical = (cells.squared_of(EVERYONE) / cells.weight_of(EVERYONE)).item()
+    # Each row's or cluster's net lead is a coin's toss if the models are equal.
+    variance = cells.variance(np.array([0.0, -1, 1, 0])).item()
+    # If the models differ only on light rows, it may be by luck that no heavy one is among them.
+    variance += max(typical**2 - unit**2, 0)
+    statistic, present = (wins - losses) ** 2 / variance, cells.weight > 0
+    if cells.products is not None or not np.allclose(
+        cells.squared[present] / cells.weight[present], unit, 1e-9, 0
+    ):
+        corrected = max(abs(wins - losses) - unit, 0)  # for continuity
+        return statistic, math.erfc(corrected / math.sqrt(2 * variance))
+    if not exact:
+        return statistic, math.erfc(math.sqrt(statistic / 2))
+    tail = betainc(
+        max(wins, losses) / unit, min(wins, losses) / unit + 1, 0.5
+    )  # of the binomial distribution
+    return statistic, min(2 * float(tail), 1.0)
 
 
 def holm(pvalues: Array) -> Array:

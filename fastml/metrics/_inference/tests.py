@@ -1,21 +1,25 @@
 """Whether one model beats another on the same rows."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastml._inputs.binary import in_safe_range, positive_label, read_classes, read_vector, weights_for
+from fastml._inputs.binary import positive_label, read_classes, read_vector
 from fastml._inputs.labels import common_dtype, encode_column, factorize_column, read_labels
 from fastml._inputs.parameters import BOOLEAN, real
 from fastml._inputs.slices import read_groups
-from fastml._inputs.vectors import check_lengths
-from fastml._primitives.ranking.curves import auc_from
-from fastml._primitives.ranking.ranking import Ranking
-from fastml._primitives.ranking.summary import summarize_pairs
-from fastml._runtime.types import Data
+from fastml._inputs.targets import check_coding
+from fastml._inputs.vectors import check_lengths, refuse_nonfinite, refuse_zero_weight
+from fastml._inputs.weighting import read_weighting
+from fastml._primitives.ranking.ranking import rank
+from fastml._primitives.ranking.scored_rows import Rows
+from fastml._primitives.ranking.steps_kernels import AUC
+from fastml._primitives.ranking.sums import Costs, roc_auc_of
+from fastml._runtime.types import Array, Data
 from fastml.metrics._areas import warn_one_class
-from fastml.metrics._inference.influence import auc_influence
-from fastml.metrics._inference.paired import auc_difference, mcnemar
+from fastml.metrics._inference.design import Design, Influence, by_group
+from fastml.metrics._inference.paired import area_difference, mcnemar
 
 
 class DelongResult(NamedTuple):
@@ -44,6 +48,7 @@ def delong_test(
     *,
     pos_label: Any = None,
     sample_weight: Data = None,
+    counts: Data = None,
     groups: Data = None,
     confidence: float = 0.95,
 ) -> DelongResult:
@@ -55,7 +60,9 @@ def delong_test(
         True labels, of two classes.
     a, b : array-like of shape (n_samples,)
         The two models' scores.
-    pos_label, sample_weight, groups
+    pos_label : label, optional
+        As for :func:`fastml.evaluate`.
+    sample_weight, counts, groups : array-like of shape (n_samples,), optional
         As for :func:`fastml.evaluate`.
     confidence : float, default=0.95
         The level of the interval of the difference.
@@ -63,43 +70,70 @@ def delong_test(
     Returns
     -------
     DelongResult
-        The statistic is a z-score, positive when `a` is better.
+        The statistic is positive when `a` is better. It is referred to the normal distribution or, with
+        uneven weights, groups or fewer than 30 rows in a class, to Student's.
+
+    References
+    ----------
+    .. [1] DeLong, DeLong and Clarke-Pearson (1988). Comparing the areas under two or more correlated
+       receiver operating characteristic curves. Biometrics 44(3).
 
     Examples
     --------
     >>> from fastml.metrics import delong_test
     >>> result = delong_test([0, 0, 0, 1, 1, 1], [1, 2, 4, 3, 5, 6], [1, 5, 4, 2, 3, 6])
     >>> round(result.difference, 3), round(result.pvalue, 3)
-    (0.333, 0.221)
+    (0.333, 0.308)
     """
     real(0, 1, "neither").check(confidence, "confidence", "delong_test")
-    classes, scores = read_classes(y_true), {"a": read_vector(a, "a"), "b": read_vector(b, "b")}
-    n_rows = check_lengths(y_true=classes, **scores)
-    weights = in_safe_range(weights_for(classes, scores["a"], sample_weight, negative_ok=False), rescale=True)
-    positive, groups = positive_label(classes.levels, pos_label), read_groups(groups, n_rows)
+    classes, scores = (
+        read_classes(y_true),
+        [read_vector(a, "a", ranks_ok=True), read_vector(b, "b", ranks_ok=True)],
+    )
+    check_lengths(y_true=classes, a=scores[0], b=scores[1])
+    models = [
+        classes.rows(positive_label(classes.levels, pos_label), each, None, name)
+        for each, name in zip(scores, "ab")
+    ]
+    design, (truth, *scores) = _read_design([models[0].positives(), *scores], sample_weight, counts, groups)
 
     aucs, influences = [], []
-    for name, own in scores.items():
-        rows = classes.rows(positive, own, weights, name)
-        ranking = Ranking(rows, keep_rows=True)
-        if not (ranking.negatives and ranking.positives):
-            warn_one_class()
-            return DelongResult(*[np.nan] * 7)
-        summary = summarize_pairs(ranking)
-        aucs.append(auc_from(summary.misranked, *summary.weight).item())
-        influences.append(auc_influence(ranking.placements(), rows, summary))
-    difference = auc_difference(aucs[0] - aucs[1], influences[0], influences[1], rows, summary, groups)
-    return DelongResult(
-        difference.statistic(),
-        difference.pvalue(),
-        difference.estimate,
-        *difference.interval(confidence),
-        *aucs,
-    )
+    for model, values in zip(models, scores):
+        try:
+            ranking = rank(
+                Rows(truth, True, values, design.weights, design.squares), costs=Costs(1.0, 1.0), place=True
+            )
+        except ValueError:
+            refuse_nonfinite(model.scores, model.name)  # at its row before any grouping
+            raise
+        aucs.append(roc_auc_of(ranking.sums))
+        influences.append(Influence(partial(ranking.influence, AUC), strata=truth))
+    if np.isnan(aucs[0]):
+        warn_one_class()
+        return DelongResult(*[np.nan] * 7)
+    with np.errstate(all="ignore"):
+        cells = design.count(*[lambda piece: truth[piece.rows]] * 2)
+        difference = area_difference(
+            aucs[0] - aucs[1], design.spread(influences[0] - influences[1], cells), cells
+        )
+        found = (
+            difference.statistic(),
+            difference.pvalue(),
+            difference.estimate,
+            *difference.interval(confidence, 1),
+        )
+    return DelongResult(*(value.item() for value in (*found, *aucs)))
 
 
 def mcnemar_test(
-    y_true: Data, a: Data, b: Data, *, sample_weight: Data = None, groups: Data = None, exact: bool = True
+    y_true: Data,
+    a: Data,
+    b: Data,
+    *,
+    sample_weight: Data = None,
+    counts: Data = None,
+    groups: Data = None,
+    exact: bool = True,
 ) -> McNemarResult:
     """McNemar's two-sided test that two sets of predicted labels are right equally often.
 
@@ -109,16 +143,21 @@ def mcnemar_test(
         True labels, of any number of classes.
     a, b : array-like of shape (n_samples,)
         The two models' predicted labels.
-    sample_weight, groups
+    sample_weight, counts, groups : array-like of shape (n_samples,), optional
         As for :func:`fastml.evaluate`.
     exact : bool, default=True
-        Take the p-value from the binomial distribution. With weights or groups it always comes
-        from the chi-square distribution.
+        Take the p-value from the binomial distribution. With uneven weights or with groups it always
+        comes from the chi-square distribution, with a continuity correction.
 
     Returns
     -------
     McNemarResult
         The statistic is chi-square, with no continuity correction.
+
+    References
+    ----------
+    .. [1] McNemar (1947). Note on the sampling error of the difference between correlated proportions or
+       percentages. Psychometrika 12(2).
 
     Examples
     --------
@@ -128,11 +167,28 @@ def mcnemar_test(
     """
     BOOLEAN.check(exact, "exact", "mcnemar_test")
     truth, guesses = read_labels(y_true, "y_true"), [read_labels(a, "a"), read_labels(b, "b")]
-    n_rows = check_lengths(y_true=truth, a=guesses[0], b=guesses[1])
-    weights = in_safe_range(weights_for(truth, truth.values, sample_weight, negative_ok=False), rescale=True)
+    check_lengths(y_true=truth, a=guesses[0], b=guesses[1])
     levels, codes = factorize_column(truth)
     for guess in guesses:
         known = guess.values if guess.categories is None else guess.categories
         common_dtype(**{"y_true": levels, guess.name: known})  # refuses text against numbers
-    first, second = (encode_column(guess, levels) == codes for guess in guesses)
-    return McNemarResult(*mcnemar(first, second, weights, read_groups(groups, n_rows), exact))
+        if len(levels) <= 2:
+            check_coding(levels.tolist(), factorize_column(guess)[0].tolist(), refuse=True)
+    right = [encode_column(guess, levels) == codes for guess in guesses]
+    design, (first, second) = _read_design(right, sample_weight, counts, groups)
+    return McNemarResult(
+        *mcnemar(design.count(lambda piece: first[piece.rows], lambda piece: second[piece.rows]), exact)
+    )
+
+
+def _read_design(
+    columns: list[Array], sample_weight: Data, counts: Data, groups: Data
+) -> tuple[Design, list[Array]]:
+    """The design, and the columns in its order."""
+    n_rows = len(columns[0])
+    weighting = read_weighting(sample_weight, counts, n_rows, rescale=True)
+    refuse_zero_weight(weighting.weights)
+    if groups is None:
+        return Design(np.array([0, n_rows]), *weighting[:2]), columns
+    codes, (weights, squares, *columns) = by_group(read_groups(groups, n_rows), [*weighting[:2], *columns])
+    return Design(np.array([0, n_rows]), weights, squares, codes), columns

@@ -1,0 +1,55 @@
+"""Rows that lie in consecutive runs, such as slices, and sums over each run."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from fastml._runtime.pool import run, scaled_size
+from fastml._runtime.types import Array
+
+_PIECE_ROWS = 1 << 17
+
+
+class Piece(NamedTuple):
+    """A task's rows, the runs that they reach into, and where those begin and end among its rows."""
+
+    rows: slice
+    runs: slice
+    bounds: Array
+
+
+class Runs:
+    """Run `i` is the rows `bounds[i]:bounds[i + 1]`. No piece parts neighbours that share a group."""
+
+    def __init__(self, bounds: Array, groups: Array | None = None) -> None:
+        self.bounds, n_rows = bounds, int(bounds[-1])
+        cuts = np.arange(0, n_rows, scaled_size(_PIECE_ROWS))
+        firsts = bounds.searchsorted(cuts, "right") - 1
+        if groups is not None:  # they ascend within a run
+            starts = bounds[firsts]
+            cuts = np.array([at + groups[at:cut].searchsorted(groups[cut]) for at, cut in zip(starts, cuts)])
+        self.pieces = []
+        for (start, stop), first in zip(pairwise([*cuts.tolist(), n_rows]), firsts.tolist()):
+            if start < stop:
+                after = int(bounds.searchsorted(stop))
+                inner = bounds[first : after + 1].clip(start, stop) - start
+                self.pieces.append(Piece(slice(start, stop), slice(first, after), inner))
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    def sum(self, add: Callable[[Piece, Array], object], *shape: int) -> Array:
+        """Sums of this `shape` for each run. `add` puts a piece's into a zeroed table with a row a run."""
+        total = np.zeros((len(self), *shape))
+
+        def visit(piece: Piece) -> Array:
+            table = np.zeros((len(piece.bounds) - 1, *shape))
+            add(piece, table)
+            total[piece.runs][1:] = table[1:]  # only the first run may have begun in another piece
+            return table[0].copy()
+
+        for piece, first in zip(self.pieces, run(visit, self.pieces)):
+            total[piece.runs.start] += first
+        return total

@@ -1,0 +1,373 @@
+"""Ranking rows that fit the cache, without sorting the negatives.
+
+The *pivots* are the sorted, distinct scores of the positives. A row with `r` pivots at or below its score
+is looked up in a grid, and added to one of three *steps*: `3 r` for a negative above the last of them,
+`3 r + 1` for a negative tied with it, `3 r + 2` for a positive. Every sum is then one walk of the steps.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastml._primitives.arrays.order_keys_kernels import (
+    EDGE_PADDING,
+    LARGEST_KEY,
+    TILE,
+    GridLayout,
+    lay_out_grid,
+    locate_tile,
+    order_key,
+)
+from fastml._primitives.ranking.radix_sort import radix_sort, spare_size
+from fastml._primitives.ranking.sums import Costs, Surroundings
+from fastml._runtime.jit import kernel
+from fastml._runtime.scratch import scratch
+from fastml._runtime.types import Array
+
+BETWEEN, TIED, POSITIVE, STEPS_PER_PIVOT = range(4)
+AUC, AVERAGE_PRECISION = range(2)  # the columns of a table of influences
+AREAS_ONLY = Costs(-1.0, -1.0)
+
+_COMPARE_WITH_ALL = 6  # pivots
+_LEAST_CELLS = 1 << 12
+
+
+class Scored(NamedTuple):
+    """Rows for a kernel. Empty `weights` are ones, and empty `squares` are the weights squared."""
+
+    bits: Array
+    sign_mask: int
+    weights: Array
+    squares: Array
+
+
+class Pivots(NamedTuple):
+    keys: Array  # from position 1, after a copy of the first, so that every row has a key to tie with
+    table: Array
+    spare: Array
+
+
+class Tally(NamedTuple):
+    """The sums of each step. Rows without weights are counted as integers, which add up sooner."""
+
+    counts: Array
+    weights: Array
+    squares: Array
+    steps: Array  # of the rows of a tile
+    pending: Array
+
+
+class Placed(NamedTuple):
+    """Each row's step, and each step's influence on the two areas; both are empty if not wanted."""
+
+    steps: Array
+    influence: Array
+
+
+NOT_PLACED = Placed(np.empty(0, np.uint32), np.empty((0, 2)))
+
+
+def new_pivots(n_positives: int) -> Pivots:
+    # After the sort, its spare room holds two numbers a pivot.
+    keys, spare = (
+        scratch(1 + n_positives + EDGE_PADDING, np.int64),
+        scratch(spare_size(n_positives, True), np.int64),
+    )
+    return Pivots(keys, scratch(max(8 * n_positives, _LEAST_CELLS) + 8, np.uint32), spare)
+
+
+def new_tally(n_positives: int, weighted: bool) -> Tally:
+    size = STEPS_PER_PIVOT * (n_positives + 1)
+    weights, tiles = scratch(size, np.float64), np.empty((2, TILE), np.uint32)
+    return Tally(weights.view(np.int64), weights, scratch(size, np.float64) if weighted else weights, *tiles)
+
+
+@kernel(inline=True)
+def _add_pivots(bits: Array, sign_mask: int, keys: Array, n_keys: int) -> int:
+    for i in range(len(bits)):
+        keys[np.uint64(1 + n_keys + i)] = order_key(bits[i], sign_mask)
+    return n_keys + len(bits)
+
+
+@kernel
+def index_pivots(pivots: Pivots, n_keys: int, n_rows: int, tally: Tally, count_them: bool) -> GridLayout:
+    """Sort the keys, drop their repeats, lay a grid over them, and clear their steps or count them there."""
+    keys, counts = pivots.keys, tally.counts
+    if n_keys > 1:
+        radix_sort(keys[1 : 1 + n_keys], None, int(np.int64(0)), pivots.spare)  # a literal would recompile it
+    for step in range(STEPS_PER_PIVOT * (n_keys + 1)):
+        counts[step] = 0
+    n_pivots, previous = np.uint64(0), ~keys[1]
+    for i in range(1, n_keys + 1):
+        key = keys[np.uint64(i)]
+        n_pivots += np.uint64(key != previous)
+        keys[n_pivots] = previous = key
+        counts[np.uint64(STEPS_PER_PIVOT) * n_pivots + np.uint64(POSITIVE)] += count_them
+    keys[0], n_edges = keys[1], int(np.int64(n_pivots))
+    if not count_them:
+        for step in range(STEPS_PER_PIVOT * (n_edges + 1)):
+            tally.squares[step] = 0
+    if n_edges <= _COMPARE_WITH_ALL:
+        return GridLayout(n_edges, 0, 0, 0, 0, 0)
+    n_cells = max(min(n_rows // 2, max(8 * n_edges, _LEAST_CELLS)), 2 * n_edges) + 8
+    return lay_out_grid(keys[1:], n_edges, pivots.table[:n_cells], int(np.int64(0)))
+
+
+@kernel
+def tally_rows(
+    rows: Scored, positive: Array, kind: int, layout: GridLayout, pivots: Pivots, tally: Tally, placed: Array
+) -> tuple[int, int]:
+    """Add rows to their steps, which go to `placed` unless that is empty. Returns the extreme keys.
+
+    If `positive` is empty, all the rows are of the class `kind`.
+    """
+    keys, steps, sign_mask = pivots.keys, tally.steps, rows.sign_mask
+    lowest, highest = LARGEST_KEY, ~LARGEST_KEY
+    for start in range(0, len(rows.bits), TILE):
+        bits = rows.bits[start : start + TILE]
+        for i in range(len(bits)):
+            key = order_key(bits[i], sign_mask)
+            lowest, highest, steps[i] = min(lowest, key), max(highest, key), 0
+        if layout.n_cells:
+            locate_tile(bits, sign_mask, layout, pivots.table, keys[1:], tally.pending, steps)
+        else:
+            for r in range(layout.n_edges):
+                pivot = keys[r + 1]
+                for i in range(len(bits)):
+                    steps[i] += order_key(bits[i], sign_mask) >= pivot
+        for i in range(len(bits)):
+            steps[i] = STEPS_PER_PIVOT * steps[i] + (order_key(bits[i], sign_mask) == keys[steps[i]]) + kind
+        if len(positive):
+            for i in range(len(bits)):
+                steps[i] += positive[np.uint64(start + i)]
+        if len(placed):
+            for i in range(len(bits)):
+                placed[np.uint64(start + i)] = steps[i]
+
+        if not len(rows.weights):
+            for i in range(len(bits)):
+                tally.counts[steps[i]] += 1
+            continue
+        for i in range(len(bits)):
+            weight = rows.weights[np.uint64(start + i)]
+            tally.weights[steps[i]] += weight
+            tally.squares[steps[i]] += rows.squares[np.uint64(start + i)] if len(rows.squares) else weight**2
+    return lowest, highest
+
+
+@kernel(inline=True)
+def _walk_down(n_pivots: int, weights: Array, around: Surroundings, curve: Array, sums: Any) -> None:
+    """The two areas. `curve` takes the negatives and positives that reach each pivot, in pairs."""
+    negatives = positives = misranked = precision = 0.0
+    curve[2 * n_pivots + 2], curve[2 * n_pivots + 3] = around.negatives_above, around.positives_above
+    for r in range(n_pivots, -1, -1):
+        first = np.uint64(STEPS_PER_PIVOT * r)
+        tied, positive = weights[first + np.uint64(TIED)], weights[first + np.uint64(POSITIVE)]
+        negatives += weights[first] + tied
+        positives += positive
+        fp, tp = around.negatives_above + negatives, around.positives_above + positives
+        misranked += positive * (fp - 0.5 * tied)
+        precision += positive * (tp / (fp + tp if fp + tp != 0 else np.inf))
+        curve[np.uint64(2 * r)], curve[np.uint64(2 * r + 1)] = fp, tp
+    sums.weight[0], sums.weight[1], sums.misranked, sums.precision = (
+        negatives,
+        positives,
+        misranked,
+        precision,
+    )
+
+
+@kernel(inline=True)
+def _walk_up(
+    n_pivots: int,
+    pivots: Array,
+    tally: Tally,
+    around: Surroundings,
+    costs: Costs,
+    curve: Array,
+    sums: Any,
+    terms: Array,
+) -> None:
+    """The other sums. Unless `terms` is empty, it takes the placement and gradient of each step."""
+    negatives, positives = around.negatives, around.positives
+    per_negative, per_positive = 1 / negatives if negatives else 0.0, 1 / positives if positives else 0.0
+    low = high = low_placed = high_placed = low_placed_squared = high_placed_squared = 0.0
+    low_gradient = high_gradient = low_gradient_squared = high_gradient_squared = loss = gain = separation = (
+        0.0
+    )
+    least_cost, cheapest = np.inf, 0
+    for r in range(n_pivots + 1):
+        first, at = np.uint64(STEPS_PER_PIVOT * r), np.uint64(2 * r)
+        second, third = first + np.uint64(TIED), first + np.uint64(POSITIVE)
+        fp, tp, tp_before = curve[at], curve[at + np.uint64(1)], curve[at + np.uint64(3)]
+        fp_before = curve[at + np.uint64(2)] + tally.weights[first]
+        per_flagged = 1 / (fp + tp) if fp + tp else 0.0
+        loss -= (tally.weights[third] * per_flagged) * (tp * per_flagged)
+        gain += (tally.weights[third] * per_flagged) * (fp * per_flagged)
+        gradient = tp * per_flagged + gain
+        of_between = (positives - tp_before) * per_positive
+        of_tied = (positives - 0.5 * (tp_before + tp)) * per_positive
+        of_positive = 0.5 * (fp_before + fp) * per_negative
+        if len(terms):
+            terms[first, AUC], terms[second, AUC], terms[third, AUC] = of_between, of_tied, of_positive
+            terms[first, AVERAGE_PRECISION] = terms[second, AVERAGE_PRECISION] = loss
+            terms[third, AVERAGE_PRECISION] = gradient
+
+        between, tied, positive = tally.squares[first], tally.squares[second], tally.squares[third]
+        low += between + tied
+        low_placed += between * of_between + tied * of_tied
+        low_placed_squared += between * of_between**2 + tied * of_tied**2
+        low_gradient += (between + tied) * loss
+        low_gradient_squared += (between + tied) * loss**2
+        high += positive
+        high_placed += positive * of_positive
+        high_placed_squared += positive * of_positive**2
+        high_gradient += positive * gradient
+        high_gradient_squared += positive * gradient**2
+        apart = max(abs(tp * negatives - fp * positives), abs(tp_before * negatives - fp_before * positives))
+        separation = max(separation, apart)
+        cost = costs.fp * fp + costs.fn * max(positives - tp, 0.0) if r else np.inf
+        cheapest = r if cost <= least_cost else cheapest
+        least_cost = min(least_cost, cost)
+    sums.squared_weight[0], sums.squared_weight[1] = low, high
+    sums.placement[0], sums.placement[1] = low_placed, high_placed
+    sums.squared_placement[0], sums.squared_placement[1] = low_placed_squared, high_placed_squared
+    sums.gradient[0], sums.gradient[1] = low_gradient, high_gradient
+    sums.squared_gradient[0], sums.squared_gradient[1] = low_gradient_squared, high_gradient_squared
+    sums.gradient_above[0], sums.gradient_above[1] = loss, gain
+    sums.separation, sums.least_cost = separation, least_cost
+    sums.cheapest_key = pivots[cheapest] if cheapest else 0
+
+
+@kernel
+def walk_steps(
+    n_pivots: int,
+    pivots: Pivots,
+    tally: Tally,
+    counted: bool,
+    around: Surroundings,
+    costs: Costs,
+    out: Array,
+    terms: Array,
+) -> None:
+    """Fill the record `out[0]`. If `around` gives no totals, these rows are the whole."""
+    if counted:
+        for step in range(STEPS_PER_PIVOT * (n_pivots + 1)):
+            tally.weights[step] = tally.counts[step]
+    sums, curve = out[0], pivots.spare.view(np.float64)
+    _walk_down(n_pivots, tally.weights, around, curve, sums)
+    if costs.fp >= 0:
+        if not (around.negatives or around.positives):
+            around = Surroundings(0.0, 0.0, sums.weight[0], sums.weight[1])
+        _walk_up(n_pivots, pivots.keys, tally, around, costs, curve, sums, terms)
+
+
+@kernel
+def terms_to_influence(terms: Array, whole: Array, loss_below: float, gain_below: float) -> None:
+    """Turn placements and gradients into the derivatives of the two areas by a row's weight.
+
+    `whole[0]` holds the sums of all the ranges. Rows have no influence on an undefined area.
+    """
+    negatives, positives = whole[0].weight[0], whole[0].weight[1]
+    per_positive, per_pair = 1 / positives if positives else 0.0, 0.0
+    if negatives * positives:
+        per_pair = 1 / (negatives * positives)
+    misranked, precision = whole[0].misranked * per_pair, whole[0].precision * per_positive
+    for first in range(0, len(terms), STEPS_PER_PIVOT):
+        for kind in range(STEPS_PER_PIVOT):
+            step, is_positive = np.uint64(first + kind), kind == POSITIVE
+            others, offset = (negatives, gain_below - precision) if is_positive else (positives, loss_below)
+            terms[step, AUC] = (misranked - terms[step, AUC]) * (others * per_pair)
+            terms[step, AVERAGE_PRECISION] = (terms[step, AVERAGE_PRECISION] + offset) * per_positive
+
+
+@kernel(inline=True)
+def _part_of(rows: Scored, start: int, stop: int) -> Scored:
+    return Scored(rows.bits[start:stop], rows.sign_mask, rows.weights[start:stop], rows.squares[start:stop])
+
+
+@kernel(inline=True)
+def _shift_steps(steps: Array, first_step: int) -> None:
+    for i in range(len(steps)):
+        steps[i] += first_step
+
+
+@kernel
+def rank_runs(
+    rows: Scored,
+    positive: Array,
+    bounds: Array,
+    costs: Costs,
+    work: tuple[Pivots, Tally, Array],
+    placed: Placed,
+    first_step: int,
+    out: Array,
+) -> None:
+    """Rank each run of rows by itself. The last of `work` lists the positive rows, in order."""
+    pivots, tally, members = work
+    taken, whole = 0, Surroundings(0.0, 0.0, 0.0, 0.0)
+    for i in range(len(out)):
+        start, stop, n_keys = bounds[i], bounds[i + 1], 0
+        while taken < len(members) and members[taken] < stop:
+            n_keys, taken = n_keys + 1, taken + 1
+            pivots.keys[n_keys] = order_key(rows.bits[members[taken - 1]], rows.sign_mask)
+        layout = index_pivots(pivots, n_keys, stop - start, tally, n_keys < 0)
+        steps = placed.steps[start:stop]
+        out[i].lowest_key, out[i].highest_key = tally_rows(
+            _part_of(rows, start, stop), positive[start:stop], int(np.int64(0)), layout, pivots, tally, steps
+        )
+        terms = placed.influence[first_step : first_step + STEPS_PER_PIVOT * (layout.n_edges + 1)]
+        walk_steps(layout.n_edges, pivots, tally, not len(rows.weights), whole, costs, out[i:], terms)
+        if len(terms):
+            terms_to_influence(terms, out[i:], np.float64(0), np.float64(0))
+            _shift_steps(steps, first_step)
+        first_step += STEPS_PER_PIVOT * (n_keys + 1)
+
+
+@kernel
+def rank_ranges(
+    rows: Scored,
+    segments: Array,
+    surroundings: Array,
+    costs: Costs,
+    work: tuple[Pivots, Tally, Array],
+    placed: Placed,
+    first_steps: Array,
+    out: Array,
+) -> None:
+    """Rank ranges of scores. In chunk `c`, class `k` of range `i` is `segments[2 i + k : 2 i + k + 2, c]`.
+
+    The last of `work` is an empty array of booleans.
+    """
+    pivots, tally, no_labels = work
+    only_counted = not (len(rows.weights) or len(placed.steps))  # then the positives need no lookup
+    for i in range(len(out)):
+        n_keys, n_rows = int(np.int64(0)), 0
+        for c in range(segments.shape[1]):
+            first, middle, last = segments[2 * i, c], segments[2 * i + 1, c], segments[2 * i + 2, c]
+            n_keys = _add_pivots(rows.bits[middle:last], rows.sign_mask, pivots.keys, n_keys)
+            n_rows += last - first
+        layout = index_pivots(pivots, n_keys, n_rows, tally, only_counted)
+        lowest, highest = (
+            (pivots.keys[1], pivots.keys[layout.n_edges]) if n_keys else (LARGEST_KEY, ~LARGEST_KEY)
+        )
+        for c in range(segments.shape[1]):
+            for kind in range(2 - only_counted):
+                start, stop = segments[2 * i + kind, c], segments[2 * i + kind + 1, c]
+                steps = placed.steps[start:stop]
+                low, high = tally_rows(
+                    _part_of(rows, start, stop), no_labels, kind, layout, pivots, tally, steps
+                )
+                lowest, highest = min(lowest, low), max(highest, high)
+                _shift_steps(steps, first_steps[i])
+        out[i].lowest_key, out[i].highest_key = lowest, highest
+        around = Surroundings(surroundings[i, 0], surroundings[i, 1], surroundings[i, 2], surroundings[i, 3])
+        terms = placed.influence[first_steps[i] : first_steps[i + 1]]
+        walk_steps(layout.n_edges, pivots, tally, not len(rows.weights), around, costs, out[i:], terms)
+
+
+@kernel
+def influence_of(influence: Array, area: int, steps: Array, out: Array) -> Array:
+    for i in range(len(steps)):
+        out[i] = influence[steps[i], area]
+    return out

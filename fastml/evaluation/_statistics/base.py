@@ -1,0 +1,169 @@
+"""What the statistics of every kind of problem share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable
+from copy import copy
+from functools import wraps
+from typing import Any, NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from fastml._primitives.arrays.order_keys import Keying, keying
+from fastml._runtime.types import Array
+from fastml.evaluation._sample import Sample
+from fastml.evaluation._settings import Settings
+from fastml.evaluation._statistics.losses import LOSS_NAMES, as_record, loss_spread, mean_loss
+from fastml.metrics._inference.design import EVERYONE, Cells, Design, Influence, OfRows
+from fastml.metrics._inference.intervals import Limits, mean_interval
+from fastml.metrics._inference.paired import Difference, mean_difference
+
+Value = TypeVar("Value")
+
+
+def kept(compute: Callable[[Any], Value]) -> Callable[[Any], Value]:
+    """Work a sum out when it is first needed, unless it came ready, and share it across thresholds."""
+
+    @wraps(compute)
+    def read(self: "Statistics") -> Value:
+        return self.remember(compute.__name__, lambda: compute(self))
+
+    return read
+
+
+class Facts(NamedTuple):
+    """What is known of a sample without arranging it."""
+
+    n_rows: Array  # of each run
+    dtype: str  # of the scores
+    n_classes: int  # 0 for one score a row
+    weighted: bool
+    counted: bool
+    grouped: bool
+    summary: bool = False  # the sample holds bins or thinned curves, and not the rows
+
+
+class Statistics(ABC):
+    """One model's metrics on each run of a sample. Undefined ones are NaN.
+
+    `known` holds sums that the sample can't give, as when it is only a summary of the rows.
+    """
+
+    def __init__(
+        self,
+        sample: Callable[[], Sample],
+        model: int,
+        settings: Settings,
+        facts: Facts,
+        known: dict[Any, Any],
+    ) -> None:
+        self._sample, self.model, self.settings, self.facts = sample, model, settings, facts
+        self.known, self._kept = known, dict(known)
+
+    @property
+    @abstractmethod
+    def names(self) -> list[str]:
+        """The metrics that these scores have."""
+
+    @property
+    @abstractmethod
+    def interval_names(self) -> list[str]:
+        """Those with an interval."""
+
+    @property
+    @abstractmethod
+    def cells(self) -> Cells:
+        """Any cells of the rows, which tell their weight and effective number."""
+
+    @property
+    @abstractmethod
+    def losses(self) -> Array:
+        """The sums of the losses, as floats."""
+
+    @abstractmethod
+    def influence(self, name: str) -> Influence:
+        """Each row's influence on a metric that models are compared by."""
+
+    @abstractmethod
+    def _value(self, name: str) -> Array: ...
+
+    @abstractmethod
+    def _interval(self, name: str, confidence: float) -> Limits: ...
+
+    @property
+    @kept
+    def sample(self) -> Sample:
+        return self._sample()
+
+    @property
+    def design(self) -> Design:
+        return self.sample.design
+
+    @property
+    def keying(self) -> Keying:
+        return keying(np.dtype(self.facts.dtype))
+
+    @property
+    def logits(self) -> bool:
+        return self.settings.score_type == "logit"
+
+    def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """Threads that race here compute the same value, so there is no lock."""
+        if key not in self._kept:
+            with np.errstate(all="ignore"):
+                self._kept[key] = compute()
+        return self._kept[key]
+
+    def has(self, name: str) -> bool:
+        return name in self.names
+
+    def knows(self, key: Hashable) -> bool:
+        return key in self._kept
+
+    @np.errstate(all="ignore")
+    def value(self, name: str) -> Array:
+        if name == "n_rows":
+            return self.facts.n_rows
+        if name == "weight":
+            return self.cells.weight_of(EVERYONE)
+        if name in LOSS_NAMES:
+            return mean_loss(as_record(self.losses), LOSS_NAMES.index(name))
+        return self._value(name)
+
+    @np.errstate(all="ignore")
+    def interval(self, name: str, confidence: float) -> Limits:
+        if name not in LOSS_NAMES:
+            return self._interval(name, confidence)
+        if self.cells.products is None:
+            spread = loss_spread(as_record(self.losses), LOSS_NAMES.index(name))
+        else:
+            spread = self.remember(
+                ("spread", name), lambda: self.design.spread(self.influence(name), self.cells)
+            )
+        low, high = mean_interval(self.value(name), spread, self.cells.n_units(), confidence)
+        return low, np.minimum(high, self.ceiling(name))
+
+    def ceiling(self, name: str) -> Array | float:
+        """The most that a metric which models are compared by can be."""
+        return np.inf if name == "log_loss" else 1.0
+
+    @np.errstate(all="ignore")
+    def minus(self, other: Self, name: str) -> Difference:
+        """The paired difference from another model on the same sample."""
+        spread = self.design.spread(self.influence(name) - other.influence(name), self.cells)
+        return mean_difference(self.value(name) - other.value(name), spread, self.cells.n_units())
+
+    def at(self, threshold: float) -> Self:
+        moved = copy(self)
+        moved.settings = self.settings._replace(threshold=threshold)
+        return moved
+
+    def _mean_influence(self, name: str, terms: OfRows) -> Influence:
+        """The influence on a metric that is the mean of its rows' terms."""
+        return Influence(terms, self.value(name), 1 / self.value("weight"))
+
+
+def entropy(weights: Array) -> Array:
+    """The log loss of always predicting the observed shares of the classes, which are the last axis."""
+    shares = weights / weights.sum(axis=-1, keepdims=True)
+    value = -np.nansum(shares * np.log(shares), axis=-1)
+    return np.where(value > 0, value, np.nan)

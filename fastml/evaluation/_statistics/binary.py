@@ -1,0 +1,250 @@
+"""The statistics of one score for two classes."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from fastml._primitives.arrays.runs import Piece
+from fastml._primitives.ranking import sums as areas
+from fastml._primitives.ranking.ranking import Ranking, rank
+from fastml._primitives.ranking.scored_rows import Rows
+from fastml._primitives.ranking.sorted_rows import SortedRows
+from fastml._runtime.types import Array
+from fastml.evaluation._statistics import losses
+from fastml.evaluation._statistics.base import Statistics, entropy, kept
+from fastml.metrics._inference import intervals
+from fastml.metrics._inference.design import EVERYONE, NEGATIVES, POSITIVES, Cells, Influence, Spread
+from fastml.metrics._inference.intervals import Clustering, Limits
+from fastml.metrics._inference.paired import Difference, area_difference
+from fastml.metrics._inference.student import satterthwaite
+from fastml.metrics._rates import OF_CELLS, RATES
+
+AREAS = ("roc_auc", "average_precision")  # in the order of a ranking's influences
+CELL_NAMES = ("tn", "fp", "fn", "tp")
+BOUNDS = ("roc_auc_at_least", "roc_auc_at_most")
+OF_RANKING: dict[str, Callable[[Array], Array]] = {
+    "roc_auc": areas.roc_auc_of,
+    "average_precision": areas.average_precision_of,
+    "ks": areas.ks_of,
+}
+AT_THRESHOLD = [name for name in OF_CELLS if name != "observed_rate"]
+OF_PROBABILITIES = (*losses.LOSS_NAMES, "normalized_entropy", "calibration_error")
+
+_MISCALIBRATION_Z = 3.29  # one calibrated model in a thousand goes beyond it
+_PLAIN_BIAS = 0.1  # of the rarer class's share
+_PLAIN_CALIBRATION_ERROR = 0.05
+
+
+class BinaryStatistics(Statistics):
+    paired = False  # whether another model's rows will be set against these
+
+    @property
+    def names(self) -> list[str]:
+        names = [
+            "n_rows",
+            "negatives",
+            "positives",
+            "observed_rate",
+            *OF_RANKING,
+            "best_threshold",
+            "best_cost",
+        ]
+        names += BOUNDS if self.knows("unordered") else []
+        names += [*CELL_NAMES, *AT_THRESHOLD, "expected_cost"] if self.settings.threshold is not None else []
+        return names + ([*OF_PROBABILITIES, "mean_prediction"] if self.settings.score_type != "rank" else [])
+
+    @property
+    def interval_names(self) -> list[str]:
+        covered = {*AREAS, *OF_CELLS, "expected_cost", *losses.LOSS_NAMES}
+        return [name for name in self.names if name in covered]
+
+    @property
+    def rows(self) -> Rows:
+        return self.sample.rows(self.model)
+
+    @property
+    @kept
+    def ranking(self) -> Ranking:
+        place = self.paired or self.sample.groups is not None
+        return rank(self.rows, self.sample.bounds, self.settings.costs, place=place)
+
+    @property
+    @kept
+    def sums(self) -> Array:
+        return self.ranking.sums
+
+    @property
+    @kept
+    def sorted_rows(self) -> SortedRows:
+        return SortedRows(self.rows)
+
+    @property
+    @kept
+    def losses(self) -> Array:
+        return losses.sum_losses(self.sample.truth, self.rows.scores, self.logits, self.design)
+
+    @property
+    def cells(self) -> Cells:
+        """At the threshold; without one, nobody is flagged."""
+        return Cells(
+            *self.remember(
+                ("cells", self.settings.threshold), lambda: self.design.count(self.truth, self.flagged)
+            )
+        )
+
+    def truth(self, piece: Piece) -> Array:
+        return self.sample.truth[piece.rows]
+
+    def flagged(self, piece: Piece) -> Array:
+        threshold = np.inf if self.settings.threshold is None else self.settings.threshold
+        return self.rows.keying.reaching(self.rows.scores[piece.rows], threshold)
+
+    def right(self, piece: Piece) -> Array:
+        return self.truth(piece) == self.flagged(piece)
+
+    def influence(self, name: str) -> Influence:
+        if name in AREAS:
+            return Influence(partial(self.ranking.influence, AREAS.index(name)), strata=self.sample.truth)
+        if name in losses.LOSS_NAMES:
+            arguments = self.sample.truth, self.rows.scores, self.logits, losses.LOSS_NAMES.index(name)
+            return self._mean_influence(name, partial(losses.losses_of, *arguments))
+        if name == "accuracy":
+            return self._mean_influence(name, self.right)
+        by_cell = np.array([0, *self.settings.costs, 0])
+
+        def cost(piece: Piece) -> Array:
+            return by_cell.take(2 * self.truth(piece).view(np.uint8) + self.flagged(piece).view(np.uint8))
+
+        return Influence(cost, self.value(name) / self.value("weight"))
+
+    def ceiling(self, name: str) -> Array | float:
+        return (
+            self.value("weight") * max(self.settings.costs)
+            if name == "expected_cost"
+            else super().ceiling(name)
+        )
+
+    @np.errstate(all="ignore")
+    def minus(self, other: Self, name: str) -> Difference:
+        if name not in AREAS:
+            return super().minus(other, name)
+        spread = self.design.spread(self.influence(name) - other.influence(name), self.cells)
+        return area_difference(self.value(name) - other.value(name), spread, self.cells)
+
+    @np.errstate(all="ignore")
+    def miscalibrated(self) -> Array:
+        """Whether the probabilities are off by more than chance explains, and by enough to matter."""
+        sums, cells = losses.as_record(self.losses), self.cells
+        weight, observed = self.value("weight"), self.value("observed_rate")
+        noise = np.sqrt(sums["binomial_variance"] * cells.n_rows() / cells.n_units()) / weight
+        bias = np.abs(self.value("mean_prediction") - observed)
+        biased = (bias > _MISCALIBRATION_Z * noise) & (
+            bias > _PLAIN_BIAS * np.minimum(observed, 1 - observed)
+        )
+        chance_error = 2 * np.sqrt(losses.CALIBRATION_BINS) * noise
+        return biased | (self.value("calibration_error") > np.maximum(chance_error, _PLAIN_CALIBRATION_ERROR))
+
+    def _value(self, name: str) -> Array:
+        if name in OF_RANKING:
+            return OF_RANKING[name](self.sums)
+        if name in BOUNDS:
+            return auc_bound(self.sums, self._kept["unordered"], name)
+        if name in OF_CELLS:
+            return OF_CELLS[name](*self.cells.weight.T)
+        if name in ("negatives", "positives", *CELL_NAMES):
+            cells = (
+                NEGATIVES
+                if name == "negatives"
+                else POSITIVES
+                if name == "positives"
+                else [CELL_NAMES.index(name)]
+            )
+            return self.cells.weight_of(cells).astype(np.float64 if self.facts.weighted else np.int64)
+        costs = self.settings.costs
+        match name:
+            case "best_threshold":
+                return areas.best_threshold_of(self.sums, costs, self.keying)
+            case "best_cost":
+                return areas.least_cost_of(self.sums, costs)
+            case "expected_cost":
+                return self._cost(*self.cells.weight.T)
+            case "normalized_entropy":
+                return self.value("log_loss") / entropy(self.cells.by_class(self.cells.weight_of))
+            case "calibration_error":
+                return losses.calibration_error(losses.as_record(self.losses))
+        return losses.as_record(self.losses)["predicted"] / self.value("weight")
+
+    def _cost(self, tn: Any, fp: Any, fn: Any, tp: Any) -> Any:
+        return self.settings.costs.fp * fp + self.settings.costs.fn * fn
+
+    def _interval(self, name: str, confidence: float) -> Limits:
+        if name in AREAS:
+            return self._area_interval(name, confidence)
+        if name in RATES:
+            rate = RATES[name]
+            low, high = intervals.rate_interval(self.cells, rate.hits, rate.misses, confidence)
+            return rate.from_share(low), rate.from_share(high)
+        if name == "expected_cost":
+            low, high = intervals.cells_interval(
+                self.cells, lambda *cells: self._cost(*cells) / sum(cells), confidence
+            )
+            return np.maximum(low, 0) * self.value("weight"), np.minimum(
+                high * self.value("weight"), self.ceiling(name)
+            )
+        low, high = intervals.cells_interval(self.cells, OF_CELLS[name], confidence)
+        return (low.clip(-1), high.clip(max=1)) if name == "mcc" else (low.clip(0), high)
+
+    def _area_interval(self, name: str, confidence: float) -> Limits:
+        estimate, sizes = self.value(name), class_sizes(self.sums)
+        variance = intervals.unbiased(area_spread(self.sums, name), sizes).sum(axis=-1)
+        clustering = self._clustering(name) if self.facts.grouped else None
+        if name == "roc_auc":
+            return intervals.auc_interval(estimate, variance, sizes, confidence, clustering)
+        if clustering is None:
+            return intervals.share_interval(estimate, variance, sizes[..., 1], confidence)
+        n_clusters = self.cells.n_units(POSITIVES)
+        return intervals.share_interval(
+            estimate, np.fmax(variance, clustering.variance), n_clusters, confidence
+        )
+
+    def _clustering(self, name: str) -> Clustering:
+        cells = self.cells
+        spread: Spread = self.remember(
+            ("spread", name), lambda: self.design.spread(self.influence(name), cells)
+        )
+        assert spread.of_clusters is not None and spread.joint is not None
+        sizes = cells.by_class(cells.n_units)
+        shares = 1 / cells.by_class(cells.weight_of).repeat(
+            len(EVERYONE) // 2, axis=-1
+        )  # a row's, in an area
+        count = np.fmin(satterthwaite(spread.of_clusters, sizes) + 1, 4 / cells.variance(shares))
+        variance = intervals.jackknifed(spread.joint, sizes.min(axis=-1))
+        return Clustering(variance, count, cells.variance(shares) / cells.row_variance(shares))
+
+
+def class_sizes(sums: Array) -> Array:
+    """The effective numbers of negatives and positives."""
+    return sums["weight"] ** 2 / sums["squared_weight"]
+
+
+def area_spread(sums: Array, name: str) -> Array:
+    """The sums of squared influences on an area, of either class's independent rows."""
+    weight, squares = sums["weight"], sums["squared_weight"]
+    if name == "roc_auc":
+        first, second, scale = sums["placement"], sums["squared_placement"], weight
+        mean = (sums["misranked"] / (weight[..., 0] * weight[..., 1]))[..., None]
+    else:
+        first, second, scale = sums["gradient"], sums["squared_gradient"], weight[..., 1:]
+        mean = sums["precision"][..., None] / scale * [0, 1]
+    spread = second - mean * (2 * first - mean * squares)
+    return np.where(spread > 1e-12 * second, spread, 0) / scale**2  # less is only rounding
+
+
+def auc_bound(sums: Array, unordered: Array, name: str) -> Array:
+    """One limit of the exact AUC, given the weight of the pairs that share a bin of scores."""
+    radius = unordered / (2 * sums["weight"].prod(axis=-1)) + 1e-12 * (
+        unordered > 0
+    )  # the margin covers rounding
+    return (areas.roc_auc_of(sums) + (radius if name == "roc_auc_at_most" else -radius)).clip(0, 1)

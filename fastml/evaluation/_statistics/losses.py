@@ -1,0 +1,221 @@
+"""Log loss, Brier score and calibration: each row's terms, and their sums over runs, which simply add."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastml._primitives.arrays.runs import Piece
+from fastml._runtime.arrays import frozen
+from fastml._runtime.jit import kernel
+from fastml._runtime.scratch import scratch
+from fastml._runtime.types import Array
+from fastml.metrics._inference.design import Design, Spread
+from fastml.metrics._losses.sums_kernels import likelihood, squared_error
+
+CALIBRATION_BINS = 15
+LOSS_NAMES = ("log_loss", "brier_score")
+LOG_LOSS, BRIER_SCORE, PREDICTED, RESIDUAL, N_TERMS = range(5)
+
+# With w a row's weight and t its term of a loss. The first index is the loss, and the last a power of t.
+LOSSES = np.dtype(
+    [
+        ("by_weight", "f8", (2, 2)),  # sums of w t^0 and w t^1
+        ("by_square", "f8", (2, 3)),  # of w^2 t^k
+        ("by_fourth", "f8", (2, 5)),  # of w^4 t^k
+        ("predicted", "f8"),
+        ("binomial_variance", "f8"),  # of the sum of the residuals, if the predictions are calibrated
+        ("residuals", "f8", CALIBRATION_BINS),  # outcome less prediction
+    ]
+)
+LOSS_WIDTH = LOSSES.itemsize // 8
+
+_TILE = 1024
+_ROOT_HALF_BITS = int(np.float64(0.5**0.5).view(np.int64))
+_ATANH_SERIES = tuple(2 / (2 * k + 1) for k in range(10, -1, -1))
+
+
+class Scores(NamedTuple):
+    """Scores for a kernel. Probabilities are held `floor` from 0 and 1; a floor of 0 marks logits."""
+
+    values: Array
+    floor: float
+
+    @classmethod
+    def of(cls, scores: Array, logits: bool) -> "Scores":
+        size = scores.itemsize if scores.dtype.kind == "f" else 8
+        floor = 0.0 if logits else float(np.finfo(f"f{size}").eps)
+        return cls(frozen(scores, np.float64 if size == 8 else np.float32), floor)
+
+
+@kernel(inline=True, fastmath={"contract"})
+def vector_log(value: float) -> float:
+    """The logarithm of a positive, normal number, to about an ulp. Unlike the C library's, it vectorises."""
+    bits = np.float64(value).view(np.int64)
+    exponent = (bits - _ROOT_HALF_BITS) >> 52
+    near_one = np.int64(bits - (exponent << 52)).view(np.float64)
+    ratio, series = (near_one - 1) / (near_one + 1), 0.0
+    for k in range(len(_ATANH_SERIES)):
+        series = series * (ratio * ratio) + _ATANH_SERIES[k]
+    return np.int32(exponent) * 0.6931471805599453 + ratio * series  # type: ignore[return-value]
+
+
+@kernel(inline=True)
+def sigmoid(logit: float) -> float:
+    return 1 / (1 + math.exp(-logit))
+
+
+@kernel(inline=True)
+def softplus(logit: float) -> float:
+    """Minus the logarithm of the other class's probability. It saturates at neither end."""
+    return max(logit, 0.0) + math.log1p(math.exp(-abs(logit)))
+
+
+@kernel
+def fill_loss(truth: Array, scores: Scores, loss: int, out: Array) -> Array:
+    """One loss of each row of two classes, or with `PREDICTED` its probability."""
+    values, floor = scores
+    if loss == LOG_LOSS and floor:
+        for i in range(len(values)):
+            out[i] = -vector_log(likelihood(truth[i], values[i] * 1.0, floor))
+    elif loss == LOG_LOSS:
+        for i in range(len(values)):
+            out[i] = softplus(-1.0 * values[i] if truth[i] else 1.0 * values[i])
+    else:
+        for i in range(len(values)):  # the score of a weightless row may be anything
+            probability = min(max(values[i] * 1.0, 0.0), 1.0) if floor else sigmoid(values[i] * 1.0)
+            out[i] = probability if loss == PREDICTED else squared_error(truth[i], probability)
+    return out
+
+
+@kernel(inline=True, fastmath={"reassoc", "contract"})
+def _add_powers(
+    terms: Array, weights: Array | None, squares: Array | None, first: int, loss: int, sums: Any
+) -> None:
+    w0 = w1 = q0 = q1 = q2 = f0 = f1 = f2 = f3 = f4 = 0.0
+    for i in range(len(terms)):
+        term, weight, square, fourth = terms[i], 1.0, 1.0, 1.0
+        if weights is not None and squares is not None:  # an entry may stand for several equal rows
+            weight, square = weights[np.uint64(first + i)], squares[np.uint64(first + i)]
+            fourth = square * (square / weight if weight else 0.0) ** 2
+        w0, w1, q0, q1, q2 = (
+            w0 + weight,
+            w1 + weight * term,
+            q0 + square,
+            q1 + square * term,
+            q2 + square * term**2,
+        )
+        f0, f1, f2 = f0 + fourth, f1 + fourth * term, f2 + fourth * term**2
+        f3, f4 = f3 + fourth * term**3, f4 + fourth * term**4
+    for k, total in enumerate((w0, w1)):
+        sums.by_weight[loss, k] += total
+    for k, total in enumerate((q0, q1, q2)):
+        sums.by_square[loss, k] += total
+    for k, total in enumerate((f0, f1, f2, f3, f4)):
+        sums.by_fourth[loss, k] += total
+
+
+@kernel(fastmath={"reassoc", "contract"})
+def _add_tile(
+    terms: Array, start: int, stop: int, weights: Array | None, squares: Array | None, first: int, out: Array
+) -> None:
+    """Add the terms `start:stop`, whose weights begin at `first`, to `out[0]`. It spoils them."""
+    sums, predicted, residuals = out[0], terms[PREDICTED, start:stop], terms[RESIDUAL, start:stop]
+    for loss in range(2):
+        _add_powers(terms[loss, start:stop], weights, squares, first, loss, sums)
+    total = variance = 0.0
+    bins = terms[LOG_LOSS, start:stop].view(np.uint32)
+    for i in range(len(predicted)):
+        probability, weight, square = predicted[i], 1.0, 1.0
+        if weights is not None and squares is not None:
+            weight, square = weights[np.uint64(first + i)], squares[np.uint64(first + i)]
+        total, variance = total + weight * probability, variance + square * probability * (1 - probability)
+        residuals[i] *= weight
+        bins[i] = np.int32(min(max(np.ceil(probability * CALIBRATION_BINS) - 1, 0.0), CALIBRATION_BINS - 1.0))
+    sums.predicted += total
+    sums.binomial_variance += variance
+    for i in range(len(predicted)):
+        sums.residuals[bins[i]] += residuals[i]
+
+
+@kernel
+def _sum_two_classes(
+    truth: Array,
+    scores: Scores,
+    weights: Array | None,
+    squares: Array | None,
+    bounds: Array,
+    terms: Array,
+    out: Array,
+) -> None:
+    run = 0
+    for first in range(0, len(truth), _TILE):
+        labels, tile = (
+            truth[first : first + _TILE],
+            Scores(scores.values[first : first + _TILE], scores.floor),
+        )
+        for row in range(RESIDUAL):
+            fill_loss(labels, tile, row, terms[row])
+        for i in range(len(labels)):
+            terms[RESIDUAL, i] = labels[i] - terms[PREDICTED, i]
+        start = first
+        while start < first + len(labels):
+            stop = min(bounds[run + 1], first + len(labels))
+            _add_tile(terms, start - first, stop - first, weights, squares, start, out[run:])
+            run, start = run + (stop == bounds[run + 1]), stop
+
+
+@kernel
+def _sum_terms(terms: Array, weights: Array | None, squares: Array | None, bounds: Array, out: Array) -> None:
+    for run in range(len(out)):
+        _add_tile(terms, bounds[run], bounds[run + 1], weights, squares, bounds[run], out[run:])
+
+
+def losses_of(truth: Array, scores: Array, logits: bool, loss: int, piece: Piece) -> Array:
+    """`fill_loss` of a piece."""
+    out = scratch(piece.rows.stop - piece.rows.start, np.float64)
+    return fill_loss(frozen(truth[piece.rows]), Scores.of(scores[piece.rows], logits), loss, out)
+
+
+def sum_losses(truth: Array, scores: Array, logits: bool, design: Design) -> Array:
+    """The sums of each run of two classes, as `LOSS_WIDTH` floats."""
+
+    def add(piece: Piece, table: Array) -> None:
+        rows = frozen(truth[piece.rows]), Scores.of(scores[piece.rows], logits), *design.weighting(piece)
+        _sum_two_classes(*rows, piece.bounds, np.empty((N_TERMS, _TILE)), as_record(table))
+
+    return design.runs.sum(add, LOSS_WIDTH)
+
+
+def sum_loss_terms(terms: Array, design: Design) -> Array:
+    """The same from `N_TERMS` rows of ready terms."""
+
+    def add(piece: Piece, table: Array) -> None:
+        _sum_terms(terms[:, piece.rows].copy(), *design.weighting(piece), piece.bounds, as_record(table))
+
+    return design.runs.sum(add, LOSS_WIDTH)
+
+
+def as_record(table: Array) -> Array:
+    return np.ascontiguousarray(table).view(LOSSES)[..., 0]
+
+
+def mean_loss(sums: Array, loss: int) -> Array:
+    return sums["by_weight"][..., loss, 1] / sums["by_weight"][..., loss, 0]
+
+
+def calibration_error(sums: Array) -> Array:
+    return np.abs(sums["residuals"]).sum(axis=-1) / sums["by_weight"][..., 0, 0]
+
+
+def loss_spread(sums: Array, loss: int) -> Spread:
+    """The spread of a mean loss over independent rows, by the binomial theorem."""
+    weight, mean = sums["by_weight"][..., loss, 0], mean_loss(sums, loss)
+
+    def central(name: str, power: int) -> Array:
+        total = np.zeros_like(mean)
+        for k in range(power + 1):
+            total = total * -mean + math.comb(power, k) * sums[name][..., loss, k]
+        return np.maximum(total, 0) / weight**power
+
+    return Spread(central("by_square", 2)[..., None], fourth=central("by_fourth", 4))

@@ -1,0 +1,223 @@
+"""What the statistics of several classes and of several labels share: means over two-class problems."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fastml._primitives.ranking import sums as areas
+from fastml._primitives.ranking.columns import class_blocks
+from fastml._primitives.ranking.ranking import each_ranking, rank
+from fastml._primitives.ranking.steps_kernels import Placed
+from fastml._runtime.jit import kernel
+from fastml._runtime.pool import imap_bounded, row_chunks, run
+from fastml._runtime.types import Array
+from fastml.evaluation._sample import Sample
+from fastml.evaluation._statistics.base import Statistics, kept
+from fastml.evaluation._statistics.binary import (
+    AREAS,
+    BOUNDS,
+    OF_RANKING,
+    BinaryStatistics,
+    area_spread,
+    auc_bound,
+    class_sizes,
+)
+from fastml.evaluation._statistics.losses import LOSS_NAMES
+from fastml.metrics._inference import intervals
+from fastml.metrics._inference.design import EVERYONE, POSITIVES, Cells, Influence, Spread
+from fastml.metrics._inference.intervals import Clustering, Limits
+from fastml.metrics._rates import OF_CELLS, RATES
+
+MEAN_RATES = ("precision", "recall", "specificity", "npv", "f1", "iou", "lift")
+
+
+@kernel
+def _add_influence(placed: Placed, rows: tuple[int, int], total: Array) -> None:
+    """Add up, over the classes that lie end to end in `placed`, the influences of some rows."""
+    for first in range(0, len(placed.steps), len(total)):
+        for i in range(np.uint64(rows[0]), np.uint64(rows[1])):
+            step = placed.steps[np.uint64(first) + i]
+            total[i, 0] += placed.influence[step, 0]
+            total[i, 1] += placed.influence[step, 1]
+
+
+class MatrixStatistics(Statistics):
+    """Sums by class have the shape (runs, classes, ...). A mean covers the classes that have rows."""
+
+    @property
+    @abstractmethod
+    def class_cells(self) -> Cells:
+        """Of each class against the rest."""
+
+    @abstractmethod
+    def _spread_of_cells(self, gradient: Array) -> Spread:
+        """The spread of a metric that has this gradient by every class's cells."""
+
+    @property
+    def n_classes(self) -> int:
+        return self.facts.n_classes
+
+    @property
+    def interval_names(self) -> list[str]:
+        return [name for name in self.names if name in {*AREAS, *OF_CELLS, *LOSS_NAMES}]
+
+    def classes(self, classes: slice) -> BinaryStatistics:
+        """Some classes against the rest, with the runs of one after another."""
+        by_class = {"class_losses": "losses", "sums": "sums", "unordered": "unordered"}
+        known: dict[Any, Any] = {
+            name: _end_to_end(self._kept[key], classes) for key, name in by_class.items() if self.knows(key)
+        }
+        if self.knows(key := ("one_vs_rest", self.settings.threshold)):
+            known["cells", key[1]] = [_end_to_end(table, classes) for table in self._kept[key][:2]]
+        sample = partial(self._of_classes, classes)
+        return BinaryStatistics(sample, 0, self.settings, self.facts._replace(n_classes=0), known)
+
+    def of_each_class(self, measure: Callable[[BinaryStatistics], Any]) -> Array:
+        parts = each_ranking(lambda block: measure(self.classes(block)), self._blocks())
+        return self._by_class(np.concatenate(parts))
+
+    @property
+    @kept
+    def sums(self) -> Array:
+        return self.of_each_class(lambda some: some.sums) if self.facts.summary else self._ranked[0]
+
+    @property
+    @kept
+    def class_losses(self) -> Array:
+        return self.of_each_class(lambda some: some.losses)
+
+    @property
+    def one_vs_rest(self) -> Cells:
+        """Each class's cells at the threshold."""
+
+        def count() -> Cells:
+            both = self.of_each_class(lambda some: np.stack(some.cells[:2], axis=1))
+            return Cells(both[:, :, 0], both[:, :, 1])
+
+        return Cells(*self.remember(("one_vs_rest", self.settings.threshold), count))
+
+    @property
+    def has_rows(self) -> Array:
+        return self.class_cells.weight_of(POSITIVES) > 0
+
+    def influence(self, name: str) -> Influence:
+        area, counted = AREAS.index(name), np.count_nonzero(~np.isnan(OF_RANKING[name](self.sums)), axis=-1)
+        return Influence(lambda piece: self._ranked[1][piece.rows, area], scale=1 / counted)
+
+    def of_classes(self, name: str) -> Array:
+        """A metric of each class, NaN for those that its mean leaves out."""
+        if name in OF_RANKING:
+            return OF_RANKING[name](self.sums)
+        if name in BOUNDS:
+            return auc_bound(self.sums, self._kept["unordered"], name)
+        if name == "best_threshold":
+            return areas.best_threshold_of(self.sums, self.settings.costs, self.keying)
+        if name == "best_cost":
+            return areas.least_cost_of(self.sums, self.settings.costs)
+        return np.where(self.has_rows, OF_CELLS[name](*np.moveaxis(self.class_cells.weight, -1, 0)), np.nan)
+
+    def _value(self, name: str) -> Array:
+        return mean_of_defined(self.of_classes(name))
+
+    def _interval(self, name: str, confidence: float) -> Limits:
+        each, estimate = self.of_classes(name), self.value(name)
+        counted = ~np.isnan(each)
+        if name in AREAS:
+            sizes, spread = (
+                class_sizes(self.sums)[..., 1],
+                self.remember(("spread", name), lambda: self._area_spread(name)),
+            )
+        else:
+            cells, rate = self.class_cells, RATES.get(name, RATES["precision"])
+            gradient = np.where(counted[..., None], intervals.gradient_of(OF_CELLS[name], cells.weight), 0)
+            spread = self._spread_of_cells(gradient / counted.sum(axis=-1)[:, None, None])
+            sizes = cells.n_rows((*rate.hits, *rate.misses) if name != "mcc" else EVERYONE)
+        # A mean of k shares rests on k times the harmonic mean of the rows under them.
+        size = np.fmin(
+            counted.sum(axis=-1) / mean_of_defined(np.where(counted, 1 / sizes, np.nan)), self.cells.n_rows()
+        )
+        return self._delta_interval(name, estimate, spread, size, confidence)
+
+    def _delta_interval(
+        self, name: str, estimate: Array, spread: Spread, size: Array, confidence: float
+    ) -> Limits:
+        n_rows, n_units = self.cells.n_rows(), self.cells.n_units()
+        variance, clustering = spread.of_rows.sum(axis=-1), None
+        if spread.joint is not None:
+            clustering = Clustering(intervals.jackknifed(spread.joint, n_units), n_units, n_rows / n_units)
+        if name == "roc_auc":  # each error touches two classes
+            return intervals.auc_interval(
+                estimate, variance, np.stack([n_rows, size], -1) / 2, confidence, clustering
+            )
+        if name == "lift":
+            return intervals.mean_interval(estimate, spread, size * n_units / n_rows, confidence)
+        if clustering is not None:
+            variance, size = np.fmax(variance, clustering.variance), size * n_units / n_rows
+        if name != "mcc":
+            return intervals.share_interval(estimate, variance, size, confidence)
+        low, high = intervals.share_interval((1 + estimate) / 2, variance / 4, size, confidence)
+        return 2 * low - 1, 2 * high - 1
+
+    def _area_spread(self, name: str) -> Spread:
+        if not self.facts.summary:
+            return self.design.spread(self.influence(name), self.cells)
+        # Without the rows, nothing tells how the classes' errors go together, so the worst is assumed.
+        counted = ~np.isnan(OF_RANKING[name](self.sums))
+        squares = np.where(counted[..., None], area_spread(self.sums, name), 0)
+        return Spread((self._most_deviation(squares) / counted.sum(axis=-1))[:, None] ** 2)
+
+    def _most_deviation(self, squares: Array) -> Array:
+        """The most that a sum over the classes can deviate, given the squares of either class of each."""
+        return np.sqrt(squares.sum(axis=-1)).sum(axis=-1)
+
+    def _of_classes(self, classes: slice) -> Sample:
+        return self.sample.classes(self.model, classes, self.n_classes)
+
+    def _blocks(self) -> list[slice]:
+        if self.facts.summary:
+            return [slice(0, self.n_classes)]
+        return class_blocks(self.n_classes, int(self.sample.bounds[-1]))
+
+    def _by_class(self, end_to_end: Array) -> Array:
+        return np.swapaxes(end_to_end.reshape(self.n_classes, -1, *end_to_end.shape[1:]), 0, 1)
+
+    @property
+    @kept
+    def _ranked(self) -> tuple[Array, Array]:
+        """The sums of each class, and each row's influences on the two areas, added over the classes."""
+        n_rows = int(self.sample.bounds[-1])
+
+        def rank_block(classes: slice) -> tuple[Array, Placed | Array]:
+            some = self._of_classes(classes)
+            sums, placed, _ = rank(some.rows(0), some.bounds, self.settings.costs, place=True, n_tasks=1)
+            if len(placed.steps) < 4 * n_rows:  # adding them up here would take more room, not less
+                return sums, placed
+            _add_influence(placed, (0, n_rows), subtotal := np.zeros((n_rows, 2)))
+            return sums, subtotal
+
+        def add(found: Placed | Array, rows: slice) -> None:
+            if isinstance(found, Placed):
+                _add_influence(found, (rows.start, rows.stop), total)
+            else:
+                total[rows] += found[rows]
+
+        parts, total, blocks = [], np.zeros((n_rows, 2)), self._blocks()
+        side_by_side = len(blocks) >= 8
+        for sums, found in (
+            imap_bounded(rank_block, blocks, 16 * n_rows) if side_by_side else map(rank_block, blocks)
+        ):
+            parts.append(sums)
+            run(lambda rows, found=found: add(found, rows), row_chunks(n_rows, 4))  # type: ignore[misc]
+        return self._by_class(np.concatenate(parts)), total
+
+
+def mean_of_defined(values: Array) -> Array:
+    """The mean, along the last axis, of what is not NaN."""
+    return np.nansum(values, axis=-1) / np.count_nonzero(~np.isnan(values), axis=-1)
+
+
+def _end_to_end(by_class: Array, classes: slice) -> Array:
+    return np.swapaxes(by_class[:, classes], 0, 1).reshape(-1, *by_class.shape[2:])
