@@ -250,7 +250,8 @@ class _Protocol:
         if test.grouping is not None and len(test.grouping) == 1:
             warn("The test rows are all of one group, so the intervals say nothing about other groups.")
             groups = None
-        options: dict[str, Any] = {"sample_weight": test.weights, "groups": groups, **self.costs}
+        options: dict[str, Any] = {"sample_weight": test.weights, "groups": groups, "score_type": scores.kind}
+        options |= self.costs
         if self.positive is None:
             labels = np.asarray(model.classes_)
             _warn_if_unlike(labels[scores.values.argmax(axis=1)], predicted)

@@ -413,6 +413,7 @@ def test_the_evaluation_ranks_the_scores_that_were_tuned_on(estimator, options):
     assert result.evaluation.roc_auc == pytest.approx(result.test_score)
     predicted = result.estimator.predict(features[192:])
     assert result.evaluation.accuracy == pytest.approx(np.mean(predicted == Y[192:]))
+    assert (result.evaluation.log_loss is None) == isinstance(estimator, SGDClassifier)
 
 
 def test_a_scorer_object_is_followed_too():
