@@ -28,7 +28,7 @@ from fastml._runtime.progress import progress_bar
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn
 from fastml.evaluation import Evaluation, evaluate
-from fastml.metrics._curves import read_costs
+from fastml.metrics._operating_points import read_costs
 from fastml.model_selection._dataset import Dataset, Divider
 from fastml.model_selection._result import TuningResult
 from fastml.model_selection._scoring import SCORING_MODEL, scorer_for, scores_to_evaluate, scoring_name
