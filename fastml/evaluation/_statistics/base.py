@@ -12,12 +12,24 @@ from fastml._primitives.arrays.order_keys import Keying, keying
 from fastml._runtime.types import Array
 from fastml.evaluation._sample import Sample
 from fastml.evaluation._settings import Settings
-from fastml.evaluation._statistics.losses import LOSS_NAMES, as_record, loss_spread, mean_loss
+from fastml.evaluation._statistics.losses import (
+    CALIBRATION_BINS,
+    LOSS_NAMES,
+    as_record,
+    calibration_error,
+    loss_spread,
+    mean_loss,
+)
 from fastml.metrics._inference.design import EVERYONE, Cells, Design, Influence, OfRows
 from fastml.metrics._inference.intervals import Limits, mean_interval
 from fastml.metrics._inference.paired import Difference, mean_difference
+from fastml.metrics._inference.student import critical_value
 
 Value = TypeVar("Value")
+
+_FALSE_MISCALIBRATION = 0.001  # the share of calibrated models that may be called otherwise
+_PLAIN_BIAS = 0.1  # of the rarer class's share
+_PLAIN_CALIBRATION_ERROR = 0.05
 
 
 def kept(compute: Callable[[Any], Value]) -> Callable[[Any], Value]:
@@ -152,6 +164,11 @@ class Statistics(ABC):
         spread = self.design.spread(self.influence(name) - other.influence(name), self.cells)
         return mean_difference(self.value(name) - other.value(name), spread, self.cells.n_units())
 
+    @np.errstate(all="ignore")
+    def miscalibrated(self) -> Array:
+        """Whether the probabilities (of several classes, the highest) are plainly not calibrated."""
+        return off_calibration(as_record(self.losses), self.cells)
+
     def at(self, threshold: float) -> Self:
         moved = copy(self)
         moved.settings = self.settings._replace(threshold=threshold)
@@ -160,6 +177,20 @@ class Statistics(ABC):
     def _mean_influence(self, name: str, terms: OfRows) -> Influence:
         """The influence on a metric that is the mean of its rows' terms."""
         return Influence(terms, self.value(name), 1 / self.value("weight"))
+
+
+def off_calibration(sums: Array, cells: Cells, n_tests: int = 1) -> Array:
+    """Whether probabilities are off by more than chance explains, and by enough to matter."""
+    weight, z = cells.weight_of(EVERYONE), critical_value(1 - _FALSE_MISCALIBRATION / n_tests)
+    noise = np.sqrt(sums["binomial_variance"] * cells.n_rows() / cells.n_units()) / weight
+    surprises = z**2 / 4 / cells.n_units()  # a count of rare events has a longer tail than the normal
+    bias = sums["residuals"].sum(axis=-1) / weight
+    observed = sums["predicted"] / weight + bias
+    biased = np.abs(bias) > np.maximum(
+        z * noise + surprises, _PLAIN_BIAS * np.minimum(observed, 1 - observed)
+    )
+    chance_error = (np.sqrt(CALIBRATION_BINS) + z) * noise + surprises
+    return biased | (calibration_error(sums) > np.maximum(chance_error, _PLAIN_CALIBRATION_ERROR))
 
 
 def entropy(weights: Array) -> Array:

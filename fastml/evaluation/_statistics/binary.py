@@ -32,10 +32,6 @@ OF_RANKING: dict[str, Callable[[Array], Array]] = {
 AT_THRESHOLD = [name for name in OF_CELLS if name != "observed_rate"]
 OF_PROBABILITIES = (*losses.LOSS_NAMES, "normalized_entropy", "calibration_error")
 
-_MISCALIBRATION_Z = 3.29  # one calibrated model in a thousand goes beyond it
-_PLAIN_BIAS = 0.1  # of the rarer class's share
-_PLAIN_CALIBRATION_ERROR = 0.05
-
 
 class BinaryStatistics(Statistics):
     paired = False  # whether another model's rows will be set against these
@@ -132,19 +128,6 @@ class BinaryStatistics(Statistics):
             return super().minus(other, name)
         spread = self.design.spread(self.influence(name) - other.influence(name), self.cells)
         return area_difference(self.value(name) - other.value(name), spread, self.cells)
-
-    @np.errstate(all="ignore")
-    def miscalibrated(self) -> Array:
-        """Whether the probabilities are off by more than chance explains, and by enough to matter."""
-        sums, cells = losses.as_record(self.losses), self.cells
-        weight, observed = self.value("weight"), self.value("observed_rate")
-        noise = np.sqrt(sums["binomial_variance"] * cells.n_rows() / cells.n_units()) / weight
-        bias = np.abs(self.value("mean_prediction") - observed)
-        biased = (bias > _MISCALIBRATION_Z * noise) & (
-            bias > _PLAIN_BIAS * np.minimum(observed, 1 - observed)
-        )
-        chance_error = 2 * np.sqrt(losses.CALIBRATION_BINS) * noise
-        return biased | (self.value("calibration_error") > np.maximum(chance_error, _PLAIN_CALIBRATION_ERROR))
 
     def _value(self, name: str) -> Array:
         if name in OF_RANKING:

@@ -11,7 +11,7 @@ from fastml._runtime.jit import kernel
 from fastml._runtime.pool import run
 from fastml._runtime.types import Array
 from fastml.evaluation._statistics import losses
-from fastml.evaluation._statistics.base import entropy, kept
+from fastml.evaluation._statistics.base import entropy, kept, off_calibration
 from fastml.evaluation._statistics.binary import AREAS, AT_THRESHOLD, BOUNDS, OF_PROBABILITIES, OF_RANKING
 from fastml.evaluation._statistics.matrix import MatrixStatistics, mean_of_defined
 from fastml.metrics._inference.design import Cells, Influence, Spread
@@ -79,6 +79,11 @@ class MultilabelStatistics(MatrixStatistics):
         return self._mean_influence(
             name, lambda piece: self._loss_terms[losses.LOSS_NAMES.index(name), piece.rows]
         )
+
+    @np.errstate(all="ignore")
+    def miscalibrated(self) -> Array:
+        """Whether any label's probabilities are plainly not calibrated."""
+        return off_calibration(losses.as_record(self.class_losses).T, self.cells, self.n_classes).any(axis=0)
 
     def _value(self, name: str) -> Array:
         if name in MICRO_AREAS:
