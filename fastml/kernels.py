@@ -18,7 +18,7 @@ from fastml._primitives.moments.moments_kernels import (
     merge_state,
 )
 from fastml._primitives.ranking.curves_kernels import misranked_pairs
-from fastml._primitives.ranking.thresholds_kernels import count_classes
+from fastml._primitives.ranking.thresholds import count_classes
 from fastml._primitives.selection.order_statistics_kernels import count_up_to, count_up_to_each
 from fastml._primitives.shuffling.folds_kernels import assign_folds as cut_into_folds
 from fastml._runtime.jit import kernel
