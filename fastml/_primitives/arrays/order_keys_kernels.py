@@ -53,7 +53,7 @@ def lay_out_grid(edges: Array, n_edges: int, table: Array, slack: int) -> GridLa
         magnitude = edges[i] ^ -np.int64(edges[i] < 0)
         low = min(low, magnitude if magnitude else LARGEST_KEY)
     below, above = max(~min(edges[0], -1) - low, 0), max(max(edges[max(n_edges - 1, 0)], 0) - low, 0)
-    shift = 1 if max(below, above) >> 62 else 0
+    shift = 2 if max(below, above) >> 61 else 0  # so that their sum can't overflow
     while (below >> shift) + (above >> shift) + 6 > len(table):
         shift += 1
     n_cells = (below >> shift) + (above >> shift) + 6

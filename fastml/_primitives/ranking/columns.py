@@ -32,7 +32,7 @@ def transposed(matrix: Array) -> Array:
         else:
             out[:, rows] = matrix[rows].T
 
-    run(copy, row_chunks(*matrix.shape, values=_BLOCK_VALUES))
+    run(copy, row_chunks(len(matrix), matrix.shape[1], _BLOCK_VALUES))
     return out
 
 

@@ -31,6 +31,6 @@ class Profile(NamedTuple):
         """The rows of the ranges from `first` to `last`."""
         low = int(self.edges[first - 1]) if first else ~LARGEST_KEY
         high = int(self.edges[last]) - 1 if last < len(self.edges) else LARGEST_KEY
-        return (
-            rows if (low, high) == (~LARGEST_KEY, LARGEST_KEY) else rows.between(low, max(high, ~LARGEST_KEY))
-        )
+        if high < low:
+            return rows[:0]
+        return rows if (low, high) == (~LARGEST_KEY, LARGEST_KEY) else rows.between(low, high)
