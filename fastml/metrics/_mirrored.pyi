@@ -20,7 +20,6 @@ from sklearn.metrics import d2_pinball_score as d2_pinball_score
 from sklearn.metrics import d2_tweedie_score as d2_tweedie_score
 from sklearn.metrics import davies_bouldin_score as davies_bouldin_score
 from sklearn.metrics import dcg_score as dcg_score
-from sklearn.metrics import det_curve as det_curve
 from sklearn.metrics import euclidean_distances as euclidean_distances
 from sklearn.metrics import explained_variance_score as explained_variance_score
 from sklearn.metrics import fowlkes_mallows_score as fowlkes_mallows_score
