@@ -5,20 +5,7 @@ from typing import TYPE_CHECKING
 from fastml._runtime.lazy import lazy_names
 from fastml._runtime.pool import threads
 
-if TYPE_CHECKING:
-    from fastml.evaluation import (
-        Comparer,
-        Comparison,
-        Evaluation,
-        Evaluator,
-        ModelRanking,
-        compare,
-        evaluate,
-        rank_models,
-    )
-    from fastml.integrations import patch_sklearn, to_sklearn, unpatch_sklearn, warmup
-
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Comparer",
     "Comparison",
@@ -35,31 +22,46 @@ __all__ = [
     "warmup",
 ]
 
-__getattr__, __dir__ = lazy_names(
-    __name__,
-    {
-        "fastml.evaluation": [
-            "Comparer",
-            "Comparison",
-            "Evaluation",
-            "Evaluator",
-            "ModelRanking",
-            "compare",
-            "evaluate",
-            "rank_models",
+if TYPE_CHECKING:
+    from fastml import dask as dask
+    from fastml import feature_selection as feature_selection
+    from fastml import impute as impute
+    from fastml import integrations as integrations
+    from fastml import kernels as kernels
+    from fastml import metrics as metrics
+    from fastml import model_selection as model_selection
+    from fastml import preprocessing as preprocessing
+    from fastml import sampling as sampling
+    from fastml import stats as stats
+    from fastml.evaluation import (
+        Comparer,
+        Comparison,
+        Evaluation,
+        Evaluator,
+        ModelRanking,
+        compare,
+        evaluate,
+        rank_models,
+    )
+    from fastml.integrations import patch_sklearn, to_sklearn, unpatch_sklearn, warmup
+else:  # a type checker that saw `__getattr__` would pass any misspelt name
+    _INTEGRATIONS = ["patch_sklearn", "to_sklearn", "unpatch_sklearn", "warmup"]
+    __getattr__, __dir__ = lazy_names(
+        __name__,
+        {
+            "fastml.evaluation": [name for name in __all__ if name not in ("threads", *_INTEGRATIONS)],
+            "fastml.integrations": _INTEGRATIONS,
+        },
+        submodules=[
+            "dask",
+            "feature_selection",
+            "impute",
+            "integrations",
+            "kernels",
+            "metrics",
+            "model_selection",
+            "preprocessing",
+            "sampling",
+            "stats",
         ],
-        "fastml.integrations": ["patch_sklearn", "to_sklearn", "unpatch_sklearn", "warmup"],
-    },
-    submodules=[
-        "dask",
-        "feature_selection",
-        "impute",
-        "integrations",
-        "kernels",
-        "metrics",
-        "model_selection",
-        "preprocessing",
-        "sampling",
-        "stats",
-    ],
-)
+    )

@@ -42,7 +42,7 @@ def column_frequencies(table: Table | SparseTable) -> Frequencies:
 def _partial_counts(table: Table | SparseTable, n_bytes: int) -> Iterator[tuple[slice, Array]]:
     size = max(CHUNK_VALUES, 16 * table.shape[1])
     if isinstance(table, SparseTable):
-        return imap_bounded(lambda lines: _count_chunk(table, lines), table.stretches(size), n_bytes)
+        return imap_bounded(lambda lines: _count_chunk(table, lines), table.chunks(size), n_bytes)
     return imap_bounded(lambda tile: _count_tile(table, tile), table.tiles(size), n_bytes)
 
 

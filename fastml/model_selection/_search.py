@@ -108,7 +108,7 @@ class Search:
             )
         weights = None if self.data.weights is None else self.data.weights[rows]
         best = metrics.best_threshold(
-            labels, np.concatenate(scores), pos_label=positive, sample_weight=weights, **costs
+            labels, np.concatenate(scores), pos_label=positive, sample_weight=weights, **dict[str, Any](costs)
         )
         return float(best.threshold)
 

@@ -202,7 +202,7 @@ class SparseTable:
     row_major: bool  # CSR
     matrix: Any
 
-    def stretches(self, values: int = CHUNK_VALUES) -> list[slice]:
+    def chunks(self, values: int = CHUNK_VALUES) -> list[slice]:
         """Runs of whole rows (CSR) or columns (CSC), each with about `values` stored values."""
         starts = self.matrix.indptr
         n_lines, step = len(starts) - 1, scaled_size(values)

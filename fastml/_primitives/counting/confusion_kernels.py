@@ -178,6 +178,6 @@ def tally_sparse_indicators(
 
 
 @kernel(inline=True)
-def _row_bounds(starts: Array, row: int, columns: Array) -> tuple[int, int]:
+def _row_bounds(starts: Array, row: int, columns: Array) -> tuple[Any, Any]:
     """Held in range, since the arrays of a sparse matrix are its user's to edit."""
     return max(np.int64(starts[row]), 0), min(np.int64(starts[row + 1]), len(columns))

@@ -234,7 +234,7 @@ def _add_sparse(table: SparseTable, codes: Array | None, weights: Array | None, 
         weights, codes = np.where(codes < 0, 0.0, 1.0 if weights is None else weights), np.maximum(codes, 0)
 
     def unstored(weights: Array | None, states: Array) -> tuple[Array, Array]:
-        chunks = table.stretches(_tile_values(states.size // N_FIELDS // 8 if table.row_major else 1))
+        chunks = table.chunks(_tile_values(states.size // N_FIELDS // 8 if table.row_major else 1))
         _merge_parts(lambda lines: _chunk_moments(table, lines, codes, n_classes, weights), chunks, states)
         if codes is None:
             total = np.array(n_rows if weights is None else weights.sum())

@@ -1,4 +1,4 @@
-"""Ordered cells for several columns at once, found without a search or a table."""
+"""Ordered buckets for several columns at once, found without a search or a table."""
 
 from typing import NamedTuple
 
@@ -9,25 +9,25 @@ from fastml._runtime.arrays import frozen
 from fastml._runtime.pool import scaled_size
 from fastml._runtime.types import Array
 
-# Values whose cells are worked out in one vectorised loop; their grids stay in the first-level cache.
+# Values whose buckets are worked out in one vectorised loop; their grids stay in the first-level cache.
 _LANES = 1 << 9
 
 
-class Cells(NamedTuple):
-    """The arguments that kernels pass on to `fill_cells`. Column j's cells start at `j * n_cells`."""
+class Buckets(NamedTuple):
+    """The arguments that kernels pass on to `fill_buckets`. Column j's buckets start at `j * n_buckets`."""
 
     centres: Array
     shapes: Array
-    n_cells: int
+    n_buckets: int
 
     @classmethod
-    def around(cls, pivots: Array, starts: Array, n_cells: int) -> "Cells":
-        """Cells that spread out column j's sorted, finite `pivots[starts[j]:starts[j + 1]]`.
+    def around(cls, pivots: Array, starts: Array, n_buckets: int) -> "Buckets":
+        """Buckets that spread out column j's sorted, finite `pivots[starts[j]:starts[j + 1]]`.
 
-        There may be up to 2^24 cells in all, since they are numbered in float32.
+        There may be up to 2^24 buckets in all, since they are numbered in float32.
         """
         n_columns = len(starts) - 1
         centres, shapes = np.empty(n_columns), np.empty((4, n_columns), np.float32)
-        fit_grids(frozen(pivots, np.float64), frozen(starts, np.int64), n_cells, centres, shapes)
+        fit_grids(frozen(pivots, np.float64), frozen(starts, np.int64), n_buckets, centres, shapes)
         repeats = 8 * max(scaled_size(_LANES) // (8 * n_columns), 1)  # whole vectors
-        return cls(np.tile(centres, repeats), np.tile(shapes, repeats), n_cells)
+        return cls(np.tile(centres, repeats), np.tile(shapes, repeats), n_buckets)

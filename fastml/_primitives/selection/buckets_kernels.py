@@ -1,7 +1,7 @@
-"""Grids that give each value of a table a cell, in order within its column, by arithmetic alone.
+"""Grids that give each value of a table a bucket, in order within its column, by arithmetic alone.
 
 A column's grid is even within `unit` of its centre and logarithmic beyond, so neither an offset nor
-a heavy tail crowds it. A crowded cell costs time and never changes an answer. `shapes` holds the
+a heavy tail crowds it. A crowded bucket costs time and never changes an answer. `shapes` holds the
 float32 rows below; like `centres` it has one entry a lane, which is a column, repeated for short rows.
 """
 
@@ -11,7 +11,7 @@ from fastml._primitives.arrays.table import has_nonfinite
 from fastml._runtime.jit import kernel
 from fastml._runtime.types import Array
 
-UNIT, SLOPE, INTERCEPT, FIRST_CELL = range(4)
+UNIT, SLOPE, INTERCEPT, FIRST_BUCKET = range(4)
 _UNITS_TRIED = 4
 
 
@@ -23,45 +23,47 @@ def _warp(distance: np.float32, unit: np.float32) -> np.float32:
 
 
 @kernel(inline=True)
-def _cell(distance: np.float32, shape: tuple[np.float32, ...], n_cells: np.float32) -> np.uint32:
-    """The last of a column's cells is for NaN."""
+def _bucket(distance: np.float32, shape: tuple[np.float32, ...], n_buckets: np.float32) -> np.uint32:
+    """The last of a column's buckets is for NaN."""
     place = _warp(distance, shape[UNIT]) * shape[SLOPE] + shape[INTERCEPT]
     place = place if place > np.float32(0) else np.float32(0)
-    place = place if place < n_cells - np.float32(2) else n_cells - np.float32(2)
-    place = place if distance == distance else n_cells - np.float32(1)
-    return np.uint32(np.int32(place + shape[FIRST_CELL]))
+    place = place if place < n_buckets - np.float32(2) else n_buckets - np.float32(2)
+    place = place if distance == distance else n_buckets - np.float32(1)
+    return np.uint32(np.int32(place + shape[FIRST_BUCKET]))
 
 
 @kernel
-def fill_cells(values: Array, centres: Array, shapes: Array, n_cells: int, column: int, cells: Array) -> bool:
-    """The cells of values from one column or, if that is -1, from whole rows. True at an infinity.
+def fill_buckets(
+    values: Array, centres: Array, shapes: Array, n_buckets: int, column: int, buckets: Array
+) -> bool:
+    """The buckets of values from one column or, if that is -1, from whole rows. True at an infinity.
 
-    The distances pass through `cells`, so that the long loop has no float64 to halve its vectors.
+    The distances pass through `buckets`, so that the long loop has no float64 to halve its vectors.
     """
-    units, slopes, intercepts, firsts = shapes[UNIT], shapes[SLOPE], shapes[INTERCEPT], shapes[FIRST_CELL]
-    size, infinity = np.float32(n_cells), np.float32(np.inf)
+    units, slopes, intercepts, firsts = shapes[UNIT], shapes[SLOPE], shapes[INTERCEPT], shapes[FIRST_BUCKET]
+    size, infinity = np.float32(n_buckets), np.float32(np.inf)
     far = False
     if column < 0:
         for i in range(len(values)):
-            cells[i] = np.float32(values[i] - centres[i]).view(np.uint32)
+            buckets[i] = np.float32(values[i] - centres[i]).view(np.uint32)
         for i in range(len(values)):
-            distance = np.uint32(cells[i]).view(np.float32)
-            cells[i] = _cell(distance, (units[i], slopes[i], intercepts[i], firsts[i]), size)
+            distance = np.uint32(buckets[i]).view(np.float32)
+            buckets[i] = _bucket(distance, (units[i], slopes[i], intercepts[i], firsts[i]), size)
             far |= abs(distance) == infinity
     else:
         centre, shape = centres[column], (units[column], slopes[column], intercepts[column], firsts[column])
         for i in range(len(values)):
-            cells[i] = np.float32(values[i] - centre).view(np.uint32)
+            buckets[i] = np.float32(values[i] - centre).view(np.uint32)
         for i in range(len(values)):
-            distance = np.uint32(cells[i]).view(np.float32)
-            cells[i] = _cell(distance, shape, size)
+            distance = np.uint32(buckets[i]).view(np.float32)
+            buckets[i] = _bucket(distance, shape, size)
             far |= abs(distance) == infinity
     return far and has_nonfinite(values, True)
 
 
 @kernel
 def _crowding(pivots: Array, centre: float, unit: np.float32, slope: float) -> float:
-    """Low when each step between distinct pivots spans many cells."""
+    """Low when each step between distinct pivots spans many buckets."""
     crowding, before = 0.0, _warp(np.float32(pivots[0] - centre), unit)
     for i in range(1, len(pivots)):
         place = _warp(np.float32(pivots[i] - centre), unit)
@@ -71,7 +73,7 @@ def _crowding(pivots: Array, centre: float, unit: np.float32, slope: float) -> f
 
 
 @kernel
-def fit_grids(pivots: Array, starts: Array, n_cells: int, centres: Array, shapes: Array) -> None:
+def fit_grids(pivots: Array, starts: Array, n_buckets: int, centres: Array, shapes: Array) -> None:
     """Choose, of a few shapes, the one that best spreads each column's sorted, finite pivots."""
     for column in range(len(starts) - 1):
         column_pivots = pivots[starts[column] : starts[column + 1]]
@@ -85,9 +87,9 @@ def fit_grids(pivots: Array, starts: Array, n_cells: int, centres: Array, shapes
                 unit = np.float32(near * (far / near) ** (step / (_UNITS_TRIED - 1)))
                 low = _warp(np.float32(column_pivots[0] - centre), unit)
                 high = _warp(np.float32(column_pivots[-1] - centre), unit)
-                slope = (n_cells - 4) / max(float(high - low), 1.0)
+                slope = (n_buckets - 4) / max(float(high - low), 1.0)
                 crowding = _crowding(column_pivots, centre, unit, slope)
                 if crowding < least:
                     best, least = (centre, float(unit), slope, 1.5 - float(low) * slope), crowding
         centres[column], shapes[UNIT, column], shapes[SLOPE, column], shapes[INTERCEPT, column] = best
-        shapes[FIRST_CELL, column] = column * n_cells
+        shapes[FIRST_BUCKET, column] = column * n_buckets

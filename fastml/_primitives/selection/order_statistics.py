@@ -9,8 +9,8 @@ import numpy as np
 from fastml._primitives.arrays.partition import partition
 from fastml._primitives.arrays.table import SparseTable, Table
 from fastml._primitives.arrays.take import sample_positions
-from fastml._primitives.selection.buckets import Cells
-from fastml._primitives.selection.buckets_kernels import fill_cells
+from fastml._primitives.selection.buckets import Buckets
+from fastml._primitives.selection.buckets_kernels import fill_buckets
 from fastml._primitives.selection.order_statistics_kernels import (
     Rows,
     Runs,
@@ -80,7 +80,7 @@ def _read_block(
     """Select from whole sorted columns, each of which may have some more zeros."""
     n_columns, n_rows = block.values.shape
     columns, zeros = np.arange(n_columns), np.zeros(n_columns)
-    starts, running = columns * n_rows, block.cargo.ravel()
+    starts, running = columns * n_rows, block.payload.ravel()
     stops, tie_masses = starts + block.counts, zeros if n_zeros is None else n_zeros
     totals = block.counts + tie_masses
     if len(running):
@@ -125,7 +125,7 @@ class _Stripe:
         pivots = self.sample[:, ::_PIVOT_EVERY]
         finite = np.isfinite(pivots)
         starts = np.append(0, finite.sum(axis=1).cumsum())
-        self.grid = Cells.around(pivots[finite], starts, max(scaled_size(_BUCKETS), 8))
+        self.grid = Buckets.around(pivots[finite], starts, max(scaled_size(_BUCKETS), 8))
 
     def select(self, ranks_of: RanksOf) -> Array:
         masses = self._count()[:, :-1]
@@ -136,7 +136,7 @@ class _Stripe:
         found = np.array([end.searchsorted(rank, "right") for end, rank in zip(ends, ranks)])
         found, each = np.minimum(found, last[:, None]), np.arange(self.width)[:, None]
         before = np.where(found, ends[each, found - 1], 0)
-        wanted, slots = np.unique(found + each * self.grid.n_cells, return_inverse=True)
+        wanted, slots = np.unique(found + each * self.grid.n_buckets, return_inverse=True)
         return _read_runs(self._gather(wanted), slots, ranks - before)
 
     def _sample(self) -> Array:
@@ -154,7 +154,7 @@ class _Stripe:
 
     def _count(self) -> Array:
         """The count or weight of each bucket, as (columns, buckets)."""
-        shape = self.width, self.grid.n_cells
+        shape = self.width, self.grid.n_buckets
         dtype = np.dtype(np.uint32 if self.weights is None and self.table.shape[0] < 2**32 else np.float64)
         n_tables = min(len(self.chunks), scaled_size(_TABLES_BYTES // (prod(shape) * dtype.itemsize)))
         tables, total = np.zeros((n_tables, *shape), dtype), np.empty(shape)
@@ -178,15 +178,18 @@ class _Stripe:
         ties = np.full(len(wanted), np.nan)
         for column in np.flatnonzero(~np.isnan(repeats).all(axis=1)).tolist():
             buckets = np.empty(repeats.shape[1], np.uint32)
-            fill_cells(frozen(repeats[column]), *self.grid, column, buckets)
+            fill_buckets(frozen(repeats[column]), *self.grid, column, buckets)
             hits = wanted[slot_of[buckets]] == buckets
             ties[slot_of[buckets[hits]]] = repeats[column, hits]
         return ties
 
     def _gather(self, buckets: Array) -> Runs:
         """The sorted contents of some buckets, one run each."""
-        n_slots, n_cells = len(buckets), self.grid.n_cells
-        flags, slot_of = np.zeros(self.width * n_cells, np.uint8), np.zeros(self.width * n_cells, np.uint32)
+        n_slots, n_buckets = len(buckets), self.grid.n_buckets
+        flags, slot_of = (
+            np.zeros(self.width * n_buckets, np.uint8),
+            np.zeros(self.width * n_buckets, np.uint32),
+        )
         flags[buckets], slot_of[buckets] = 1, np.arange(n_slots)
         wanted, weighted = Wanted(flags, slot_of, self._ties(slot_of, buckets)), self.weights is not None
 
@@ -207,12 +210,12 @@ class _Stripe:
         def sort(part: slice) -> None:
             if weighted:
                 block, _ = sort_block(self.columns, values[None, part], totals[None, part])
-                values[part], totals[part] = block.values[0], block.cargo[0]
+                values[part], totals[part] = block.values[0], block.payload[0]
             else:
                 values[part].sort()
 
         # A column's buckets are in order, so small neighbours can share a sort.
-        columns, batches = buckets // n_cells, bounds[:-1] // scaled_size(_SORT_VALUES)
+        columns, batches = buckets // n_buckets, bounds[:-1] // scaled_size(_SORT_VALUES)
         opens = np.diff(columns, prepend=-1) | np.diff(batches, prepend=-1)
         run(sort, [slice(*ends) for ends in pairwise([*bounds[:-1][opens > 0].tolist(), len(values)])])
         if weighted:

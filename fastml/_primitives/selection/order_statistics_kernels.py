@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastml._primitives.selection.buckets import Cells
-from fastml._primitives.selection.buckets_kernels import fill_cells
+from fastml._primitives.selection.buckets import Buckets
+from fastml._primitives.selection.buckets_kernels import fill_buckets
 from fastml._runtime.jit import kernel
 from fastml._runtime.types import Array
 
@@ -61,14 +61,14 @@ def count_up_to_each(values: Array, bounds: Array) -> Array:
 
 
 @kernel
-def count_buckets(rows: Rows, grid: Cells, masses: Array) -> bool:
+def count_buckets(rows: Rows, grid: Buckets, masses: Array) -> bool:
     """Add each value's weight to its bucket. True at an infinity."""
     (values, width, weights), (centres, shapes, n_buckets) = rows, grid
     buckets = np.empty(len(centres), np.uint32)
     infinite = False
     for start in range(0, len(values), len(buckets)):
         piece = values[start : start + len(buckets)]
-        infinite |= fill_cells(piece, centres, shapes, n_buckets, -1 if width > 1 else 0, buckets)
+        infinite |= fill_buckets(piece, centres, shapes, n_buckets, -1 if width > 1 else 0, buckets)
         if not len(weights):
             for i in range(len(piece)):
                 masses[buckets[i]] += 1
@@ -81,7 +81,7 @@ def count_buckets(rows: Rows, grid: Cells, masses: Array) -> bool:
 
 
 @kernel
-def keep_wanted(rows: Rows, grid: Cells, wanted: Wanted) -> tuple[Array, Array, Array, Array]:
+def keep_wanted(rows: Rows, grid: Buckets, wanted: Wanted) -> tuple[Array, Array, Array, Array]:
     """The values in wanted buckets, with their slots and weights; and the weight of each slot's tie.
 
     Copies of a tie are only weighed, so a value that fills half a column costs no memory.
@@ -94,7 +94,7 @@ def keep_wanted(rows: Rows, grid: Cells, wanted: Wanted) -> tuple[Array, Array, 
     n_kept = np.uint64(0)
     for start in range(0, len(values), len(buckets)):
         piece = values[start : start + len(buckets)]
-        fill_cells(piece, centres, shapes, n_buckets, -1 if width > 1 else 0, buckets)
+        fill_buckets(piece, centres, shapes, n_buckets, -1 if width > 1 else 0, buckets)
         n_picks = np.uint64(0)
         for i in range(len(piece)):
             picks[n_picks] = i

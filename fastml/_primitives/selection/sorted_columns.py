@@ -29,30 +29,30 @@ class SortedBlock(NamedTuple):
     columns: slice
     values: Array
     counts: Array
-    cargo: Array  # each value's weight or class; without either, it has no rows
+    payload: Array  # each value's weight or class; without either, it has no rows
 
 
-def sort_block(columns: slice, values: Array, cargo: Array | None = None) -> tuple[SortedBlock, bool]:
+def sort_block(columns: slice, values: Array, payload: Array | None = None) -> tuple[SortedBlock, bool]:
     """Sort (columns, rows) `values`, which it takes over, and say whether one is infinite.
 
-    `cargo` has an entry for each value, or one row that serves every column. It makes the values float64.
+    `payload` has an entry for each value, or one row that serves every column. It makes the values float64.
     """
-    if cargo is None:
+    if payload is None:
         values.sort()
         carried = np.empty((len(values), 0))
     else:
-        values, carried = _sort_carrying(frozen(values, np.float64), frozen(cargo))
+        values, carried = _sort_carrying(frozen(values, np.float64), frozen(payload))
     counts = np.empty(len(values), np.int64)
     return SortedBlock(columns, values, counts, carried), _count_present(values, counts)
 
 
-def _sort_carrying(values: Array, cargo: Array) -> tuple[Array, Array]:
-    packed, carried = np.empty(values.shape, np.int64), np.empty(values.shape, cargo.dtype)
+def _sort_carrying(values: Array, payload: Array) -> tuple[Array, Array]:
+    packed, carried = np.empty(values.shape, np.int64), np.empty(values.shape, payload.dtype)
     ordered, done = packed.view(np.float64), np.empty(len(values), bool)
     row_bits = values.shape[1].bit_length()
     _pack_rows(values.view(np.int64), row_bits, packed)
     packed.sort()
-    _unpack_rows(packed, row_bits, values, cargo, ordered, carried, done)
+    _unpack_rows(packed, row_bits, values, payload, ordered, carried, done)
     for column in np.flatnonzero(~done):
         order = ordered[column].argsort()
         ordered[column], carried[column] = ordered[column, order], carried[column, order]
@@ -68,7 +68,7 @@ def walk_sorted(
 ) -> list[Result]:
     """`task(block)` for consecutive blocks of columns. A weightless row is missing; infinity is an error."""
     n_rows, n_columns = table.shape
-    cargo = classes if weights is None else weights
+    payload = classes if weights is None else weights
     weightless = None if weights is None or weights.all() else weights == 0
     if weightless is not None:
         table.check_finite()
@@ -76,7 +76,7 @@ def walk_sorted(
     def visit(columns: slice, values: Array) -> Result:
         if weightless is not None:
             np.copyto(values, np.nan, where=weightless)
-        block, infinite = sort_block(columns, values, None if cargo is None else cargo[None])
+        block, infinite = sort_block(columns, values, None if payload is None else payload[None])
         if infinite:
             table.check_finite()
         return task(block)
@@ -137,14 +137,14 @@ def _pack_rows(bits: Array, row_bits: int, packed: Array) -> None:
 
 @kernel
 def _unpack_rows(
-    packed: Array, row_bits: int, columns: Array, cargo: Array, ordered: Array, carried: Array, done: Array
+    packed: Array, row_bits: int, columns: Array, payload: Array, ordered: Array, carried: Array, done: Array
 ) -> None:
-    """Read sorted `packed` out, with `cargo[column]` or else `cargo[0]`; `ordered` may overwrite it.
+    """Read sorted `packed` out, with `payload[column]` or else `payload[0]`; `ordered` may overwrite it.
 
     Values that share their leading bits are put in order by insertion, unless they are too many.
     """
     for column in range(len(columns)):
-        keys, values, items = packed[column], columns[column], cargo[min(column, len(cargo) - 1)]
+        keys, values, items = packed[column], columns[column], payload[min(column, len(payload) - 1)]
         out, out_items = ordered[column], carried[column]
         for i in range(len(keys)):
             row = np.uint64(keys[i] & ((1 << row_bits) - 1))

@@ -57,7 +57,7 @@ def vector_log(value: float) -> float:
     ratio, series = (near_one - 1) / (near_one + 1), 0.0
     for k in range(len(_ATANH_SERIES)):
         series = series * (ratio * ratio) + _ATANH_SERIES[k]
-    return np.int32(exponent) * 0.6931471805599453 + ratio * series  # type: ignore[return-value]
+    return np.int32(exponent) * 0.6931471805599453 + ratio * series
 
 
 @kernel(inline=True)

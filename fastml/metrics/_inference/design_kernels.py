@@ -3,6 +3,8 @@
 Weights and their squares are both given or both None.
 """
 
+from typing import Any
+
 import numpy as np
 
 from fastml._primitives.counting.confusion_kernels import FN, FP, TN, TP
@@ -18,7 +20,8 @@ _MOST_LEVERAGE = 0.9
 def count_cells(truth: Array, flagged: Array, weights: Array | None, bounds: Array, out: Array) -> None:
     for run in range(len(out)):
         start, stop = np.uint64(bounds[run]), np.uint64(bounds[run + 1])
-        tn = fp = fn = tp = 0
+        tn: Any = 0
+        fp = fn = tp = tn
         for i in range(start, stop):
             if weights is None:  # the sums of the two sides, from which the other cells follow
                 fn, fp, tp = fn + truth[i], fp + flagged[i], tp + (truth[i] & flagged[i])

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 
 from fastml._primitives.arrays.table import Table, Tile, column_label
 from fastml._primitives.arrays.take import bounds_of
-from fastml._primitives.selection.buckets import Cells
+from fastml._primitives.selection.buckets import Buckets
 from fastml._runtime.arrays import frozen
 from fastml._runtime.pool import scaled_size
 from fastml._runtime.types import Array, Data
@@ -129,17 +129,17 @@ class Bins(NamedTuple):
         n_columns = len(missing)
         if n_rows * n_columns >= scaled_size(_LOOK_UP_FROM_VALUES):
             most = int(self.n_bins.max())
-            n_cells = min(_CELLS_PER_BIN * most, _MAX_CELLS // n_columns)
-            if n_rows >= scaled_size(_LOOK_UP_FROM_ROWS_PER_BIN * most) and n_cells >= _CELLS_PER_BIN:
-                return self._look_up(n_cells, missing)
+            n_buckets = min(_CELLS_PER_BIN * most, _MAX_CELLS // n_columns)
+            if n_rows >= scaled_size(_LOOK_UP_FROM_ROWS_PER_BIN * most) and n_buckets >= _CELLS_PER_BIN:
+                return self._look_up(n_buckets, missing)
         return lambda lines, first, out: search_bins(lines, first, *self, missing, out)
 
-    def _look_up(self, n_cells: int, missing: Array) -> Coder:
+    def _look_up(self, n_buckets: int, missing: Array) -> Coder:
         firsts, lasts = self.starts[:-1], self.starts[1:] - 1
         cuts = frozen(np.delete(self.edges, np.append(firsts, lasts)))
         cut_starts = self.starts - 2 * np.arange(len(self.starts))
-        cells = Cells.around(cuts, cut_starts, n_cells)
-        slots = np.zeros(len(missing) * n_cells, np.uint32)
+        cells = Buckets.around(cuts, cut_starts, n_buckets)
+        slots = np.zeros(len(missing) * n_buckets, np.uint32)
         index_cells(cuts, cut_starts, *cells, np.empty(len(cuts), np.uint32), slots)
         uppers = np.roll(self.edges, -1)
         uppers[lasts - 1] = uppers[lasts] = np.nan

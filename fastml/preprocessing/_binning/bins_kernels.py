@@ -6,7 +6,7 @@ lies: rows if `first` is -1, and otherwise columns, from number `first` on.
 
 import numpy as np
 
-from fastml._primitives.selection.buckets_kernels import fill_cells
+from fastml._primitives.selection.buckets_kernels import fill_buckets
 from fastml._primitives.selection.order_statistics_kernels import count_up_to
 from fastml._runtime.jit import kernel
 from fastml._runtime.types import Array
@@ -28,7 +28,7 @@ def search_bins(lines: Array, first: int, edges: Array, starts: Array, missing: 
 
 @kernel
 def index_cells(
-    cuts: Array, starts: Array, centres: Array, shapes: Array, n_cells: int, cells: Array, slots: Array
+    cuts: Array, starts: Array, centres: Array, shapes: Array, n_buckets: int, cells: Array, slots: Array
 ) -> None:
     """Point each cell at the lowest bin that reaches into it. `slots` starts zero; `cells` is scratch.
 
@@ -36,13 +36,13 @@ def index_cells(
     """
     for column in range(len(starts) - 1):
         column_cuts = cuts[starts[column] : starts[column + 1]]
-        fill_cells(column_cuts, centres, shapes, n_cells, column, cells)
+        fill_buckets(column_cuts, centres, shapes, n_buckets, column, cells)
         for i in range(len(column_cuts)):
             slots[cells[i]] += 1
         slot = starts[column] + 2 * column
-        for cell in range(column * n_cells, (column + 1) * n_cells):
+        for cell in range(column * n_buckets, (column + 1) * n_buckets):
             slots[cell], slot = slot, slot + slots[cell]
-        slots[(column + 1) * n_cells - 1] = slot + 1
+        slots[(column + 1) * n_buckets - 1] = slot + 1
 
 
 @kernel
@@ -51,7 +51,7 @@ def look_up_bins(
     first: int,
     centres: Array,
     shapes: Array,
-    n_cells: int,
+    n_buckets: int,
     slots: Array,
     uppers: Array,
     codes: Array,
@@ -67,7 +67,9 @@ def look_up_bins(
     for line in range(len(lines)):
         for start in range(0, lines.shape[1], lanes):
             piece, found = lines[line, start : start + lanes], out[line, start : start + lanes]
-            infinite |= fill_cells(piece, centres, shapes, n_cells, -1 if first < 0 else first + line, cells)
+            infinite |= fill_buckets(
+                piece, centres, shapes, n_buckets, -1 if first < 0 else first + line, cells
+            )
             for i in range(len(piece)):
                 value, lowest = piece[i], slots[cells[i]]
                 slot = lowest + np.uint64(value >= uppers[lowest])

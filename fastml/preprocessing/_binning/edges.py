@@ -46,7 +46,7 @@ def cluster_edges(table: Table, n_bins: Array, weights: Array | None) -> Array:
         edges[:, 0] = values[:, 0]
         highest = values[np.arange(len(values)), block.counts - 1]
         tree, slices = np.empty((2 * -(-table.shape[0] // LEAF), 2)), np.empty((most, 2), np.int64)
-        cluster_columns(values, block.cargo, block.counts, n_bins[block.columns], tree, slices, edges)
+        cluster_columns(values, block.payload, block.counts, n_bins[block.columns], tree, slices, edges)
         edges[:, -1] = highest
 
     walk_sorted(table, cluster, weights=weights)
@@ -163,7 +163,7 @@ def _supervised(table: Table, classes: Array, mark: Callable[[Labelled, Array], 
     def cut(block: SortedBlock) -> tuple[Array, Array]:
         values, counts = block.values, block.counts
         is_edge = np.zeros((len(values), table.shape[0] + 1), bool)
-        mark(Labelled(values, block.cargo, counts), is_edge)
+        mark(Labelled(values, block.payload, counts), is_edge)
         is_edge[:, 0] = True
         is_edge[counts == 0, 1] = True
         column, row = np.divmod(np.flatnonzero(is_edge), is_edge.shape[1])

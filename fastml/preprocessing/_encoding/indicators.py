@@ -43,7 +43,7 @@ def hot_codes(table: Table | SparseTable, widths: ArrayLike) -> Array:
         run(lambda rows: _find_hottest(table.by_row(rows), bounds, codes[rows]), row_chunks(*table.shape))
     else:
         stored = by_rows(table)
-        run(lambda rows: _find_hottest_stored(*stored.read(rows), bounds, codes[rows]), stored.stretches())
+        run(lambda rows: _find_hottest_stored(*stored.read(rows), bounds, codes[rows]), stored.chunks())
     return codes
 
 

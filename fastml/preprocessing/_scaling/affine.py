@@ -151,7 +151,7 @@ def _apply_sparse(table: SparseTable, scales: Array, copy: bool, ends: Ends, inv
         each = scales.take(indices) if table.row_major else scales[lines].repeat(np.diff(offsets))
         return _scale_stored(values, frozen(each), ends, inverse, data[stored])
 
-    if any(run(fill, table.stretches(_STORED_VALUES))):
+    if any(run(fill, table.chunks(_STORED_VALUES))):
         table.check_finite()
     return matrix if in_place else type(matrix)((data, new_indices, matrix.indptr.copy()), shape=table.shape)
 
