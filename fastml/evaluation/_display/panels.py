@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from fastml._primitives.ranking.sums import Costs
 from fastml._runtime.report import amount
 from fastml._runtime.types import Array
-from fastml.evaluation._display.thinning import Outline, calibration_points
+from fastml.evaluation._display.thinning import ThinnedCurve, calibration_points
 
 # The first is for a lone curve; the first seven stay apart under colour blindness.
 COLORS = ("#1f6fb2", "#e08a00", "#00936b", "#c8453b", "#b566a0", "#4fb0e0", "#4d4d4d", "#8f9a2b", "#8c5a3c")
@@ -33,29 +33,29 @@ class Curve(NamedTuple):
 
     name: str
     color: str
-    points: Outline
-    chosen: Outline | None
-    cheapest: Outline
+    points: ThinnedCurve
+    chosen: ThinnedCurve | None
+    cheapest: ThinnedCurve
     costs: Costs
     of_probabilities: bool
 
-    def fpr(self, at: Outline) -> Array:
+    def fpr(self, at: ThinnedCurve) -> Array:
         rate: Array = at.fps / self.points.fps[-1]
         return rate
 
-    def tpr(self, at: Outline) -> Array:
+    def tpr(self, at: ThinnedCurve) -> Array:
         rate: Array = at.tps / self.points.tps[-1]
         return rate
 
-    def flagged(self, at: Outline) -> Array:
+    def flagged(self, at: ThinnedCurve) -> Array:
         rate: Array = (at.fps + at.tps) / (self.points.fps[-1] + self.points.tps[-1])
         return rate
 
-    def cost(self, at: Outline) -> Array:
+    def cost(self, at: ThinnedCurve) -> Array:
         cost: Array = self.costs[0] * at.fps + self.costs[1] * (self.points.tps[-1] - at.tps)
         return cost
 
-    def marks(self) -> list[tuple[Outline, dict[str, Any]]]:
+    def marks(self) -> list[tuple[ThinnedCurve, dict[str, Any]]]:
         """The marked points, each with its style."""
         marks = [(self.chosen, CHOSEN), (self.cheapest, CHEAPEST)]
         return [
@@ -185,7 +185,7 @@ def _dress(axes: Axes, title: str, xlabel: str, ylabel: str) -> None:
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
 
 
-def _precision(at: Outline) -> Array:
+def _precision(at: ThinnedCurve) -> Array:
     precision: Array = at.tps / (at.fps + at.tps)
     return precision
 

@@ -15,8 +15,9 @@ except ImportError as error:
 from fastml._runtime.report import as_text, cutoff
 from fastml.evaluation._display import comparison_report, panels
 from fastml.evaluation._display.panels import COLORS, VERBATIM, Curve, Estimate
-from fastml.evaluation._display.report import caption, class_names, heading
-from fastml.evaluation._display.thinning import Outline, outline
+from fastml.evaluation._display.report import heading
+from fastml.evaluation._display.thinning import ThinnedCurve, outline
+from fastml.evaluation._display.wording import caption, class_name
 from fastml.evaluation._result import Evaluation
 from fastml.evaluation._statistics.binary import BinaryStatistics
 
@@ -49,7 +50,7 @@ def plot_evaluation(evaluation: Evaluation, figure: Figure | None) -> Figure:
         panels.draw_note(left, "Confusion matrix", "Choose a threshold to see it.")
     else:
         where = "" if threshold is None else f" at {cutoff(threshold)}"
-        names = [_text(name) for name in class_names(evaluation)]
+        names = [_text(class_name(evaluation, j)) for j in range(len(matrix))]
         panels.draw_confusion(left, f"Confusion matrix{where}", matrix, names)
     panels.draw_intervals(right, f"{about}, with 95% intervals", estimates)
     return figure
@@ -113,8 +114,8 @@ def _curve(name: str, color: str, evaluation: Evaluation) -> Curve:
     assert isinstance(whole, BinaryStatistics)
     ranking, threshold = whole.sorted_rows, evaluation.threshold
 
-    def point(score: float) -> Outline:
-        return Outline(*np.array([[score, *whole.at(score).cells.weight[0, 1::2]]], np.float64).T)
+    def point(score: float) -> ThinnedCurve:
+        return ThinnedCurve(*np.array([[score, *whole.at(score).cells.weight[0, 1::2]]], np.float64).T)
 
     best, costs = evaluation.best_threshold, whole.settings.costs
     points = outline(ranking, [best] if threshold is None else [best, threshold])

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastml._primitives.ranking.sorted_rows import CumulativeCounts, SortedRows
+from fastml._primitives.ranking.sorted_rows import CumulativeCounts, SortedRows, Totals
 from fastml._runtime.types import Array
 
 # Between two points that aren't neighbours, no count grows by more than this share: less than a pixel.
@@ -12,7 +12,7 @@ RESOLUTION = 1 / 1000
 _LEAST_SHARE = 1e-10
 
 
-class Outline(NamedTuple):
+class ThinnedCurve(NamedTuple):
     """The weight of the negatives and positives that reach each score, from infinity down."""
 
     scores: Array
@@ -20,34 +20,36 @@ class Outline(NamedTuple):
     tps: Array
 
 
-def outline(ranking: SortedRows, thresholds: list[float]) -> Outline:
-    """The points on either side of each threshold, and of each rung of a ladder of counts and scores.
+def outline(ranking: SortedRows, thresholds: list[float], totals: Totals | None = None) -> ThinnedCurve:
+    """The points on either side of each threshold, and of each line of a grid of counts and scores.
 
-    The rungs are in geometric progression, because precision and cost turn on the ratios of small
+    The grid is in geometric progression, because precision and cost turn on the ratios of small
     counts: the first false positives, the first positives found and the last ones missed.
+    If the rows are one range of scores out of a larger whole, `totals` are the whole's.
     """
+    negatives, positives = totals or (ranking.negatives, ranking.positives)
     shares = np.exp(np.arange(np.log(_LEAST_SHARE), 0, RESOLUTION))
-    fp_rungs = ranking.negatives * shares
-    tp_rungs = ranking.positives * np.union1d(shares, 1 - shares)
-    key_rungs = np.unique(ranking.keying.ceilings(np.append(shares, thresholds))[0])
+    fp_grid = negatives * shares
+    tp_grid = positives * np.union1d(shares, 1 - shares)
+    key_grid = np.unique(ranking.keying.ceilings(np.append(shares, thresholds))[0])
 
     def pick(steps: CumulativeCounts) -> Array:
         last = len(steps.keys)
         before = np.concatenate(
             [
-                _crossings(steps.fps, fp_rungs) - 1,
-                _crossings(steps.tps, tp_rungs) - 1,
-                last - _crossings(steps.keys[::-1], key_rungs),
+                _crossings(steps.fps, fp_grid) - 1,
+                _crossings(steps.tps, tp_grid) - 1,
+                last - _crossings(steps.keys[::-1], key_grid),
             ]
         )
         entries = np.unique(np.concatenate([[1, last], before, before + 1]).clip(1, last))
         return np.vstack([ranking.keying.values(steps.keys[entries - 1]), steps.sums[:2, entries]])
 
     nobody = np.array([[np.inf], [0], [0]])
-    return Outline(*np.hstack([nobody, *ranking.walk(pick)]))
+    return ThinnedCurve(*np.hstack([nobody, *ranking.walk(pick)]))
 
 
-def calibration_points(points: Outline, n_bins: int) -> tuple[Array, Array]:
+def calibration_points(points: ThinnedCurve, n_bins: int) -> tuple[Array, Array]:
     """The mean probability and the observed rate in bins that share out both rows and expected positives.
 
     Bins of equal width or of equal depth would put nearly all of a rare class into one.
@@ -61,7 +63,7 @@ def calibration_points(points: Outline, n_bins: int) -> tuple[Array, Array]:
     return predicted[used] / weight[used], observed[used] / weight[used]
 
 
-def _crossings(ascending: Array, rungs: Array) -> Array:
-    """For each rung that the values pass, the first of them that reaches it."""
-    start, stop = rungs.searchsorted(ascending[[0, -1]], "right")
-    return ascending.searchsorted(rungs[start:stop])
+def _crossings(ascending: Array, grid: Array) -> Array:
+    """For each line of the grid that the values pass, the first of them that reaches it."""
+    start, stop = grid.searchsorted(ascending[[0, -1]], "right")
+    return ascending.searchsorted(grid[start:stop])
