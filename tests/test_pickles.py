@@ -2,6 +2,7 @@
 
 import pickle
 import pkgutil
+from functools import cached_property
 from importlib import import_module
 
 import pytest
@@ -12,15 +13,17 @@ from fastml._runtime.stored import FORMAT_VERSION
 from tests.estimator_checks import assert_plain_pickle
 from tests.stored.examples import EXAMPLES, FOLDER, answers, fitted
 
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+
 STORED = sorted(FOLDER.glob("format-*/*.pickle"))
 
 
 def public_classes():
-    """Every transformer, sampler and accumulator that a public module lists."""
+    """Every transformer, sampler, accumulator and report that a public module lists."""
     parts = [found.name for found in pkgutil.iter_modules(fastml.__path__) if not found.name.startswith("_")]
     modules = [fastml, *(import_module(f"fastml.{part}") for part in parts)]
     values = [getattr(module, name) for module in modules for name in implemented_names(module)]
-    methods = {"transform", "fit_resample", "update"}
+    methods = {"transform", "fit_resample", "update", "_sections"}
     return {value for value in values if isinstance(value, type) and methods.intersection(dir(value))}
 
 
@@ -47,9 +50,12 @@ def test_every_example_is_stored_in_the_current_format():
 def test_state_is_plain_before_and_after_use(name):
     example = fitted(name)
     assert type(example).__name__ == name.partition("-")[0]
-    loaded = assert_plain_pickle(example)
+    foreign = ["sklearn"] if name == "TuningResult" else []  # the user's model
+    loaded = assert_plain_pickle(example, foreign)
     assert_same_answers(answers(name, loaded), answers(name, example))
-    assert_plain_pickle(example)
+    for cached in [key for key in vars(example) if isinstance(vars(type(example)).get(key), cached_property)]:
+        delattr(example, cached)  # a result works these out again
+    assert_plain_pickle(example, foreign)
 
 
 @pytest.mark.parametrize("name", EXAMPLES)

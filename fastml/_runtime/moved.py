@@ -51,6 +51,26 @@ MOVED = {
 }
 MOVED["fastml.integrations"] = {"PatchedFunction": (__name__, "_sklearn_function")}
 
+# The private classes inside results, each with the name of what stands in for it while it is loaded.
+_CLASSES = {
+    "_core": {},
+    "_core.confidence": {"Clustering": "Fields", "Outcomes": "Fields"},
+    "_core.influence": {"Clusters": "Attributes"},
+    "_core.keys": {"Keying": "Attributes"},
+    "_core.ranking": {"Block": "Fields", "Ranking": "Attributes"},
+    "_core.rows": {"Rows": "Attributes"},
+    "_core.slices": {"_Bucket": "Fields", "SlicedRanking": "Attributes"},
+    "_core.summary": {"Summary": "Fields"},
+    "dask._evaluate": {"SpreadEvaluation": "OldEvaluation"},
+    "evaluation._binary": {"BinaryEvaluation": "OldEvaluation", "Measured": "Attributes", "Slices": "Fields"},
+    "evaluation._figures": {"BinaryFigures": "Attributes", "Grouped": "Fields"},
+    "evaluation._multiclass": {"MulticlassEvaluation": "OldEvaluation", "MulticlassFigures": "Attributes"},
+}
+for _module, _names in _CLASSES.items():
+    MOVED.setdefault(f"fastml.{_module}", {}).update(
+        {old: ("fastml.evaluation._migration", new) for old, new in _names.items()}
+    )
+
 
 def _sklearn_function(package: str, name: str) -> Any:
     """What a function that was pickled under the patch stood for."""

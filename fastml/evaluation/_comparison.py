@@ -3,7 +3,7 @@
 import os
 from functools import cached_property
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,21 @@ if TYPE_CHECKING:
 
 Columns = dict[str, Array]
 _TESTED = ("difference", "low", "high", "pvalue")
+_NEEDS = {
+    "log_loss": "probabilities or logits",
+    "brier_score": "probabilities or logits",
+    "accuracy": "a threshold",
+    "expected_cost": "two classes and a threshold",
+}
+
+
+class _Check(NamedTuple):
+    """Whether a model is worse than the baseline by more than a margin: overall, or in each slice."""
+
+    model: Any
+    metric: str
+    margin: float
+    sliced: bool
 
 
 class Comparison(Report, Stored):
@@ -37,12 +52,16 @@ class Comparison(Report, Stored):
     confidence: float
     """The level of the intervals, which are not adjusted, and of :meth:`regressions`, which is."""
 
-    def __init__(self, models: dict[Any, Evaluation], baseline: Any, confidence: float) -> None:
+    def __init__(
+        self, models: dict[Any, Evaluation], baseline: Any, confidence: float, pairs: Columns | None = None
+    ) -> None:
         self._models, self.baseline, self.confidence = models, baseline, confidence
+        # Format 1 kept the tests of the pairs, and not which of the models' scores are of one row.
+        self._recorded_pairs, self._paired = pairs, pairs is None
         self._tested: dict[tuple[Any, Any, str, bool], Difference] = {}
         for evaluation in models.values():
             for statistics in filter(None, (evaluation._whole, evaluation._sliced)):
-                statistics.paired = True
+                statistics.paired = self._paired
 
     def __getitem__(self, name: Any) -> Evaluation:
         return self._models[name]
@@ -50,12 +69,12 @@ class Comparison(Report, Stored):
     @property
     def evaluations(self) -> dict[Any, Evaluation]:
         """Each model's :class:`Evaluation`, best AUC first. ``comparison[name]`` gives one."""
-        return dict(sorted(self._models.items(), key=lambda item: -item[1].roc_auc))
+        return {name: self[name] for name in self._ranking}
 
     @property
     def ranking(self) -> list[Any]:
         """The models' names, best AUC first."""
-        return list(self.evaluations)
+        return list(self._ranking)
 
     @property
     def n_dropped(self) -> int:
@@ -63,12 +82,13 @@ class Comparison(Report, Stored):
         return self[self.baseline].n_dropped
 
     @cached_property
-    def differences(self) -> Columns:
+    def differences(self) -> Columns | None:
         """Columns with a row for each model and metric: its ``difference``, model minus baseline.
 
-        ``low`` and ``high`` are its interval, and ``pvalue`` is two-sided. Neither is adjusted.
+        ``low`` and ``high`` are its interval, and ``pvalue`` is two-sided. Neither is adjusted. It is None
+        for a comparison that version 0.1.0 pickled.
         """
-        return self._table(sliced=False)
+        return self._table(sliced=False) if self._paired else None
 
     @cached_property
     def slice_differences(self) -> Columns | None:
@@ -83,6 +103,8 @@ class Comparison(Report, Stored):
         ``mcnemar_pvalue``, adjusted by Holm's method; and each before that, as ``delong_unadjusted`` and
         ``mcnemar_unadjusted``. McNemar's test is NaN unless both models predict one class a row.
         """
+        if self._recorded_pairs is not None:
+            return self._recorded_pairs
         pairs = list(combinations(self.ranking, 2))
         difference, low, high, delong = np.hstack([self._columns(a, b, "roc_auc", False) for a, b in pairs])
         decided = np.array([_mcnemar(self[a]._whole, self[b]._whole) for a, b in pairs])
@@ -116,31 +138,27 @@ class Comparison(Report, Stored):
             With ``model``, ``metric``, ``slice`` (a dict of keys, or None for all the rows), ``difference``
             and the adjusted ``pvalue``; the surest first.
         """
-        tests = [
-            (*test, sliced)
-            for test in self._margins(margins)
-            for sliced in ((False, True) if self._keys else (False,))
-        ]
-        found = [self._difference(model, self.baseline, name, sliced) for model, name, _, sliced in tests]
-        if not found:
-            return []
+        self._need_pairing()
+        checks = self._checks(margins)
+        found = [self._difference(each.model, self.baseline, each.metric, each.sliced) for each in checks]
         with np.errstate(all="ignore"):
-            signs = [-direction(name) for _, name, _, _ in tests]
-            statistics = [
-                sign * each.statistic(sign * test[2]) for each, sign, test in zip(found, signs, tests)
-            ]
-            pvalues = holm(np.concatenate(list(map(Difference.tail, found, statistics))))
-        starts, alarms = np.cumsum([0, *map(len, statistics)]), np.flatnonzero(pvalues < 1 - self.confidence)
-        regressions = []
-        for at in alarms[np.lexsort((-np.concatenate(statistics)[alarms], pvalues[alarms]))]:
-            test = starts.searchsorted(at, "right") - 1
-            (model, metric, _, sliced), i = tests[test], at - starts[test]
-            keys = {name: _plain(key[i]) for name, key in self._keys.items()} if sliced else None
-            where = {"model": model, "metric": metric, "slice": keys}
-            regressions.append(
-                where | {"difference": found[test].estimate.item(i), "pvalue": pvalues.item(at)}
-            )
-        return regressions
+            losses = [_shortfall(check, difference) for check, difference in zip(checks, found)]
+            pvalues = holm(np.concatenate([each.tail(loss) for each, loss in zip(found, losses)]))
+        alarms, starts = np.flatnonzero(pvalues < 1 - self.confidence), np.cumsum([0, *map(len, losses)])
+
+        def describe(alarm: int) -> dict[str, Any]:
+            number = starts.searchsorted(alarm, "right") - 1
+            check, i = checks[number], alarm - starts[number]
+            return {
+                "model": check.model,
+                "metric": check.metric,
+                "slice": {name: _plain(key[i]) for name, key in self._keys.items()} if check.sliced else None,
+                "difference": found[number].estimate.item(i),
+                "pvalue": pvalues.item(alarm),
+            }
+
+        surest_first = np.lexsort((-np.concatenate(losses)[alarms], pvalues[alarms]))
+        return [describe(alarm) for alarm in alarms[surest_first]]
 
     def plot(self, figure: "Figure | None" = None) -> "Figure":
         """Overlay the models' curves, and draw their differences with intervals. It needs matplotlib.
@@ -177,35 +195,28 @@ class Comparison(Report, Stored):
         -------
         dict
         """
-        names = (
-            "ranking",
-            "baseline",
-            "differences",
-            "slice_differences",
-            "pairs",
-            "confidence",
-            "n_dropped",
-        )
+        names = "ranking", "baseline", "differences", "slice_differences", "pairs", "confidence", "n_dropped"
         result = {name: strict_json(getattr(self, name)) for name in names}
         return result | {"evaluations": [evaluation.to_dict() for evaluation in self.evaluations.values()]}
 
     def __getstate__(self) -> dict[str, Any]:
-        models = {name: evaluation.__getstate__() for name, evaluation in self._models.items()}
-        return self._versioned({"models": models, "baseline": self.baseline, "confidence": self.confidence})
+        state = {"baseline": self.baseline, "confidence": self.confidence}
+        if not self._paired:
+            return self._versioned(state | {"evaluations": self._models, "pairs": self._recorded_pairs})
+        models = {
+            name: evaluation.__getstate__() | {"sample": None} for name, evaluation in self._models.items()
+        }
+        sample = self[self.baseline]._whole.sample.stored(
+            *(each._whole.model for each in self._models.values())
+        )
+        return self._versioned(state | {"models": models, "sample": sample})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        if "fastml_format" not in state:
+            state = self._versioned(state | {"baseline": state["ranking"][0]})
         self._check_version(state)
-        each = list(state["models"].values())
-        sample = Sample(**each[0]["sample"] | {"scores": [model["sample"]["scores"][0] for model in each]})
-        evaluations = (
-            Evaluation(
-                *kinds.restored(model, sample, i), model["keys"], model["labels"], Notes(**model["notes"])
-            )
-            for i, model in enumerate(each)
-        )
-        Comparison.__init__(
-            self, dict(zip(state["models"], evaluations)), state["baseline"], state["confidence"]
-        )
+        models = state["evaluations"] if "pairs" in state else _restored(state["models"], state["sample"])
+        Comparison.__init__(self, models, state["baseline"], state["confidence"], state.get("pairs"))
 
     def _sections(self) -> list[Section]:
         return display("comparison_report").sections(self)
@@ -214,69 +225,100 @@ class Comparison(Report, Stored):
     def _keys(self) -> Columns:
         return self[self.baseline]._keys
 
+    @cached_property
+    def _ranking(self) -> list[Any]:
+        return sorted(self._models, key=lambda name: -self[name].roc_auc) if self._paired else [*self._models]
+
+    def _statistics(self, model: Any, sliced: bool) -> Statistics:
+        return (sliced and self[model]._sliced) or self[model]._whole
+
     def _compared(self) -> list[tuple[Any, str]]:
         """Each model but the baseline, with each metric that both have."""
-        shared = [name for name in COMPARED if self[self.baseline]._whole.has(name)]
-        models = [model for model in self._models if model != self.baseline]
+        baseline = self[self.baseline]
+        shared = [name for name in COMPARED if self._paired and baseline._whole.has(name)]
+        models = [model for model, evaluation in self._models.items() if evaluation is not baseline]
         return [(model, name) for model in models for name in shared if self[model]._whole.has(name)]
 
-    def _margins(self, margins: dict[str, float]) -> list[tuple[Any, str, float]]:
-        if not margins:
-            return [(model, name, 0.0) for model, name in self._compared()]
+    def _checks(self, margins: dict[str, float]) -> list[_Check]:
+        """A metric that is asked for and can't be tested is an error, or a gate would pass unchecked."""
         margins = read_margins(margins)
         for name in margins:
-            if lacking := [
-                model for model, evaluation in self._models.items() if not evaluation._whole.has(name)
-            ]:
-                raise ValueError(
-                    f"Model {shown(lacking[0])} has no {name}: it needs probabilities, or a threshold."
-                )
-        return [(model, name, margins[name]) for model, name in self._compared() if name in margins]
+            for model, evaluation in self._models.items():
+                if (value := getattr(evaluation, name)) is None:
+                    raise ValueError(f"Model {shown(model)} has no {name}, which needs {_NEEDS[name]}.")
+                if np.isnan(value):
+                    raise ValueError(f"{name} can't be checked: it is undefined, as a class has no rows.")
+        return [
+            _Check(model, name, margins.get(name, 0.0), sliced)
+            for model, name in self._compared()
+            if name in margins or not margins
+            for sliced in ((False, True) if self._keys else (False,))
+        ]
+
+    def _need_pairing(self) -> None:
+        if not self._paired:
+            raise ValueError(
+                "Version 0.1.0 pickled this comparison without the pairing of its rows, so its only tests "
+                "are those in pairs. Compare the models again."
+            )
 
     def _difference(self, model: Any, other: Any, name: str, sliced: bool) -> Difference:
+        self._need_pairing()
         if (mirror := self._tested.get((other, model, name, sliced))) is not None:
-            return mirror._replace(estimate=-mirror.estimate)
+            return mirror._replace(estimate=0 - mirror.estimate)  # unlike negation, never -0.0
         if (key := (model, other, name, sliced)) not in self._tested:
-            first, second = (self[each]._sliced if sliced else self[each]._whole for each in (model, other))
-            assert first is not None and second is not None
-            self._tested[key] = first.minus(second, name)
+            self._tested[key] = self._statistics(model, sliced).minus(self._statistics(other, sliced), name)
         return self._tested[key]
 
     @np.errstate(all="ignore")
     def _columns(self, model: Any, other: Any, name: str, sliced: bool) -> Array:
         """The rows difference, low, high and pvalue, with a column for each slice."""
-        found, statistics = (
-            self._difference(model, other, name, sliced),
-            self[model]._sliced if sliced else self[model]._whole,
-        )
-        assert statistics is not None
-        return np.array(
-            [found.estimate, *found.interval(self.confidence, statistics.ceiling(name)), found.pvalue()]
-        )
+        found = self._difference(model, other, name, sliced)
+        limits = found.interval(self.confidence, self._statistics(model, sliced).ceiling(name))
+        return np.array([found.estimate, *limits, found.pvalue()])
 
     def _table(self, *, sliced: bool) -> Columns:
         compared = self._compared()
         values = np.hstack([self._columns(model, self.baseline, name, sliced) for model, name in compared])
-        n_slices = values.shape[1] // len(compared)
-        names = {
-            column: np.fromiter(each, object).repeat(n_slices)
-            for column, each in zip(("model", "metric"), zip(*compared))
+        table = {
+            column: np.fromiter(names, object).repeat(values.shape[1] // len(compared))
+            for column, names in zip(("model", "metric"), zip(*compared))
         }
-        taken = {*names, *_TESTED}
-        keys = {
-            f"key_{name}" if name in taken else name: np.tile(key, len(compared))
-            for name, key in self._keys.items()
-        }
-        return names | (keys if sliced else {}) | dict(zip(_TESTED, values))
+        for name, key in self._keys.items() if sliced else ():
+            column = name
+            while column in (*table, *_TESTED) or (column != name and column in self._keys):
+                column = f"key_{column}"
+            table[column] = np.tile(key, len(compared))
+        return table | dict(zip(_TESTED, values))
 
 
 def read_margins(margins: dict[str, float]) -> dict[str, float]:
     """The margins of `regressions`, checked, under the metrics' own names."""
-    named = {own_name(name, COMPARED, macro=False): margin for name, margin in margins.items()}
-    for name, margin in named.items():
-        one_of(*COMPARED).check(name, "metric", "regressions")
-        real(0).check(margin, name, "regressions")
+    named: dict[str, float] = {}
+    for given, margin in margins.items():
+        one_of(*COMPARED).check(name := own_name(given, COMPARED, macro=True), "metric", "regressions")
+        real(0).check(margin, given, "regressions")
+        if name in named:
+            raise ValueError(f"{name} is given two margins, the second as {given}.")
+        named[name] = float(margin)
     return named
+
+
+def _shortfall(check: _Check, difference: Difference) -> Array:
+    """The test statistic, which is positive where the model seems worse by more than the margin."""
+    worse = -direction(check.metric)
+    return worse * difference.statistic(worse * check.margin)
+
+
+def _restored(models: dict[Any, dict[str, Any]], stored: dict[str, Any]) -> dict[Any, Evaluation]:
+    """Evaluations of one sample, which is what pairs their rows."""
+    sample = Sample(**stored)
+    return {
+        name: Evaluation(
+            *kinds.restored(state, sample, i), state["keys"], state["labels"], Notes(**state["notes"])
+        )
+        for i, (name, state) in enumerate(models.items())
+    }
 
 
 @np.errstate(all="ignore")

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.naive_bayes import GaussianNB
 
 import fastml
-from fastml import feature_selection, impute, metrics, preprocessing, sampling, stats
+from fastml import feature_selection, impute, metrics, model_selection, preprocessing, sampling, stats
 
 FOLDER = Path(__file__).parent
 
@@ -23,6 +24,7 @@ def _rows(seed, n_rows):
     gappy = numbers.mask(rng.random_sample(numbers.shape) < 0.1)
     words = pd.Series(rng.choice(["oak", "elm", "yew", None], n_rows, p=[0.5, 0.3, 0.1, 0.1]), dtype="str")
     sizes = pd.Categorical.from_codes(rng.randint(3, size=n_rows), ["S", "M", "L"], ordered=True)
+    logits = numbers[["a", "b", "c"]].to_numpy()
     return {
         "numbers": numbers,
         "gappy": gappy,
@@ -35,6 +37,14 @@ def _rows(seed, n_rows):
         "guesses": np.where(numbers["d"] > 0.4, "yes", "no"),
         "scores": (1 / (1 + np.exp(-numbers["d"].to_numpy()))).round(2),
         "weights": rng.randint(1, 4, n_rows) / 2,
+        "rival": (1 / (1 + np.exp(-numbers["a"] - numbers["b"]))).to_numpy(),
+        "classes": (logits + rng.normal(size=logits.shape)).argmax(axis=1),
+        "matrix": np.exp(logits) / np.exp(logits).sum(axis=1, keepdims=True),
+        "logits": logits,
+        "tags": logits + rng.normal(size=logits.shape) > 0,
+        "users": rng.randint(n_rows // 2, size=n_rows),
+        "repeats": rng.randint(1, 4, n_rows),
+        "sites": rng.choice(["north", "south"], n_rows),
     }
 
 
@@ -74,6 +84,45 @@ def evaluator(by=None, weights=None, **options):
     return lambda: update(fastml.Evaluator(**options), OLD), ask
 
 
+def columns(rows, **names):
+    return {argument: rows[name] for argument, name in names.items()}
+
+
+def ask_evaluation(result):
+    names = ["n_rows", "roc_auc", "average_precision", "ks", "f1", "log_loss", "confusion_matrix"]
+    return {name: getattr(result, name) for name in [*names, "roc_auc_bounds", "mean_slice_auc"]}
+
+
+def evaluation(truth="y", scores="scores", options=None, **extras):
+    return lambda: fastml.evaluate(
+        OLD[truth], OLD[scores], **columns(OLD, **extras), **options or {}
+    ), ask_evaluation
+
+
+def stream(truth="y", scores="scores", options=None, **extras):
+    def update(accumulator, rows):
+        return accumulator.update(rows[truth], rows[scores], **columns(rows, **extras))
+
+    return lambda: update(fastml.Evaluator(**options or {}), OLD), lambda fed: ask_evaluation(
+        update(fed, NEW).result()
+    )
+
+
+def result_of(make, _ask):
+    return lambda: make().result(), ask_evaluation
+
+
+def compare_batch(comparer, rows):
+    extras = columns(rows, sample_weight="weights", groups="users", by="sites")
+    return comparer.update(rows["y"], {"old": rows["rival"], "new": rows["scores"]}, **extras)
+
+
+def ask_comparison(result):
+    tables = {"overall": result.differences, "sliced": result.slice_differences, "pairs": result.pairs}
+    found = {name: table["difference"] for name, table in tables.items() if table}
+    return found | {"ranking": result.ranking, "baseline": result.baseline}
+
+
 def ask_moments(moments):
     moments.update(NEW["gappy"])
     return {name: getattr(moments, name) for name in ("count", "mean", "min", "max")} | {"var": moments.var()}
@@ -92,6 +141,45 @@ EXAMPLES = {
     "Evaluator": evaluator(cost_fn=3),
     "Evaluator-sliced": evaluator(by="words", weights="weights"),
     "Evaluator-binned": evaluator(max_bins=16),
+    "Evaluator-grouped": stream(groups="users", by="sites"),
+    "Evaluator-counted": stream(counts="repeats", sample_weight="weights"),
+    "Evaluator-classes": stream("classes", "logits", {"score_type": "logit"}),
+    "Evaluator-binned-classes": stream("classes", "matrix", {"max_bins": 16}, by="sites"),
+    "Evaluation": evaluation(options={"cost_fn": 3}),
+    "Evaluation-all": evaluation(sample_weight="weights", counts="repeats", groups="users", by="sites"),
+    "Evaluation-chosen": (lambda: fastml.evaluate(OLD["y"], OLD["rival"]).at(max_fpr=0.1), ask_evaluation),
+    "Evaluation-classes": evaluation("classes", "matrix", by="sites"),
+    "Evaluation-labels": evaluation("tags", "logits", {"score_type": "logit"}),
+    "Evaluation-binned": result_of(*stream(options={"max_bins": 16}, by="sites")),
+    "Evaluation-binned-classes": result_of(*stream("classes", "matrix", {"max_bins": 16})),
+    "Evaluation-binned-labels": result_of(*stream("tags", "matrix", {"max_bins": 16})),
+    "Comparer": (
+        lambda: compare_batch(fastml.Comparer(baseline="new"), OLD),
+        lambda fed: ask_comparison(compare_batch(fed, NEW).result()),
+    ),
+    "Comparison": (lambda: compare_batch(fastml.Comparer(), OLD).result(), ask_comparison),
+    "Comparison-classes": (
+        lambda: fastml.compare(OLD["classes"], {"old": OLD["matrix"][::-1], "new": OLD["matrix"]}),
+        ask_comparison,
+    ),
+    "ModelRanking": (
+        lambda: fastml.rank_models({name: OLD["numbers"][name].to_numpy()[:9] for name in "abc"}),
+        lambda result: {"ranks": [*result.mean_ranks.values()], "pvalues": result.pairs["pvalue"]},
+    ),
+    "CrossComparison": (
+        lambda: model_selection.cross_compare(
+            {"sharp": GaussianNB(), "smooth": GaussianNB(var_smoothing=9)}, OLD["logits"], OLD["y"], cv=3
+        ),
+        lambda result: {"scores": [*result.scores.values()], "pvalues": result.pairs["pvalue"]},
+    ),
+    "TuningResult": (
+        lambda: model_selection.tune_and_test(
+            GaussianNB(), {}, OLD["logits"], OLD["y"], cost_fn=2, random_state=0
+        ),
+        lambda result: (
+            ask_evaluation(result.evaluation) | {"predict": result.estimator.predict(NEW["logits"])}
+        ),
+    ),
     "MaxAbsScaler": scaler(preprocessing.MaxAbsScaler()),
     "MinMaxScaler": scaler(preprocessing.MinMaxScaler()),
     "StandardScaler": scaler(preprocessing.StandardScaler()),
