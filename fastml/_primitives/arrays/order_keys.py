@@ -6,7 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from fastml._primitives.arrays.order_keys_kernels import EDGE_PADDING, LARGEST_KEY, TILE, lay_out_grid, locate
+from fastml._primitives.arrays.order_keys_kernels import (
+    EDGE_PADDING,
+    LARGEST_KEY,
+    TILE,
+    Bits,
+    lay_out_grid,
+    locate,
+)
 from fastml._primitives.arrays.table import EXACT_IN_FLOAT64
 from fastml._runtime.arrays import frozen
 from fastml._runtime.pool import row_chunks, run
@@ -15,6 +22,7 @@ from fastml._runtime.types import Array
 
 _CELLS_PER_EDGE = 64
 _MAX_CELLS = 1 << 19
+_NO_NARROW, _NO_WIDE = frozen(np.empty(0, np.int32)), frozen(np.empty(0, np.int64))
 
 
 def has_big_integers(values: Array) -> bool:
@@ -109,6 +117,16 @@ class Grid:
 
     def locate(self, bits: Array, sign_mask: int) -> Array:
         """The range of each value in a chunk, as uint32."""
-        ids, pending = scratch(len(bits), np.uint32), np.empty(TILE, np.uint32)
-        locate(bits, sign_mask, self._layout, self._table, self._edges, pending, ids)
-        return ids
+        return self.locate_checked(bits, sign_mask)[0]
+
+    def locate_checked(self, bits: Array, sign_mask: int) -> tuple[Array, int]:
+        """The same, and the largest magnitude of a key, which tells whether all the values are finite."""
+        ids, tiles = scratch(len(bits), np.uint32), (np.empty(TILE, np.int64), np.empty(TILE, np.uint32))
+        return ids, locate(as_bits(bits, sign_mask), self._layout, self._table, self._edges, tiles, ids)
+
+
+def as_bits(bits: Array, sign_mask: int) -> Bits:
+    """What `Keying.bits` gave, in the one form that the large kernels take."""
+    if bits.itemsize == 8:
+        return Bits(_NO_NARROW, bits, sign_mask)
+    return Bits(bits if bits.itemsize == 4 else frozen(bits, np.int32), _NO_WIDE, sign_mask)

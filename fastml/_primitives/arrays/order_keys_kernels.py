@@ -12,6 +12,14 @@ TILE = 1024
 EDGE_PADDING = 2
 
 
+class Bits(NamedTuple):
+    """Numbers of 32 or of 64 bits; the other array is empty. One compilation then serves every dtype."""
+
+    narrow: Array
+    wide: Array
+    sign_mask: int
+
+
 class GridLayout(NamedTuple):
     """Cells of `1 << shift` keys that run from the magnitude `low` outwards, on either side of zero."""
 
@@ -30,6 +38,23 @@ def order_key(bits: int, sign_mask: int) -> int:
     `sign_mask` is the sign bit for floats, whose negative half runs backwards, and 0 for integers.
     """
     return sign_mask - bits if (bits < 0) & (sign_mask != 0) else bits
+
+
+@kernel(inline=True)
+def key_at(bits: Bits, row: int) -> int:
+    return order_key(
+        bits.wide[np.uint64(row)] if len(bits.wide) else bits.narrow[np.uint64(row)], bits.sign_mask
+    )
+
+
+@kernel(inline=True)
+def load_keys(bits: Bits, start: int, keys: Array) -> tuple[int, int]:
+    """Fill `keys` with those of the numbers from `start`. Returns the lowest and highest."""
+    lowest, highest = LARGEST_KEY, ~LARGEST_KEY
+    for i in range(len(keys)):
+        keys[i] = key = key_at(bits, start + i)
+        lowest, highest = min(lowest, key), max(highest, key)
+    return lowest, highest
 
 
 @kernel(inline=True)
@@ -80,21 +105,21 @@ def lay_out_grid(edges: Array, n_edges: int, table: Array, slack: int) -> GridLa
 
 @kernel
 def locate_tile(
-    bits: Array, sign_mask: int, layout: GridLayout, table: Array, edges: Array, pending: Array, found: Array
+    keys: Array, layout: GridLayout, table: Array, edges: Array, pending: Array, found: Array
 ) -> None:
-    """For each of up to `TILE` values, the number of edges at or below its key.
+    """For each of up to `TILE` keys, the number of edges at or below it.
 
     Few keys are past two edges of their cell. Those search on together, so that their loads overlap.
     """
-    for i in range(len(bits)):
-        found[i] = _cell_of(order_key(bits[i], sign_mask), layout)
+    for i in range(len(keys)):
+        found[i] = _cell_of(keys[i], layout)
     if not layout.depth:
-        for i in range(len(bits)):
+        for i in range(len(keys)):
             found[i] = table[found[i]]
         return
     last, n_pending = np.uint64(layout.n_edges), np.uint64(0)
-    for i in range(len(bits)):
-        key, first = order_key(bits[i], sign_mask), np.uint64(table[found[i]])
+    for i in range(len(keys)):
+        key, first = keys[i], np.uint64(table[found[i]])
         found[i] = first + np.uint64(key >= edges[first])
         pending[n_pending] = i
         n_pending += np.uint64(key >= edges[first + np.uint64(1)])
@@ -104,16 +129,22 @@ def locate_tile(
         for j in range(n_pending):
             i = pending[j]
             at = np.uint64(found[i])
-            passes = order_key(bits[i], sign_mask) >= edges[min(at + stride - np.uint64(1), last)]
+            passes = keys[i] >= edges[min(at + stride - np.uint64(1), last)]
             found[i] = min(at + stride * np.uint64(passes), last)
 
 
 @kernel
 def locate(
-    bits: Array, sign_mask: int, layout: GridLayout, table: Array, edges: Array, pending: Array, found: Array
-) -> None:
-    for start in range(0, len(bits), TILE):
-        locate_tile(bits[start : start + TILE], sign_mask, layout, table, edges, pending, found[start:])
+    bits: Bits, layout: GridLayout, table: Array, edges: Array, tiles: tuple[Array, Array], found: Array
+) -> int:
+    """`locate_tile` of every number. `tiles` is room for keys and pending ones. Returns the largest |key|."""
+    largest = 0
+    for start in range(0, len(found), TILE):
+        keys = tiles[0][: len(found) - start]
+        lowest, highest = load_keys(bits, start, keys)
+        locate_tile(keys, layout, table, edges, tiles[1], found[start:])
+        largest = max(largest, highest, -max(lowest, -LARGEST_KEY))
+    return largest
 
 
 @kernel

@@ -5,14 +5,13 @@ All the pivots then fit the cache, so the rows are looked up where they lie, and
 
 import numpy as np
 
-from fastml._primitives.arrays.order_keys_kernels import GridLayout
 from fastml._primitives.arrays.take import sample_positions
 from fastml._primitives.counting.factorize import tabulate
 from fastml._primitives.ranking import steps_kernels as kernels
 from fastml._primitives.ranking.by_range import MAX_RANGES
 from fastml._primitives.ranking.profile import Profile
 from fastml._primitives.ranking.scored_rows import Rows
-from fastml._primitives.ranking.steps_kernels import POSITIVE, STEPS_PER_PIVOT, Pivots, Placed, Scored, Tally
+from fastml._primitives.ranking.steps_kernels import POSITIVE, STEPS_PER_PIVOT, Part, Placed, Tally
 from fastml._primitives.ranking.sums import SUMS, Costs, Surroundings
 from fastml._primitives.ranking.thresholds import count_classes
 from fastml._runtime.jit import kernel
@@ -77,8 +76,14 @@ def rank_by_lookup(
         tally = kernels.new_tally(layout.n_edges, weighted)
         tally.counts[:] = tally.squares[:] = 0
         some, steps = rows[stretch], placed.steps[stretch]
-        ends = [_tally(some[part], layout, pivots, tally, steps[part]) for part in row_chunks(len(some))]
-        steps += first_step
+        ends = []
+        for part in row_chunks(len(some)):
+            chunk, whole = some[part], Part(0, part.stop - part.start, 0, first_step)
+            ends.append(
+                kernels.tally_rows(
+                    kernels.scored(chunk), whole, chunk.positives(), layout, pivots, tally, steps[part]
+                )
+            )
         return _summed(tally, weighted, n_steps), ends
 
     stretches = row_chunks(len(rows), values=max(CHUNK_VALUES, _ROWS_PER_STEP * n_steps))
@@ -101,11 +106,6 @@ def rank_by_lookup(
 
 def _summed(tally: Tally, weighted: bool, n_steps: int) -> list[Array]:
     return [array[:n_steps] for array in ((tally.weights, tally.squares) if weighted else (tally.counts,))]
-
-
-def _tally(rows: Rows, layout: GridLayout, pivots: Pivots, tally: Tally, steps: Array) -> tuple[int, int]:
-    scored = Scored(rows.bits(), rows.keying.sign_mask, *rows.weighting())
-    return kernels.tally_rows(scored, rows.positives(), 0, layout, pivots, tally, steps)
 
 
 def merge_bit_patterns(rows: Rows) -> Rows:

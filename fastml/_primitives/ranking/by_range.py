@@ -5,12 +5,12 @@ Each chunk is partitioned where it lies, so the rows are read once, and a range 
 
 import numpy as np
 
-from fastml._primitives.arrays.order_keys import Grid
+from fastml._primitives.arrays.order_keys import Grid, as_bits
 from fastml._primitives.arrays.partition import count_ids, scatter_values
 from fastml._primitives.counting.factorize import count_codes
 from fastml._primitives.ranking import steps_kernels as kernels
 from fastml._primitives.ranking.scored_rows import NO_WEIGHTS, Rows
-from fastml._primitives.ranking.steps_kernels import NOT_PLACED, STEPS_PER_PIVOT, Placed, Scored
+from fastml._primitives.ranking.steps_kernels import NOT_PLACED, STEPS_PER_PIVOT, Placed, Problems, Scored
 from fastml._primitives.ranking.sums import (
     SUMS,
     Costs,
@@ -29,7 +29,7 @@ RANGE_ROWS = 1 << 15
 MAX_RANGES = 512  # beyond this, the scatter's open cache lines no longer fit
 _LEAST_RANGES = 16
 _TASKS = 96
-_NO_LABELS = np.empty(0, bool)
+_UNMIXED = np.empty(0, bool), np.empty(0, np.intp)
 
 
 @kernel
@@ -93,22 +93,15 @@ def rank_by_range(
     first_steps = first_step + STEPS_PER_PIVOT * np.append(0, (n_positives + 1).cumsum())
     surroundings = surroundings_of(masses.sum(axis=0).reshape(-1, 2), outer)
     bits, weights, squares = (frozen(column) if len(column) else NO_WEIGHTS for column in columns)
-    scored, sums = Scored(bits, sign_mask, weights, squares), np.zeros(grid.n_ranges, SUMS)
+    scored, sums = Scored(as_bits(bits, sign_mask), weights, squares), np.zeros(grid.n_ranges, SUMS)
     step = -(-grid.n_ranges // _TASKS)
     tasks = [slice(first, first + step) for first in range(0, grid.n_ranges, step)]
 
     def rank(some: slice) -> None:
         most = int(n_positives[some].max())
-        work = kernels.new_pivots(most), kernels.new_tally(most, weighted), _NO_LABELS
-        arguments = (
-            segments[2 * some.start :],
-            surroundings[some],
-            costs,
-            work,
-            placed,
-            first_steps[some.start :],
-        )
-        kernels.rank_ranges(scored, *arguments, sums[some])
+        work = kernels.new_pivots(most), kernels.new_tally(most, weighted)
+        problems = Problems(segments[2 * some.start :], *_UNMIXED, surroundings[some])
+        kernels.rank_each(scored, problems, costs, *work, placed, first_steps.item(some.start), sums[some])
 
     run(rank, tasks)
     if not len(placed.steps):

@@ -13,7 +13,7 @@ from fastml._primitives.ranking.by_lookup import few_pivots, merge_bit_patterns,
 from fastml._primitives.ranking.by_range import MAX_RANGES, rank_by_range
 from fastml._primitives.ranking.profile import Profile
 from fastml._primitives.ranking.scored_rows import Rows
-from fastml._primitives.ranking.steps_kernels import AREAS_ONLY, NOT_PLACED, STEPS_PER_PIVOT, Placed, Scored
+from fastml._primitives.ranking.steps_kernels import AREAS_ONLY, NOT_PLACED, STEPS_PER_PIVOT, Placed, Problems
 from fastml._primitives.ranking.sums import SUMS, Costs, Surroundings, merge_ranges, surroundings_of
 from fastml._runtime.pool import run, scaled_size
 from fastml._runtime.scratch import scratch
@@ -24,6 +24,7 @@ Result = TypeVar("Result")
 LARGE_RUN = 1 << 17
 _FRUGAL_FROM = 1 << 28
 _WINDOWS = 8
+_NO_SURROUNDINGS = np.empty((0, 4))
 _SIDE_BY_SIDE_FROM = 8  # tasks
 
 
@@ -110,9 +111,9 @@ def _rank_small_runs(
     positive = rows.positives()
     members = positive.nonzero()[0]
     most = len(members) if len(sums) == 1 else int(np.diff(members.searchsorted(bounds)).max())
-    work = kernels.new_pivots(most), kernels.new_tally(most, rows.weights is not None), members
-    scored = Scored(rows.bits(), rows.keying.sign_mask, *rows.weighting())
-    kernels.rank_runs(scored, positive, bounds, costs, work, placed, first_step, sums)
+    work = kernels.new_pivots(most), kernels.new_tally(most, rows.weights is not None)
+    problems = Problems(bounds.repeat(2)[1:, None].copy(), positive, members, _NO_SURROUNDINGS)
+    kernels.rank_each(kernels.scored(rows), problems, costs, *work, placed, first_step, sums)
 
 
 def _rank_large_run(

@@ -53,9 +53,8 @@ class Rows:
         return self.labels[part] == self.positive
 
     def bits(self, part: slice = slice(None)) -> Array:
-        """Some scores as the integers that `order_key` takes, of 32 or 64 bits."""
-        bits = self.keying.bits(self.scores[part])
-        return bits if bits.itemsize > 2 else frozen(bits, np.int32)
+        """Some scores as the integers that `order_key` takes."""
+        return self.keying.bits(self.scores[part])
 
     def weighting(self, part: slice = slice(None)) -> tuple[Array, Array]:
         """Some weights and squares for a kernel. Either is empty where the other, or nothing, implies it."""

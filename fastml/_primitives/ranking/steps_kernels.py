@@ -9,16 +9,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastml._primitives.arrays.order_keys import as_bits
 from fastml._primitives.arrays.order_keys_kernels import (
     EDGE_PADDING,
     LARGEST_KEY,
     TILE,
+    Bits,
     GridLayout,
+    key_at,
     lay_out_grid,
+    load_keys,
     locate_tile,
-    order_key,
 )
 from fastml._primitives.ranking.radix_sort import radix_sort, spare_size
+from fastml._primitives.ranking.scored_rows import Rows
 from fastml._primitives.ranking.sums import Costs, Surroundings
 from fastml._runtime.jit import kernel
 from fastml._runtime.scratch import scratch
@@ -35,8 +39,7 @@ _LEAST_CELLS = 1 << 12
 class Scored(NamedTuple):
     """Rows for a kernel. Empty `weights` are ones, and empty `squares` are the weights squared."""
 
-    bits: Array
-    sign_mask: int
+    bits: Bits
     weights: Array
     squares: Array
 
@@ -44,7 +47,8 @@ class Scored(NamedTuple):
 class Pivots(NamedTuple):
     keys: Array  # from position 1, after a copy of the first, so that every row has a key to tie with
     table: Array
-    spare: Array
+    spare: Array  # for the sort
+    curve: Array  # the same memory, for the walk
 
 
 class Tally(NamedTuple):
@@ -53,8 +57,31 @@ class Tally(NamedTuple):
     counts: Array
     weights: Array
     squares: Array
-    steps: Array  # of the rows of a tile
+    keys: Array  # of the rows of a tile, as are the next two
+    steps: Array
     pending: Array
+
+
+class Part(NamedTuple):
+    """Some rows, what to add to their steps (1 if all are positive), and where their run's steps begin."""
+
+    start: int
+    stop: int
+    kind: int
+    first_step: int
+
+
+class Problems(NamedTuple):
+    """What one call ranks, each by itself: runs of rows, or ranges of the scores of a whole.
+
+    In chunk `c`, problem `i` has the rows `segments[2 i : 2 i + 3, c]`: its negatives and then its positives.
+    Or else the two are mixed in the first of those segments, and `positive` and `members` tell them apart.
+    """
+
+    segments: Array
+    positive: Array
+    members: Array  # the numbers of the positive rows
+    surroundings: Array  # of each range; empty for runs
 
 
 class Placed(NamedTuple):
@@ -67,26 +94,30 @@ class Placed(NamedTuple):
 NOT_PLACED = Placed(np.empty(0, np.uint32), np.empty((0, 2)))
 
 
+def scored(rows: Rows) -> Scored:
+    return Scored(as_bits(rows.bits(), rows.keying.sign_mask), *rows.weighting())
+
+
 def new_pivots(n_positives: int) -> Pivots:
-    # After the sort, its spare room holds two numbers a pivot.
     keys, spare = (
         scratch(1 + n_positives + EDGE_PADDING, np.int64),
         scratch(spare_size(n_positives, True), np.int64),
     )
-    return Pivots(keys, scratch(max(8 * n_positives, _LEAST_CELLS) + 8, np.uint32), spare)
+    return Pivots(
+        keys, scratch(max(8 * n_positives, _LEAST_CELLS) + 8, np.uint32), spare, spare.view(np.float64)
+    )
 
 
 def new_tally(n_positives: int, weighted: bool) -> Tally:
     size = STEPS_PER_PIVOT * (n_positives + 1)
     weights, tiles = scratch(size, np.float64), np.empty((2, TILE), np.uint32)
-    return Tally(weights.view(np.int64), weights, scratch(size, np.float64) if weighted else weights, *tiles)
-
-
-@kernel(inline=True)
-def _add_pivots(bits: Array, sign_mask: int, keys: Array, n_keys: int) -> int:
-    for i in range(len(bits)):
-        keys[np.uint64(1 + n_keys + i)] = order_key(bits[i], sign_mask)
-    return n_keys + len(bits)
+    return Tally(
+        weights.view(np.int64),
+        weights,
+        scratch(size, np.float64) if weighted else weights,
+        np.empty(TILE, np.int64),
+        *tiles,
+    )
 
 
 @kernel
@@ -115,43 +146,34 @@ def index_pivots(pivots: Pivots, n_keys: int, n_rows: int, tally: Tally, count_t
 
 @kernel
 def tally_rows(
-    rows: Scored, positive: Array, kind: int, layout: GridLayout, pivots: Pivots, tally: Tally, placed: Array
+    rows: Scored, part: Part, positive: Array, layout: GridLayout, pivots: Pivots, tally: Tally, placed: Array
 ) -> tuple[int, int]:
-    """Add rows to their steps, which go to `placed` unless that is empty. Returns the extreme keys.
-
-    If `positive` is empty, all the rows are of the class `kind`.
-    """
-    keys, steps, sign_mask = pivots.keys, tally.steps, rows.sign_mask
-    lowest, highest = LARGEST_KEY, ~LARGEST_KEY
-    for start in range(0, len(rows.bits), TILE):
-        bits = rows.bits[start : start + TILE]
-        for i in range(len(bits)):
-            key = order_key(bits[i], sign_mask)
-            lowest, highest, steps[i] = min(lowest, key), max(highest, key), 0
+    """Add some rows to their steps, noted in `placed` unless that is empty. Returns the extreme keys."""
+    steps, lowest, highest = tally.steps, LARGEST_KEY, ~LARGEST_KEY
+    for start in range(part.start, part.stop, TILE):
+        keys, first = tally.keys[: part.stop - start], np.uint64(start)
+        low, high = load_keys(rows.bits, start, keys)
+        lowest, highest = min(lowest, low), max(highest, high)
         if layout.n_cells:
-            locate_tile(bits, sign_mask, layout, pivots.table, keys[1:], tally.pending, steps)
+            locate_tile(keys, layout, pivots.table, pivots.keys[1:], tally.pending, steps)
         else:
+            for i in range(len(keys)):
+                steps[i] = 0
             for r in range(layout.n_edges):
-                pivot = keys[r + 1]
-                for i in range(len(bits)):
-                    steps[i] += order_key(bits[i], sign_mask) >= pivot
-        for i in range(len(bits)):
-            steps[i] = STEPS_PER_PIVOT * steps[i] + (order_key(bits[i], sign_mask) == keys[steps[i]]) + kind
-        if len(positive):
-            for i in range(len(bits)):
-                steps[i] += positive[np.uint64(start + i)]
-        if len(placed):
-            for i in range(len(bits)):
-                placed[np.uint64(start + i)] = steps[i]
-
-        if not len(rows.weights):
-            for i in range(len(bits)):
-                tally.counts[steps[i]] += 1
-            continue
-        for i in range(len(bits)):
-            weight = rows.weights[np.uint64(start + i)]
-            tally.weights[steps[i]] += weight
-            tally.squares[steps[i]] += rows.squares[np.uint64(start + i)] if len(rows.squares) else weight**2
+                pivot = pivots.keys[r + 1]
+                for i in range(len(keys)):
+                    steps[i] += keys[i] >= pivot
+        for i in range(np.uint64(len(keys))):
+            step = np.uint32(STEPS_PER_PIVOT * steps[i] + (keys[i] == pivots.keys[steps[i]]) + part.kind)
+            steps[i] = step = np.uint32(step + positive[first + i]) if len(positive) else step
+            if len(rows.weights):
+                weight = rows.weights[first + i]
+                tally.weights[step] += weight
+                tally.squares[step] += rows.squares[first + i] if len(rows.squares) else weight**2
+            else:
+                tally.counts[step] += 1
+        for i in range(np.uint64(len(keys) if len(placed) else 0)):
+            placed[first + i] = steps[i] + part.first_step
     return lowest, highest
 
 
@@ -254,7 +276,7 @@ def walk_steps(
     if counted:
         for step in range(STEPS_PER_PIVOT * (n_pivots + 1)):
             tally.weights[step] = tally.counts[step]
-    sums, curve = out[0], pivots.spare.view(np.float64)
+    sums, curve = out[0], pivots.curve
     _walk_down(n_pivots, tally.weights, around, curve, sums)
     if costs.fp >= 0:
         if not (around.negatives or around.positives):
@@ -281,89 +303,52 @@ def terms_to_influence(terms: Array, whole: Array, loss_below: float, gain_below
             terms[step, AVERAGE_PRECISION] = (terms[step, AVERAGE_PRECISION] + offset) * per_positive
 
 
-@kernel(inline=True)
-def _part_of(rows: Scored, start: int, stop: int) -> Scored:
-    return Scored(rows.bits[start:stop], rows.sign_mask, rows.weights[start:stop], rows.squares[start:stop])
-
-
-@kernel(inline=True)
-def _shift_steps(steps: Array, first_step: int) -> None:
-    for i in range(len(steps)):
-        steps[i] += first_step
-
-
 @kernel
-def rank_runs(
+def rank_each(
     rows: Scored,
-    positive: Array,
-    bounds: Array,
+    problems: Problems,
     costs: Costs,
-    work: tuple[Pivots, Tally, Array],
+    pivots: Pivots,
+    tally: Tally,
     placed: Placed,
     first_step: int,
     out: Array,
 ) -> None:
-    """Rank each run of rows by itself. The last of `work` lists the positive rows, in order."""
-    pivots, tally, members = work
-    taken, whole = 0, Surroundings(0.0, 0.0, 0.0, 0.0)
+    """Fill a record for each problem. Each takes three steps for every positive, and three more."""
+    segments, positive, members, surroundings = problems
+    only_counted = not (len(rows.weights) or len(placed.steps) or len(positive))  # no positive needs a lookup
+    taken = 0
     for i in range(len(out)):
-        start, stop, n_keys = bounds[i], bounds[i + 1], 0
-        while taken < len(members) and members[taken] < stop:
-            n_keys, taken = n_keys + 1, taken + 1
-            pivots.keys[n_keys] = order_key(rows.bits[members[taken - 1]], rows.sign_mask)
-        layout = index_pivots(pivots, n_keys, stop - start, tally, n_keys < 0)
-        steps = placed.steps[start:stop]
-        out[i].lowest_key, out[i].highest_key = tally_rows(
-            _part_of(rows, start, stop), positive[start:stop], int(np.int64(0)), layout, pivots, tally, steps
-        )
-        terms = placed.influence[first_step : first_step + STEPS_PER_PIVOT * (layout.n_edges + 1)]
-        walk_steps(layout.n_edges, pivots, tally, not len(rows.weights), whole, costs, out[i:], terms)
-        if len(terms):
-            terms_to_influence(terms, out[i:], np.float64(0), np.float64(0))
-            _shift_steps(steps, first_step)
-        first_step += STEPS_PER_PIVOT * (n_keys + 1)
-
-
-@kernel
-def rank_ranges(
-    rows: Scored,
-    segments: Array,
-    surroundings: Array,
-    costs: Costs,
-    work: tuple[Pivots, Tally, Array],
-    placed: Placed,
-    first_steps: Array,
-    out: Array,
-) -> None:
-    """Rank ranges of scores. In chunk `c`, class `k` of range `i` is `segments[2 i + k : 2 i + k + 2, c]`.
-
-    The last of `work` is an empty array of booleans.
-    """
-    pivots, tally, no_labels = work
-    only_counted = not (len(rows.weights) or len(placed.steps))  # then the positives need no lookup
-    for i in range(len(out)):
-        n_keys, n_rows = int(np.int64(0)), 0
+        n_keys = n_rows = 0
         for c in range(segments.shape[1]):
-            first, middle, last = segments[2 * i, c], segments[2 * i + 1, c], segments[2 * i + 2, c]
-            n_keys = _add_pivots(rows.bits[middle:last], rows.sign_mask, pivots.keys, n_keys)
-            n_rows += last - first
+            start, middle, stop = segments[2 * i, c], segments[2 * i + 1, c], segments[2 * i + 2, c]
+            load_keys(rows.bits, middle, pivots.keys[1 + n_keys : 1 + n_keys + stop - middle])
+            n_keys, n_rows = n_keys + stop - middle, n_rows + stop - start
+        while taken < len(members) and members[taken] < segments[2 * i + 1, 0]:
+            n_keys, taken = n_keys + 1, taken + 1
+            pivots.keys[n_keys] = key_at(rows.bits, members[taken - 1])
         layout = index_pivots(pivots, n_keys, n_rows, tally, only_counted)
+
         lowest, highest = (
             (pivots.keys[1], pivots.keys[layout.n_edges]) if n_keys else (LARGEST_KEY, ~LARGEST_KEY)
         )
         for c in range(segments.shape[1]):
-            for kind in range(2 - only_counted):
-                start, stop = segments[2 * i + kind, c], segments[2 * i + kind + 1, c]
-                steps = placed.steps[start:stop]
-                low, high = tally_rows(
-                    _part_of(rows, start, stop), no_labels, kind, layout, pivots, tally, steps
-                )
+            for kind in range(1 if only_counted or len(positive) else 2):
+                part = Part(segments[2 * i + kind, c], segments[2 * i + kind + 1, c], kind, first_step)
+                low, high = tally_rows(rows, part, positive, layout, pivots, tally, placed.steps)
                 lowest, highest = min(lowest, low), max(highest, high)
-                _shift_steps(steps, first_steps[i])
         out[i].lowest_key, out[i].highest_key = lowest, highest
-        around = Surroundings(surroundings[i, 0], surroundings[i, 1], surroundings[i, 2], surroundings[i, 3])
-        terms = placed.influence[first_steps[i] : first_steps[i + 1]]
+
+        around = Surroundings(0.0, 0.0, 0.0, 0.0)
+        if len(surroundings):
+            around = Surroundings(
+                surroundings[i, 0], surroundings[i, 1], surroundings[i, 2], surroundings[i, 3]
+            )
+        terms = placed.influence[first_step : first_step + STEPS_PER_PIVOT * (layout.n_edges + 1)]
         walk_steps(layout.n_edges, pivots, tally, not len(rows.weights), around, costs, out[i:], terms)
+        if len(terms) and not len(surroundings):
+            terms_to_influence(terms, out[i:], np.float64(0), np.float64(0))
+        first_step += STEPS_PER_PIVOT * (n_keys + 1)
 
 
 @kernel

@@ -21,8 +21,8 @@ def count_between(rows: Rows, edges: Array) -> Array:
     keying, grid = rows.keying, Grid(edges)
 
     def fill(part: slice, weights: Array | None, table: Array) -> None:
-        ids = grid.locate(rows.bits(part), keying.sign_mask)
-        if keying.is_float and not np.isfinite(rows.scores[part]).all():
+        ids, largest = grid.locate_checked(rows.bits(part), keying.sign_mask)
+        if largest >= keying.infinity:
             rows.refuse_scores()
         count_classes(ids, rows.positives(part), weights, table)
 

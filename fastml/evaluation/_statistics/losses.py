@@ -47,6 +47,14 @@ class Scores(NamedTuple):
         floor = 0.0 if logits else float(np.finfo(f"f{size}").eps)
         return cls(frozen(scores, np.float64 if size == 8 else np.float32), floor)
 
+    @classmethod
+    def widened(cls, scores: Array, logits: bool) -> "Scores":
+        """A piece's scores as float64, so that the kernels of two classes are compiled once."""
+        floor, wide = cls.of(scores[:0], logits).floor, scores
+        if scores.dtype != np.float64:
+            np.copyto(wide := scratch(len(scores), np.float64), scores)
+        return cls(frozen(wide), floor)
+
 
 @kernel(inline=True, fastmath={"contract"})
 def vector_log(value: float) -> float:
@@ -77,25 +85,23 @@ def fill_loss(truth: Array, scores: Scores, loss: int, out: Array) -> Array:
     values, floor = scores
     if loss == LOG_LOSS and floor:
         for i in range(len(values)):
-            out[i] = -vector_log(likelihood(truth[i], values[i] * 1.0, floor))
+            out[i] = -vector_log(likelihood(truth[i], values[i], floor))
     elif loss == LOG_LOSS:
         for i in range(len(values)):
-            out[i] = softplus(-1.0 * values[i] if truth[i] else 1.0 * values[i])
+            out[i] = softplus(-values[i] if truth[i] else values[i])
     else:
         for i in range(len(values)):  # the score of a weightless row may be anything
-            probability = min(max(values[i] * 1.0, 0.0), 1.0) if floor else sigmoid(values[i] * 1.0)
+            probability = min(max(values[i], 0.0), 1.0) if floor else sigmoid(values[i])
             out[i] = probability if loss == PREDICTED else squared_error(truth[i], probability)
     return out
 
 
 @kernel(inline=True, fastmath={"reassoc", "contract"})
-def _add_powers(
-    terms: Array, weights: Array | None, squares: Array | None, first: int, loss: int, sums: Any
-) -> None:
+def _add_powers(terms: Array, weights: Array, squares: Array, first: int, loss: int, sums: Any) -> None:
     w0 = w1 = q0 = q1 = q2 = f0 = f1 = f2 = f3 = f4 = 0.0
     for i in range(len(terms)):
         term, weight, square, fourth = terms[i], 1.0, 1.0, 1.0
-        if weights is not None and squares is not None:  # an entry may stand for several equal rows
+        if len(weights):  # an entry may stand for several equal rows
             weight, square = weights[np.uint64(first + i)], squares[np.uint64(first + i)]
             fourth = square * (square / weight if weight else 0.0) ** 2
         w0, w1, q0, q1, q2 = (
@@ -117,7 +123,7 @@ def _add_powers(
 
 @kernel(fastmath={"reassoc", "contract"})
 def _add_tile(
-    terms: Array, start: int, stop: int, weights: Array | None, squares: Array | None, first: int, out: Array
+    terms: Array, start: int, stop: int, weights: Array, squares: Array, first: int, out: Array
 ) -> None:
     """Add the terms `start:stop`, whose weights begin at `first`, to `out[0]`. It spoils them."""
     sums, predicted, residuals = out[0], terms[PREDICTED, start:stop], terms[RESIDUAL, start:stop]
@@ -127,7 +133,7 @@ def _add_tile(
     bins = terms[LOG_LOSS, start:stop].view(np.uint32)
     for i in range(len(predicted)):
         probability, weight, square = predicted[i], 1.0, 1.0
-        if weights is not None and squares is not None:
+        if len(weights):
             weight, square = weights[np.uint64(first + i)], squares[np.uint64(first + i)]
         total, variance = total + weight * probability, variance + square * probability * (1 - probability)
         residuals[i] *= weight
@@ -142,8 +148,8 @@ def _add_tile(
 def _sum_two_classes(
     truth: Array,
     scores: Scores,
-    weights: Array | None,
-    squares: Array | None,
+    weights: Array,
+    squares: Array,
     bounds: Array,
     terms: Array,
     out: Array,
@@ -166,7 +172,7 @@ def _sum_two_classes(
 
 
 @kernel
-def _sum_terms(terms: Array, weights: Array | None, squares: Array | None, bounds: Array, out: Array) -> None:
+def _sum_terms(terms: Array, weights: Array, squares: Array, bounds: Array, out: Array) -> None:
     for run in range(len(out)):
         _add_tile(terms, bounds[run], bounds[run + 1], weights, squares, bounds[run], out[run:])
 
@@ -174,14 +180,14 @@ def _sum_terms(terms: Array, weights: Array | None, squares: Array | None, bound
 def losses_of(truth: Array, scores: Array, logits: bool, loss: int, piece: Piece) -> Array:
     """`fill_loss` of a piece."""
     out = scratch(piece.rows.stop - piece.rows.start, np.float64)
-    return fill_loss(frozen(truth[piece.rows]), Scores.of(scores[piece.rows], logits), loss, out)
+    return fill_loss(frozen(truth[piece.rows]), Scores.widened(scores[piece.rows], logits), loss, out)
 
 
 def sum_losses(truth: Array, scores: Array, logits: bool, design: Design) -> Array:
     """The sums of each run of two classes, as `LOSS_WIDTH` floats."""
 
     def add(piece: Piece, table: Array) -> None:
-        rows = frozen(truth[piece.rows]), Scores.of(scores[piece.rows], logits), *design.weighting(piece)
+        rows = frozen(truth[piece.rows]), Scores.widened(scores[piece.rows], logits), *design.weighting(piece)
         _sum_two_classes(*rows, piece.bounds, np.empty((N_TERMS, _TILE)), as_record(table))
 
     return design.runs.sum(add, LOSS_WIDTH)

@@ -13,6 +13,7 @@ import numpy as np
 from fastml._primitives.arrays.partition import sort_by_code
 from fastml._primitives.arrays.runs import Piece, Runs
 from fastml._primitives.counting.confusion_kernels import FN, FP, TN, TP
+from fastml._primitives.ranking.scored_rows import NO_WEIGHTS
 from fastml._runtime.arrays import frozen
 from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.scratch import scratch
@@ -100,10 +101,10 @@ class Design:
     def runs(self) -> Runs:
         return Runs(self.bounds, self.groups)
 
-    def weighting(self, piece: Piece) -> tuple[Array | None, Array | None]:
-        """A piece's weights and their squares, for a kernel."""
+    def weighting(self, piece: Piece) -> tuple[Array, Array]:
+        """A piece's weights and their squares, for a kernel; both are empty if there are none."""
         if self.weights is None:
-            return None, None
+            return NO_WEIGHTS, NO_WEIGHTS
         weights = self.weights[piece.rows]
         squares = np.square(weights, out=_fresh(piece)) if self.squares is None else self.squares[piece.rows]
         return frozen(weights), frozen(squares)
@@ -114,7 +115,7 @@ class Design:
         def add(piece: Piece, table: Array) -> None:
             sides, (weights, squares) = (frozen(truth(piece)), frozen(flagged(piece))), self.weighting(piece)
             kernels.count_cells(*sides, weights, piece.bounds, table[:, 0])
-            if squares is not None:
+            if len(squares):
                 kernels.count_cells(*sides, squares, piece.bounds, table[:, 1])
             if self.groups is not None:
                 clusters, n_clusters = _clusters(self.groups, piece)

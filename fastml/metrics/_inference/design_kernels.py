@@ -1,9 +1,7 @@
 """Sums over runs of rows, and over the clusters within them, which are neighbours that share a group.
 
-Weights and their squares are both given or both None.
+Empty weights are ones.
 """
-
-from typing import Any
 
 import numpy as np
 
@@ -17,22 +15,29 @@ _MOST_LEVERAGE = 0.9
 
 
 @kernel(fastmath={"reassoc"})
-def count_cells(truth: Array, flagged: Array, weights: Array | None, bounds: Array, out: Array) -> None:
+def count_cells(truth: Array, flagged: Array, weights: Array, bounds: Array, out: Array) -> None:
     for run in range(len(out)):
         start, stop = np.uint64(bounds[run]), np.uint64(bounds[run + 1])
-        tn: Any = 0
-        fp = fn = tp = tn
-        for i in range(start, stop):
-            if weights is None:  # the sums of the two sides, from which the other cells follow
-                fn, fp, tp = fn + truth[i], fp + flagged[i], tp + (truth[i] & flagged[i])
-            else:  # each cell by itself, so that a light one is never the difference of heavy ones
-                weight = weights[i]
-                tn += 0.0 if truth[i] | flagged[i] else weight
-                fp += weight if truth[i] < flagged[i] else 0.0
-                fn += weight if truth[i] > flagged[i] else 0.0
-                tp += weight if truth[i] & flagged[i] else 0.0
-        if weights is None:
-            tn, fp, fn = np.int64(stop - start) - fn - fp + tp, fp - tp, fn - tp
+        if not len(weights):  # the sums of the two sides, from which the other cells follow
+            n_true = n_flagged = n_both = 0
+            for i in range(start, stop):
+                n_true, n_flagged, n_both = (
+                    n_true + truth[i],
+                    n_flagged + flagged[i],
+                    n_both + (truth[i] & flagged[i]),
+                )
+            out[run, TN] = bounds[run + 1] - bounds[run] - n_true - n_flagged + n_both
+            out[run, FP], out[run, FN], out[run, TP] = n_flagged - n_both, n_true - n_both, n_both
+            continue
+        tn = fp = fn = tp = 0.0
+        for i in range(
+            start, stop
+        ):  # each cell by itself, so that a light one is no difference of heavy ones
+            weight = weights[i]
+            tn += 0.0 if truth[i] | flagged[i] else weight
+            fp += weight if truth[i] < flagged[i] else 0.0
+            fn += weight if truth[i] > flagged[i] else 0.0
+            tp += weight if truth[i] & flagged[i] else 0.0
         out[run, TN], out[run, FP], out[run, FN], out[run, TP] = tn, fp, fn, tp
 
 
@@ -53,7 +58,7 @@ def number_clusters(groups: Array, bounds: Array, numbers: Array, firsts: Array)
 def cross_cells(
     truth: Array,
     flagged: Array,
-    weights: Array | None,
+    weights: Array,
     clusters: tuple[Array, Array],
     table: Array,
     out: Array,
@@ -61,7 +66,7 @@ def cross_cells(
     """The cross products of the clusters' four cells. `table` is zeros, with a column for each cluster."""
     numbers, firsts = clusters
     for i in range(len(numbers)):
-        table[np.uint64(2 * truth[i] + flagged[i]), numbers[i]] += 1.0 if weights is None else weights[i]
+        table[np.uint64(2 * truth[i] + flagged[i]), numbers[i]] += weights[i] if len(weights) else 1.0
     for run in range(len(out)):
         for a in range(4):
             for b in range(a + 1):
@@ -75,8 +80,8 @@ def cross_cells(
 def spread_rows(
     terms: Array,
     strata: Array,
-    weights: Array | None,
-    squares: Array | None,
+    weights: Array,
+    squares: Array,
     bounds: Array,
     centers: Array,
     out: Array,
@@ -86,7 +91,7 @@ def spread_rows(
         low = high = fourth = 0.0
         for i in range(np.uint64(bounds[run]), np.uint64(bounds[run + 1])):
             square = once = (terms[i] - centers[run]) ** 2
-            if weights is not None and squares is not None:  # an entry may stand for several equal rows
+            if len(weights):  # an entry may stand for several equal rows
                 square, once = (
                     square * squares[i],
                     square * (squares[i] / weights[i] if weights[i] else 0.0) ** 2,
@@ -101,7 +106,7 @@ def spread_rows(
 def spread_clusters(
     terms: Array,
     strata: Array,
-    weights: Array | None,
+    weights: Array,
     clusters: tuple[Array, Array],
     table: Array,
     centers: Array,
@@ -115,7 +120,7 @@ def spread_clusters(
     """
     numbers, firsts = clusters
     for i in range(len(numbers)):
-        weight, column = 1.0 if weights is None else weights[i], np.uint64(2 * strata[i])
+        weight, column = weights[i] if len(weights) else 1.0, np.uint64(2 * strata[i])
         table[numbers[i], column] += weight
         table[numbers[i], column + np.uint64(1)] += weight * terms[i]
     for run in range(len(out)):
