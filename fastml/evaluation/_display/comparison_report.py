@@ -1,5 +1,6 @@
 """The words and layout of a comparison's report. It runs only the tests that it shows."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -17,18 +18,20 @@ _LONGEST_TABLE = 10
 _FEW_MODELS = 4  # beyond them, only the AUC is tested, and only against the baseline
 
 
-def sections(comparison: Comparison, longest: int = _LONGEST_TABLE) -> list[Section]:
-    """No list of models or slices has more than `longest` rows."""
+def sections(
+    comparison: Comparison, longest: int = _LONGEST_TABLE, metrics: Sequence[str] = ()
+) -> list[Section]:
+    """No list of models or slices has more than `longest` rows. `metrics` replace the usual ones."""
     models, few = shown_models(comparison, longest), len(comparison.ranking) <= _FEW_MODELS
     notes = wording.reading_notes(comparison[comparison.baseline])
     if miscalibrated := [brief(model) for model in models if wording.is_miscalibrated(comparison[model])]:
         notes.append(f"The scores of {', '.join(miscalibrated)} are plainly not calibrated.")
     parts = [Section(heading(comparison), notes=notes), _models(comparison, models)]
-    if comparison._compared():
-        metrics = shown_metrics(comparison) if few else ["roc_auc"]
-        parts.append(differences(comparison, models, metrics))
+    if comparison._paired:
+        metrics = (metrics or shown_metrics(comparison)) if few else ["roc_auc"]
+        parts.append(_differences(comparison, models, metrics))
         if comparison._keys:
-            parts.append(_regressions(comparison, worse_slices(comparison), longest))
+            parts.append(_regressions(comparison, longest))
     return [*parts, _pairs(comparison)] if few else parts
 
 
@@ -52,12 +55,7 @@ def shown_metrics(comparison: Comparison) -> list[str]:
     return [*AREAS, "log_loss", "accuracy" if cost_fp == cost_fn else "expected_cost"]
 
 
-def worse_slices(comparison: Comparison) -> list[dict[str, Any]]:
-    margins = {} if len(comparison.ranking) <= _FEW_MODELS else {"roc_auc": 0.0}
-    return [found for found in comparison.regressions(**margins) if found["slice"] is not None]
-
-
-def differences(comparison: Comparison, models: list[Any], metrics: list[str]) -> Section:
+def _differences(comparison: Comparison, models: list[Any], metrics: Sequence[str]) -> Section:
     rows = [["model", "metric", "difference", level(comparison.confidence), "p-value", ""]]
     compared = set(comparison._compared())
     for model, name in ((model, name) for model in models for name in metrics if (model, name) in compared):
@@ -92,8 +90,9 @@ def _models(comparison: Comparison, models: list[Any]) -> Section:
     return Section("Models, best AUC first", rows, "<><" + ">" * (len(header) - 4) + "<", True, notes)
 
 
-def _regressions(comparison: Comparison, regressions: list[dict[str, Any]], longest: int) -> Section:
-    by = "" if len(comparison.ranking) <= _FEW_MODELS else " in ROC AUC"
+def _regressions(comparison: Comparison, longest: int) -> Section:
+    by, margins = ("", {}) if len(comparison.ranking) <= _FEW_MODELS else (" in ROC AUC", {"roc_auc": 0.0})
+    regressions = [found for found in comparison.regressions(**margins) if found["slice"] is not None]
     if not regressions:
         return Section(f"No slice is shown to be worse{by} than under the baseline.")
     keys = key_texts(comparison._keys)

@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from fastml._runtime.report import as_text
-from fastml.evaluation._display.plots import Figure, panels  # type: ignore[attr-defined]
+from fastml._runtime.report import brief
+from fastml.evaluation._display import panels
+from fastml.evaluation._display.canvas import Figure
 
 _LONGEST_NAME = 40
 _BAR_SPACING = 0.5  # in lines of text
@@ -35,9 +36,7 @@ def plot_ranks(
         # The outermost ranks get the highest lines, so that no two lines cross.
         on_left = i < n_left
         edge, line = (1 - margin, i) if on_left else (n_models + margin, n_models - 1 - i)
-        depth, text = first_line + line, as_text(name)
-        if len(text) > _LONGEST_NAME:
-            text = f"{text[: _LONGEST_NAME // 2]}…{text[-_LONGEST_NAME // 2 :]}"
+        depth, text = first_line + line, brief(name, _LONGEST_NAME)
         axes.plot([rank, rank, edge], [0, depth, depth], color=panels.GREY, linewidth=1)
         label, side = (f"{text}  {rank:.2f} ", "right") if on_left else (f" {rank:.2f}  {text}", "left")
         axes.text(edge, depth, label, ha=side, va="center", **panels.VERBATIM)

@@ -1,140 +1,237 @@
-"""The figures of an evaluation and of a comparison."""
+"""Which panels show an evaluation or a comparison, and their layout in one figure."""
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-try:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-    from matplotlib.lines import Line2D
-except ImportError as error:
-    raise ImportError("Plots need matplotlib. Install it, or fastml's extra: fastml[plot].") from error
-
-from fastml._runtime.report import as_text, cutoff
-from fastml.evaluation._display import comparison_report, panels
-from fastml.evaluation._display.panels import COLORS, VERBATIM, Curve, Estimate
-from fastml.evaluation._display.report import heading
-from fastml.evaluation._display.thinning import ThinnedCurve, outline
-from fastml.evaluation._display.wording import caption, class_name
+from fastml._runtime.report import brief, cutoff
+from fastml.evaluation._comparison import Comparison
+from fastml.evaluation._display import comparison_report, panels, report, weak_spots, wording
+from fastml.evaluation._display.canvas import Axes, Figure, Line2D
+from fastml.evaluation._display.curves import Curve, curve_of
+from fastml.evaluation._display.panels import COLORS, GREY, VERBATIM, Estimate
+from fastml.evaluation._display.wording import caption, class_name, level
 from fastml.evaluation._result import Evaluation
-from fastml.evaluation._statistics.binary import BinaryStatistics
+from fastml.evaluation._statistics.binary import AREAS, BinaryStatistics
+from fastml.evaluation._statistics.matrix import MatrixStatistics
+from fastml.evaluation._statistics.multiclass import MulticlassStatistics
+from fastml.evaluation._statistics.names import direction
 
-if TYPE_CHECKING:
-    from fastml.evaluation._comparison import Comparison
+Panel = Callable[[Axes], None]
 
 _RATES = ("accuracy", "precision", "recall", "specificity", "f1")
+_ALARM = COLORS[3]
+_LONGEST_LIST = 12
+_LARGEST_MATRIX = 20
 _LONGEST_NAME = 22
+_PANELS_ACROSS = 3
+_ROW_INCHES = 3.4
+
+
+class Sheet(NamedTuple):
+    """All that is drawn of a result. A figure has it in a grid, and a page lets it flow."""
+
+    title: str
+    curves: list[Curve]
+    overall: list[Panel]
+    by_slice: list[Panel]
+
+    def legend(self) -> list[tuple[str, dict[str, Any]]]:
+        """The text and the style of each entry."""
+        if not (curves := self.curves):
+            return []
+        alone = len(curves) == 1
+        color = curves[0].color if alone else GREY
+        entries = (
+            [] if alone else [(curve.name, {"color": curve.color, "linewidth": 2.5}) for curve in curves]
+        )
+        if chosen := {curve.chosen.scores.item() for curve in curves if curve.chosen}:
+            text = f"threshold {cutoff(chosen.pop())}" if len(chosen) == 1 else "threshold"
+            entries.append((text, {"color": color, **panels.CHOSEN}))
+        text = f"least cost, at {cutoff(curves[0].cheapest.scores.item())}" if alone else "least cost"
+        return [*entries, (text, {"color": color, **panels.CHEAPEST})]
+
+
+def plot_evaluation(evaluation: Evaluation, figure: Figure | None) -> Figure:
+    return _draw(evaluation_sheet(evaluation), figure)
+
+
+def plot_comparison(comparison: Comparison, figure: Figure | None) -> Figure:
+    return _draw(comparison_sheet(comparison), figure)
 
 
 @np.errstate(all="ignore")  # what is undefined is NaN, and isn't drawn
-def plot_evaluation(evaluation: Evaluation, figure: Figure | None) -> Figure:
-    title, classes = heading(evaluation), evaluation.per_class
-    if classes is None:
-        curves, about = _curves({"": evaluation}), "Figures"
-        names = ["roc_auc", *(() if evaluation.threshold is None else _RATES)]
-        estimates = [_estimate(caption(name), COLORS[0], evaluation, name) for name in names]
-    else:
-        title += ", each against the rest"
-        if len(classes) > len(COLORS):
-            title += f"; the {len(COLORS)} with the lowest AUC"
-            classes = dict(sorted(classes.items(), key=lambda item: np.nan_to_num(item[1].roc_auc, nan=2)))
-        # The highest score decides among classes, so no threshold is in force.
-        curves = [curve._replace(chosen=None) for curve in _curves(classes)]
-        about, estimates = "ROC AUC", _aucs(classes, 0.95)
-
-    figure, (left, right) = _draw_curves(figure, title, curves)
-    matrix, threshold = evaluation.confusion_matrix, evaluation.threshold
-    if matrix is None:
-        panels.draw_note(left, "Confusion matrix", "Choose a threshold to see it.")
-    else:
-        where = "" if threshold is None else f" at {cutoff(threshold)}"
-        names = [_text(class_name(evaluation, j)) for j in range(len(matrix))]
-        panels.draw_confusion(left, f"Confusion matrix{where}", matrix, names)
-    panels.draw_intervals(right, f"{about}, with 95% intervals", estimates)
-    return figure
-
-
-@np.errstate(all="ignore")
-def plot_comparison(comparison: "Comparison", figure: Figure | None) -> Figure:
-    models, title = comparison.evaluations, comparison_report.heading(comparison)
-    if len(models) > len(COLORS):
-        title += f"; the best {len(COLORS)}"
-    figure, (left, right) = _draw_curves(figure, title, _curves(models))
-    level = f"{100 * comparison.confidence:g}% intervals"
-    panels.draw_intervals(left, f"ROC AUC, with {level}", _aucs(models, comparison.confidence))
-    # The first pairs are those of the best model.
-    columns = (comparison.pairs[name][: len(models) - 1] for name in ("b", "difference", "low", "high"))
-    leads = [Estimate(_text(name), color, *lead) for color, name, *lead in zip(COLORS[1:], *columns)]
-    panels.draw_intervals(right, f"Lead of {_text(comparison.ranking[0])} in AUC", leads, zero=True)
-    return figure
-
-
-def _draw_curves(figure: Figure | None, title: str, curves: Sequence[Curve]) -> tuple[Figure, Sequence[Axes]]:
-    """Draw the four panels of curves, and return the other two."""
+def _draw(sheet: Sheet, figure: Figure | None) -> Figure:
+    rows = [sheet.overall[i : i + _PANELS_ACROSS] for i in range(0, len(sheet.overall), _PANELS_ACROSS)]
+    rows += [sheet.by_slice] if sheet.by_slice else []
     if figure is None:
         from matplotlib import pyplot
 
-        figure = pyplot.figure(figsize=(12, 7.6))
+        figure = pyplot.figure(figsize=(12, 0.8 + _ROW_INCHES * len(rows)))
     figure.set_layout_engine("constrained", w_pad=0.1, h_pad=0.1)
-    figure.suptitle(title, size=13, **VERBATIM)
-    roc, precision_recall, calibration, cost, *others = figure.subplots(2, 3).flat
-    panels.draw_roc(roc, curves)
-    panels.draw_precision_recall(precision_recall, curves)
-    panels.draw_calibration(calibration, curves)
-    panels.draw_cost(cost, curves)
-    _draw_legend(figure, curves)
-    return figure, others
+    figure.suptitle(sheet.title, size=13, **VERBATIM)
+    # Each row is laid out by itself, so that long names in one don't narrow the curves in another.
+    for row, strip in zip(rows, figure.subfigures(len(rows), squeeze=False).flat):
+        for panel, axes in zip(row, strip.subplots(1, len(row), squeeze=False).flat):
+            panel(axes)
+    if entries := sheet.legend():
+        # The texts are set afterwards, since a legend may drop a label that starts with an underscore.
+        handles, blanks = [Line2D([], [], **style) for _, style in entries], [" "] * len(entries)
+        legend = figure.legend(handles, blanks, loc="outside lower center", ncols=6, frameon=False)
+        for label, (text, _) in zip(legend.get_texts(), entries):
+            label.set(text=text, **VERBATIM)
+    return figure
 
 
-def _draw_legend(figure: Figure, curves: Sequence[Curve]) -> None:
-    alone = len(curves) == 1
-    color = curves[0].color if alone else panels.GREY
-    entries: list[tuple[str, dict[str, Any]]]
-    entries = [] if alone else [(curve.name, {"color": curve.color, "linewidth": 2.5}) for curve in curves]
-    if chosen := {curve.chosen.scores.item() for curve in curves if curve.chosen}:
-        text = f"threshold {cutoff(chosen.pop())}" if len(chosen) == 1 else "threshold"
-        entries.append((text, {"color": color, **panels.CHOSEN}))
-    text = f"least cost, at {cutoff(curves[0].cheapest.scores.item())}" if alone else "least cost"
-    entries.append((text, {"color": color, **panels.CHEAPEST}))
-    # The texts are set afterwards, since a legend may drop a label that starts with an underscore.
-    handles = [Line2D([], [], **style) for _, style in entries]
-    legend = figure.legend(handles, [" "] * len(entries), loc="outside lower center", ncols=6, frameon=False)
-    for label, (text, _) in zip(legend.get_texts(), entries):
-        label.set(text=text, **VERBATIM)
+def evaluation_sheet(evaluation: Evaluation) -> Sheet:
+    whole, title = evaluation._whole, report.heading(evaluation)
+    if not isinstance(whole, MatrixStatistics):
+        curves, names = [curve_of("", COLORS[0], evaluation)], [*AREAS, *filter(whole.has, _RATES)]
+        estimates = [_estimate(caption(name), COLORS[0], evaluation, name) for name in names]
+        others = [_confusion(evaluation), _intervals("Metrics, with 95% intervals", estimates)]
+        return Sheet(title, curves, _curve_panels(curves) + others, _slices(evaluation))
 
-
-def _curves(evaluations: Mapping[Any, Evaluation]) -> list[Curve]:
-    return [_curve(_text(name), color, own) for color, (name, own) in zip(COLORS, evaluations.items())]
-
-
-def _curve(name: str, color: str, evaluation: Evaluation) -> Curve:
-    whole = evaluation._whole
-    assert isinstance(whole, BinaryStatistics)
-    ranking, threshold = whole.sorted_rows, evaluation.threshold
-
-    def point(score: float) -> ThinnedCurve:
-        return ThinnedCurve(*np.array([[score, *whole.at(score).cells.weight[0, 1::2]]], np.float64).T)
-
-    best, costs = evaluation.best_threshold, whole.settings.costs
-    points = outline(ranking, [best] if threshold is None else [best, threshold])
-    chosen = None if threshold is None else point(threshold)
-    return Curve(name, color, points, chosen, point(best), costs, evaluation.log_loss is not None)
-
-
-def _aucs(evaluations: Mapping[Any, Evaluation], confidence: float) -> list[Estimate]:
-    return [
-        _estimate(_text(name), color, own, "roc_auc", confidence)
-        for color, (name, own) in zip(COLORS, evaluations.items())
+    multiclass = isinstance(whole, MulticlassStatistics)
+    title += ", each against the rest" if multiclass else ""
+    shown = np.arange(whole.n_classes)
+    if whole.n_classes > len(COLORS):
+        title += f"; the {len(COLORS)} with the lowest AUC"
+        shown = weak_spots.weak_classes(whole, len(COLORS))
+    classes = [
+        (_text(class_name(evaluation, j)), color, evaluation._class(j)) for j, color in zip(shown, COLORS)
     ]
+    curves = [curve_of(*each, thresholded=not multiclass) for each in classes]
+    errors = _confusion(evaluation) if multiclass else _area(classes, "average_precision")
+    overall = [*_curve_panels(curves), errors, _area(classes, "roc_auc")]
+    return Sheet(title, curves, overall, _slices(evaluation))
+
+
+def comparison_sheet(comparison: Comparison) -> Sheet:
+    title, names = (
+        comparison_report.heading(comparison),
+        comparison_report.shown_models(comparison, len(COLORS)),
+    )
+    title += f"; {len(names)} are drawn" if len(names) < len(comparison.ranking) else ""
+    models = [(_text(name), color, comparison[name]) for name, color in zip(names, COLORS)]
+    if isinstance(comparison[comparison.baseline]._whole, BinaryStatistics):
+        curves, areas = [curve_of(*each) for each in models], AREAS[:1]
+    else:
+        curves, areas = [], AREAS[:]
+    overall = _curve_panels(curves) + [_area(models, name, comparison.confidence) for name in areas]
+    if not comparison._paired:
+        return Sheet(title, curves, [*overall, _leads(comparison)], [])
+
+    rivals = {name: color for name, color in zip(names, COLORS) if name != comparison.baseline}
+    # A total cost would dwarf the other metrics on their axis.
+    metrics = [name for name in comparison_report.shown_metrics(comparison) if name != "expected_cost"]
+    compared = [
+        (model, name) for model, name in comparison._compared() if model in rivals and name in metrics
+    ]
+    by_slice = [
+        _slice_differences(comparison, {model: rivals[model] for model in having}, metric)
+        for metric in ("roc_auc", "log_loss")
+        if comparison._keys and (having := [model for model, name in compared if name == metric])
+    ]
+    return Sheet(title, curves, [*overall, _differences(comparison, rivals, compared)], by_slice)
+
+
+def _curve_panels(curves: Sequence[Curve]) -> list[Panel]:
+    draws = panels.draw_roc, panels.draw_precision_recall, panels.draw_calibration, panels.draw_cost
+    return [partial(draw, curves=curves) for draw in draws] if curves else []
+
+
+def _intervals(title: str, estimates: Sequence[Estimate], **options: Any) -> Panel:
+    return partial(panels.draw_intervals, title=title, estimates=estimates, **options)
 
 
 def _estimate(text: str, color: str, evaluation: Evaluation, name: str, confidence: float = 0.95) -> Estimate:
-    return Estimate(text, color, getattr(evaluation, name), *evaluation.interval(name, confidence))
+    return Estimate(text, color, evaluation._value(name), *evaluation.interval(name, confidence))
+
+
+def _area(named: Sequence[tuple[str, str, Evaluation]], name: str, confidence: float = 0.95) -> Panel:
+    estimates = [_estimate(*each, name, confidence) for each in named]
+    return _intervals(f"{_title(name)}, {level(confidence)}s", estimates)
+
+
+def _confusion(evaluation: Evaluation) -> Panel:
+    whole, threshold = evaluation._whole, evaluation.threshold
+    if isinstance(whole, MulticlassStatistics) and whole.n_classes > _LARGEST_MATRIX:
+        pairs = weak_spots.confused_pairs(whole, _LONGEST_LIST)
+        if not len(pairs.weight):
+            return partial(panels.draw_note, title="Most confused", note="Every row is predicted rightly.")
+        ends = (
+            [brief(class_name(evaluation, j), 14) for j in pair] for pair in zip(pairs.truth, pairs.predicted)
+        )
+        return partial(panels.draw_errors, names=list(map(" → ".join, ends)), weights=pairs.weight)
+    if (matrix := evaluation.confusion_matrix) is None:
+        return partial(panels.draw_note, title="Confusion matrix", note="Choose a threshold to see it.")
+    where = "" if threshold is None else f" at {cutoff(threshold)}"
+    names = [_text(class_name(evaluation, j)) for j in range(len(matrix))]
+    return partial(panels.draw_confusion, title=f"Confusion matrix{where}", matrix=matrix, names=names)
+
+
+def _slices(evaluation: Evaluation) -> list[Panel]:
+    """The weakest slices, against a line for all the rows."""
+    if (sliced := evaluation._sliced) is None:
+        return []
+    weak, drawn = weak_spots.weak_slices(evaluation, _LONGEST_LIST), []
+    for name, worse in weak.worse.items():
+        columns = sliced.value(name), *sliced.interval(name, 0.95)
+        estimates = [
+            Estimate(_slice_name(evaluation, i), _ALARM if worse[i] else COLORS[0], *(c[i] for c in columns))
+            for i in weak.order
+        ]
+        which = "by slice" if len(worse) <= _LONGEST_LIST else "of the weakest slices"
+        title = f"{_title(name)} {which}{'; red is surely worse' if worse.any() else ''}"
+        drawn.append(_intervals(title, estimates, guide=evaluation._value(name)))
+    return drawn
+
+
+def _differences(comparison: Comparison, colors: dict[Any, str], compared: list[tuple[Any, str]]) -> Panel:
+    """Of each metric, if there is room, or else of the AUC."""
+    only_auc = len(compared) > _LONGEST_LIST
+    estimates = []
+    for model, name in compared:
+        if name == "roc_auc" or not only_auc:
+            parts = [_text(model)] * (len(colors) > 1) + [caption(name)] * (not only_auc)
+            difference = comparison._columns(model, comparison.baseline, name, False)[:3, 0]
+            estimates.append(Estimate(", ".join(parts), colors[model], *difference))
+    who = "ROC AUC" if only_auc else "Each" if len(colors) > 1 else _text(next(iter(colors)))
+    return _intervals(f"{who} minus {_text(comparison.baseline)}", estimates, guide=0, form="+.4f")
+
+
+@np.errstate(all="ignore")
+def _slice_differences(comparison: Comparison, colors: dict[Any, str], name: str) -> Panel:
+    """The models and slices that are most surely worse than the baseline."""
+    models, baseline = list(colors), comparison.baseline
+    statistics = np.array([comparison._difference(each, baseline, name, True).statistic() for each in models])
+    columns = [comparison._columns(model, baseline, name, True) for model in models]
+    worst, estimates = weak_spots.lowest(direction(name) * statistics.ravel(), _LONGEST_LIST), []
+    for m, i in zip(*np.unravel_index(worst, statistics.shape)):
+        text = _slice_name(comparison[baseline], i) + (f" ({_text(models[m])})" if len(models) > 1 else "")
+        estimates.append(Estimate(text, colors[models[m]], *columns[m][:3, i]))
+    title = f"{_title(name)} minus {_text(baseline)}, worst slices first"
+    return _intervals(title, estimates, guide=0, form="+.4f")
+
+
+def _leads(comparison: Comparison) -> Panel:
+    """For a comparison that was stored without its rows. The first pairs are those of the best model."""
+    best, *others = comparison.ranking
+    columns = (comparison.pairs[name][: len(others)] for name in ("b", "difference", "low", "high"))
+    leads = [Estimate(_text(name), color, *lead) for color, name, *lead in zip(COLORS[1:], *columns)]
+    return _intervals(f"Lead of {_text(best)} in AUC", leads, guide=0)
+
+
+def _slice_name(evaluation: Evaluation, i: int) -> str:
+    return _text(", ".join(wording.key_texts(key[i] for key in evaluation._keys.values())))
+
+
+def _title(name: str) -> str:
+    text = caption(name)
+    return text[0].upper() + text[1:]
 
 
 def _text(label: Any) -> str:
-    """A user's label on one short line. Its middle goes first, since names often differ at the end."""
-    text, half = as_text(label), _LONGEST_NAME // 2
-    return text if len(text) <= _LONGEST_NAME else f"{text[:half]}…{text[1 - half :]}"
+    return brief(label, _LONGEST_NAME)

@@ -49,18 +49,16 @@ def outline(ranking: SortedRows, thresholds: list[float], totals: Totals | None 
     return ThinnedCurve(*np.hstack([nobody, *ranking.walk(pick)]))
 
 
-def calibration_points(points: ThinnedCurve, n_bins: int) -> tuple[Array, Array]:
-    """The mean probability and the observed rate in bins that share out both rows and expected positives.
+def balanced_edges(points: ThinnedCurve, probabilities: Array, n_bins: int) -> Array:
+    """The scores between bins that share out both the rows and the expected positives.
 
     Bins of equal width or of equal depth would put nearly all of a rare class into one.
     """
     weights = np.diff(points.fps + points.tps)
-    expected = weights * points.scores[1:]
+    expected = weights * probabilities[1:]
     size = weights / weights.sum() + expected / (expected.sum() or 1)
     bins = ((size.cumsum() - size / 2) * n_bins / size.sum()).astype(np.intp).clip(0, n_bins - 1)
-    weight, predicted, observed = (np.bincount(bins, own) for own in (weights, expected, np.diff(points.tps)))
-    used = weight > 0
-    return predicted[used] / weight[used], observed[used] / weight[used]
+    return points.scores[2:][np.diff(bins) > 0][::-1]
 
 
 def _crossings(ascending: Array, grid: Array) -> Array:
