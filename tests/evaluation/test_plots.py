@@ -1,4 +1,5 @@
 import io
+import pickle
 import sys
 
 import numpy as np
@@ -7,10 +8,11 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import expit, softmax
+from scipy.special import expit, logit, softmax
 
 from fastml import Evaluator, compare, evaluate
-from fastml.evaluation._display import thinning as outline
+from fastml._primitives.ranking.sorted_rows import SortedRows
+from fastml.evaluation._display import thinning
 
 AWKWARD = ["_hidden", r"$\nonsense{$", "<b>$5 & $6"]
 
@@ -32,9 +34,9 @@ def texts(artist):
     return [text.get_text() for text in artist.findobj(Text) if text.get_text()]
 
 
-def curve_and_marks(axes):
-    curve, *marks = (line.get_xydata() for line in axes.lines if line.get_color() == "#1f6fb2")
-    return curve, np.concatenate(marks)
+def curve_and_markers(axes):
+    curve, *markers = (line.get_xydata() for line in axes.lines if line.get_color() == "#1f6fb2")
+    return curve, np.concatenate(markers)
 
 
 def test_worked_example():
@@ -43,11 +45,11 @@ def test_worked_example():
         y, [0.99, 0.98, 0.72, 0.70, 0.65, 0.51, 0.39, 0.24, 0.11, 0.01], threshold=0.7, cost_fn=5
     )
     roc, precision_recall, _, cost, confusion, _ = drawn(result).axes
-    curve, marks = curve_and_marks(roc)
+    curve, markers = curve_and_markers(roc)
     assert_allclose(curve.T, result.roc_curve(drop_intermediate=False)[:2])
-    assert_allclose(marks, [[0.2, 0.6], [0.6, 1]])
-    assert_allclose(curve_and_marks(precision_recall)[1], [[0.6, 0.75], [1, 0.625]])
-    assert_allclose(curve_and_marks(cost)[1], [[0.7, 11], [0.24, 3]])
+    assert_allclose(markers, [[0.2, 0.6], [0.6, 1]])
+    assert_allclose(curve_and_markers(precision_recall)[1], [[0.6, 0.75], [1, 0.625]])
+    assert_allclose(curve_and_markers(cost)[1], [[0.7, 11], [0.24, 3]])
     assert [text.get_text() for text in confusion.texts] == ["4\n80.0%", "1\n20.0%", "2\n40.0%", "3\n60.0%"]
 
 
@@ -57,8 +59,8 @@ def test_thinning_moves_no_curve_by_a_pixel(prevalence, weighted):
     y, scores = scored(300_000, prevalence)
     weights = np.random.default_rng(1).exponential(size=len(y)) if weighted else None
     result = evaluate(y, scores, sample_weight=weights, cost_fn=1 / prevalence - 1)
-    ranking = result._measured.ranking
-    points = outline.outline(ranking, [result.best_threshold])
+    ranking = result._whole.sorted_rows
+    points = thinning.outline(ranking, [result.best_threshold])
     assert len(points.scores) < len(y) / 5
 
     fpr, tpr, thresholds = result.roc_curve(drop_intermediate=False)
@@ -66,7 +68,7 @@ def test_thinning_moves_no_curve_by_a_pixel(prevalence, weighted):
     last_kept = (-points.scores).searchsorted(-thresholds, "right") - 1
     kept_fps, kept_tps = points.fps[last_kept], points.tps[last_kept]
     # Errors are relative to each count, so they stay invisible in precision and cost too.
-    close = {"rtol": 1.01 * outline.RESOLUTION, "atol": 1e-6}
+    close = {"rtol": 1.01 * thinning.RESOLUTION, "atol": 1e-6}
     assert_allclose([kept_fps, kept_tps], [fps, tps], **close)
     assert_allclose(ranking.positives - kept_tps, ranking.positives - tps, **close)
     cost = points.fps + (1 / prevalence - 1) * (ranking.positives - points.tps)
@@ -76,16 +78,65 @@ def test_thinning_moves_no_curve_by_a_pixel(prevalence, weighted):
 def test_outline_of_few_rows_is_the_whole_curve(either_path):
     y, scores = scored(200)
     result = evaluate(y, (10 * scores - 4).round(1))
-    points = outline.outline(result._measured.ranking, [])
+    points = thinning.outline(result._whole.sorted_rows, [])
     assert_array_equal(points.scores, result.roc_curve(drop_intermediate=False)[2])
 
 
-def test_calibrated_scores_of_a_rare_class_lie_on_the_diagonal():
-    ranking = evaluate(*scored(300_000, 0.01))._measured.ranking
-    predicted, observed = outline.calibration_points(outline.outline(ranking, []), 10)
+def test_ranges_of_a_whole_are_thinned_on_its_grid():
+    y, scores = scored(60_000)
+    whole, lower = evaluate(y, scores)._whole.sorted_rows, scores < 0.3
+    above = np.count_nonzero(~y[~lower]), np.count_nonzero(y[~lower])
+    part = SortedRows(evaluate(y[lower], scores[lower])._whole.rows, above)
+    points, expected = (
+        thinning.outline(part, [], (whole.negatives, whole.positives)),
+        thinning.outline(whole, []),
+    )
+    assert set(expected.fps[expected.scores < 0.3]) <= set(points.fps)
+    assert len(points.fps) < lower.sum() / 2
+
+
+@pytest.mark.parametrize("score_type", ["probability", "logit"])
+def test_calibrated_scores_of_a_rare_class_lie_on_the_diagonal(score_type):
+    y, scores = scored(300_000, 0.01)
+    result = evaluate(y, logit(scores) if score_type == "logit" else scores, score_type=score_type)
+    axes = drawn(result).axes[2]
+    predicted, observed = axes.lines[-1].get_data()
     assert len(predicted) == 10
-    assert predicted[0] > 0.3
-    assert_allclose(observed[:5], predicted[:5], rtol=0.1)
+    assert predicted[-1] > 0.3
+    assert_allclose(observed[5:], predicted[5:], rtol=0.1)
+    band = axes.collections[0].get_paths()[0]
+    assert band.contains_points(np.column_stack([predicted, observed])[1:-1]).all()
+
+
+@pytest.mark.parametrize(("prevalence", "scale"), [(0.01, "log"), (0.3, "linear")])
+def test_rare_positives_get_a_logarithmic_axis(prevalence, scale):
+    assert drawn(evaluate(*scored(2000, prevalence))).axes[0].get_xscale() == scale
+
+
+def test_slices_are_drawn_with_their_intervals():
+    y, scores = scored(3000)
+    by = np.arange(3000) % 30
+    result = evaluate(y, np.where(by == 7, 1 - scores, scores), by=by)
+    for axes, name in zip(drawn(result).axes[6:], ["roc_auc", "log_loss"], strict=True):
+        assert axes.get_yticklabels()[0].get_text() == "7"
+        assert_allclose(
+            axes.lines[1].get_xdata(), [result.slices[f"{name}_{end}"][7] for end in ("low", "high")]
+        )
+
+
+def test_a_comparison_draws_signed_differences():
+    y, scores = scored(3000)
+    by = np.arange(3000) % 30
+    result = compare(y, {"old": scores, "new": np.where(by == 7, 1 - scores, scores)}, by=by)
+    overall, by_slice = drawn(result).axes[5:7]
+    assert_allclose(overall.lines[1].get_xdata(), [result.differences[end][0] for end in ("low", "high")])
+    assert by_slice.get_yticklabels()[0].get_text() == "7"
+    assert by_slice.lines[0].get_xdata()[0] < -0.5
+
+
+def test_a_plot_can_be_pickled():
+    figure = evaluate(*scored(500, 0.02), by=np.arange(500) % 2).plot(Figure())
+    assert texts(pickle.loads(pickle.dumps(figure))) == texts(figure)
 
 
 def test_labels_stay_text():
@@ -109,7 +160,9 @@ def test_many_classes_show_the_worst():
     rng = np.random.default_rng(0)
     y = np.arange(250) % 25
     scores = rng.normal(size=(250, 25)) - 9 * np.eye(25)[y] * (y >= 16)[:, None]
-    assert set(texts(drawn(evaluate(y, scores)).legends[0])) == {*map(str, range(16, 25)), "least cost"}
+    figure = drawn(evaluate(y, scores, score_type="logit"))
+    assert set(texts(figure.legends[0])) == {*map(str, range(16, 25)), "least cost"}
+    assert "Most confused pairs" in texts(figure)
 
 
 @pytest.mark.filterwarnings("error", "ignore:Only one class")
@@ -119,10 +172,16 @@ def test_many_classes_show_the_worst():
         lambda: evaluate([0, 0], [0.0, 0.0]),
         lambda: evaluate([0, 1, 0], [3, 3, 3], threshold=-np.inf),
         lambda: Evaluator(max_bins=16).update(*scored(500)).result(),
+        lambda: evaluate(np.arange(30), np.eye(30)),
+        lambda: evaluate([0, 1, 0], np.eye(3), labels=[0, 1, 2]),
+        lambda: evaluate([[0, 1, 0], [1, 1, 0]], [[0.2, 0.5, 0.1], [0.7, 0.6, 0.3]]),
+        lambda: compare([0, 1, 0], {"a": [0.1, 0.2, 0.3], "b": [5, 6, 4]}),
     ],
 )
 def test_degenerate_results_are_drawn(make):
-    assert len(make().plot(Figure()).axes) == 6
+    result = make()
+    assert len(result.plot(Figure()).axes) == 6
+    assert result.to_html().count("<svg") == 6
 
 
 def test_pyplot_knows_the_default_figure():
@@ -131,8 +190,10 @@ def test_pyplot_knows_the_default_figure():
     pyplot.close(figure)
 
 
-def test_the_error_without_matplotlib_names_the_extra(monkeypatch):
-    monkeypatch.delitem(sys.modules, "fastml.evaluation._display.plots", raising=False)
-    monkeypatch.setitem(sys.modules, "matplotlib.axes", None)
+@pytest.mark.parametrize("method", ["plot", "to_html"])
+def test_the_error_without_matplotlib_names_the_extra(monkeypatch, method):
+    for module in ("canvas", "panels", "plots", "page"):
+        monkeypatch.delitem(sys.modules, f"fastml.evaluation._display.{module}", raising=False)
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
     with pytest.raises(ImportError, match=r"fastml\[plot\]"):
-        evaluate([0, 1], [0, 1]).plot()
+        getattr(evaluate([0, 1], [0, 1]), method)()

@@ -32,17 +32,18 @@ body { font: 15px/1.45 system-ui, sans-serif; color: #22262b; background: #fff; 
 h1 { font-size: 1.45rem; line-height: 1.25; margin: 0 0 .5rem }
 h2 { font-size: 1rem; margin: 0 0 .4rem }
 p { margin: .3rem 0; color: #555c66 }
-.tables, .plots { border-top: 1px solid #d9dde3; margin-top: 1.5rem; padding-top: 1.25rem }
-.tables { display: flex; flex-wrap: wrap; gap: 1.5rem 3rem }
-section { max-width: 100%; overflow-x: auto }
+.tables, .plots { border-top: 1px solid #d9dde3; margin-top: 1rem; padding-top: 1.25rem }
+.tables { columns: 2 33rem; column-gap: 3rem }
+section { overflow-x: auto; break-inside: avoid; padding-bottom: 1.25rem }
+section:has(th:nth-child(7)) { column-span: all }
 table { border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums; white-space: nowrap }
 th, td { padding: .2rem 1rem .2rem 0; border-bottom: 1px solid #edf0f3 }
+td:last-child[style$="left"] { white-space: normal; overflow-wrap: normal }
 th { color: #555c66; font-weight: 500; border-color: #d9dde3 }
 .plots p span { margin-right: 1.25rem; display: inline-block }
 .panels { display: grid; gap: 1rem; grid-template-columns: repeat(auto-fill, minmax(min(20rem, 100%), 1fr));
   margin-top: .75rem }
-svg { width: 100%; height: auto }
-@media print { section, svg { break-inside: avoid } }
+svg { width: 100%; height: auto; break-inside: avoid }
 """
 
 
@@ -92,14 +93,15 @@ def _tables(sections: list[Section]) -> str:
 
 
 def _plots(sheet: Sheet) -> str:
-    legend = "".join(
-        f'<span><b style="color: {look["color"]}">{_LEGEND_SYMBOLS[look.get("marker")]}</b> {escape(text)}</span>'
-        for text, look in sheet.legend()
-    )
+    legend = ""
+    for text, look in sheet.legend():
+        symbol = _LEGEND_SYMBOLS[look.get("marker")]
+        legend += f'<span><b style="color: {look["color"]}">{symbol}</b> {escape(text)}</span>'
     with style.context(["default", _SVG_SETTINGS]), warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         panels = "\n".join(map(_svg, sheet.overall + sheet.by_slice))
-    return f'<div class="plots"><p>{legend}</p><div class="panels">{panels}</div></div>'
+    title = f"<h2>Plots{sheet.scope and ': '}{sheet.scope}</h2>"
+    return f'<div class="plots">{title}<p>{legend}</p><div class="panels">{panels}</div></div>'
 
 
 def _svg(panel: Panel) -> str:

@@ -121,10 +121,10 @@ def draw_confusion(axes: Axes, title: str, matrix: Array, names: Sequence[str]) 
 
 
 def draw_intervals(
-    axes: Axes, title: str, estimates: Sequence[Estimate], guide: float | None = None, form: str = ".3f"
+    axes: Axes, title: str, about: str, estimates: Sequence[Estimate], guide: float | None, form: str
 ) -> None:
     """A line for each estimate, with its value in the format `form`, and a `guide` to hold them against."""
-    _dress_list(axes, title, [estimate.name for estimate in estimates])
+    _dress_list(axes, title, about, [estimate.name for estimate in estimates])
     for row, (_, color, value, low, high) in enumerate(estimates):
         axes.plot(value, row, color=color, marker="|", markersize=9, markeredgewidth=2)
         axes.plot([low, high], [row, row], color=color, linewidth=5, alpha=0.35, solid_capstyle="butt")
@@ -134,7 +134,7 @@ def draw_intervals(
 
 
 def draw_errors(axes: Axes, names: Sequence[str], weights: Array) -> None:
-    _dress_list(axes, "Most confused: actual → predicted", names)
+    _dress_list(axes, "Most confused pairs", "Actual → predicted", names)
     axes.barh(range(len(names)), weights, 0.6, color=COLORS[0], alpha=0.6)
     for row, weight in enumerate(weights):
         _write_beside(axes, row, amount(weight))
@@ -149,7 +149,7 @@ def draw_note(axes: Axes, title: str, note: str) -> None:
 
 def _dress(axes: Axes, title: str, xlabel: str, ylabel: str) -> None:
     axes.set_title(title, loc="left", size=11, weight="bold", **VERBATIM)
-    axes.set_xlabel(xlabel, size=9)
+    axes.set_xlabel(xlabel, size=9, **VERBATIM)
     axes.set_ylabel(ylabel, size=9)
     axes.spines[["top", "right"]].set_visible(False)
     axes.spines[:].set_color(GREY)
@@ -159,10 +159,8 @@ def _dress(axes: Axes, title: str, xlabel: str, ylabel: str) -> None:
         axis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
 
 
-def _dress_list(axes: Axes, title: str, names: Sequence[str]) -> None:
-    _dress(axes, "", "", "")
-    # Long names leave the axes narrow, so the title spreads over them too.
-    axes.set_title(title, loc="right", size=11, weight="bold", **VERBATIM)
+def _dress_list(axes: Axes, title: str, xlabel: str, names: Sequence[str]) -> None:
+    _dress(axes, title, xlabel, "")
     axes.set_yticks(range(len(names)), names, **VERBATIM)
     padding = 0.5 + max(_FEWEST_LINES - len(names), 0) / 2
     axes.set_ylim(len(names) - 1 + padding, -padding)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,6 +35,7 @@ class Sheet(NamedTuple):
     """All that is drawn of a result. A figure has it in a grid, and a page lets it flow."""
 
     title: str
+    scope: str  # which classes or models have curves, unless that is plain
     curves: list[Curve]
     overall: list[Panel]
     by_slice: list[Panel]
@@ -71,7 +73,7 @@ def _draw(sheet: Sheet, figure: Figure | None) -> Figure:
 
         figure = pyplot.figure(figsize=(12, 0.8 + _ROW_INCHES * len(rows)))
     figure.set_layout_engine("constrained", w_pad=0.1, h_pad=0.1)
-    figure.suptitle(sheet.title, size=13, **VERBATIM)
+    figure.suptitle("; ".join(filter(None, (sheet.title, sheet.scope))), size=13, **VERBATIM)
     # Each row is laid out by itself, so that long names in one don't narrow the curves in another.
     for row, strip in zip(rows, figure.subfigures(len(rows), squeeze=False).flat):
         for panel, axes in zip(row, strip.subplots(1, len(row), squeeze=False).flat):
@@ -90,51 +92,50 @@ def evaluation_sheet(evaluation: Evaluation) -> Sheet:
     if not isinstance(whole, MatrixStatistics):
         curves, names = [curve_of("", COLORS[0], evaluation)], [*AREAS, *filter(whole.has, _RATES)]
         estimates = [_estimate(caption(name), COLORS[0], evaluation, name) for name in names]
-        others = [_confusion(evaluation), _intervals("Metrics, with 95% intervals", estimates)]
-        return Sheet(title, curves, _curve_panels(curves) + others, _slices(evaluation))
+        others = [_confusion(evaluation), _intervals("Metrics", "95% intervals", estimates)]
+        return Sheet(title, "", curves, _curve_panels(curves) + others, _slices(evaluation))
 
     multiclass = isinstance(whole, MulticlassStatistics)
-    title += ", each against the rest" if multiclass else ""
-    shown = np.arange(whole.n_classes)
+    scope, shown = "", np.arange(whole.n_classes)
     if whole.n_classes > len(COLORS):
-        title += f"; the {len(COLORS)} with the lowest AUC"
+        scope = f"curves of the {len(COLORS)} with the lowest AUC"
         shown = weak_spots.weak_classes(whole, len(COLORS))
+    if multiclass:
+        scope += f"{', ' if scope else ''}each against the rest"
     classes = [
         (_text(class_name(evaluation, j)), color, evaluation._class(j)) for j, color in zip(shown, COLORS)
     ]
     curves = [curve_of(*each, thresholded=not multiclass) for each in classes]
     errors = _confusion(evaluation) if multiclass else _area(classes, "average_precision")
     overall = [*_curve_panels(curves), errors, _area(classes, "roc_auc")]
-    return Sheet(title, curves, overall, _slices(evaluation))
+    return Sheet(title, scope, curves, overall, _slices(evaluation))
 
 
 def comparison_sheet(comparison: Comparison) -> Sheet:
-    title, names = (
-        comparison_report.heading(comparison),
-        comparison_report.shown_models(comparison, len(COLORS)),
-    )
-    title += f"; {len(names)} are drawn" if len(names) < len(comparison.ranking) else ""
+    title = comparison_report.heading(comparison)
+    names = comparison_report.shown_models(comparison, len(COLORS))
+    scope = "the best and the baseline" if len(names) < len(comparison.ranking) else ""
     models = [(_text(name), color, comparison[name]) for name, color in zip(names, COLORS)]
+    areas: Sequence[str]
     if isinstance(comparison[comparison.baseline]._whole, BinaryStatistics):
         curves, areas = [curve_of(*each) for each in models], AREAS[:1]
     else:
-        curves, areas = [], AREAS[:]
+        curves, areas = [], AREAS
     overall = _curve_panels(curves) + [_area(models, name, comparison.confidence) for name in areas]
     if not comparison._paired:
-        return Sheet(title, curves, [*overall, _leads(comparison)], [])
+        return Sheet(title, scope, curves, [*overall, _leads(comparison)], [])
 
     rivals = {name: color for name, color in zip(names, COLORS) if name != comparison.baseline}
     # A total cost would dwarf the other metrics on their axis.
     metrics = [name for name in comparison_report.shown_metrics(comparison) if name != "expected_cost"]
-    compared = [
-        (model, name) for model, name in comparison._compared() if model in rivals and name in metrics
-    ]
+    possible = set(comparison._compared())
+    compared = [pair for pair in product(rivals, metrics) if pair in possible]
     by_slice = [
         _slice_differences(comparison, {model: rivals[model] for model in having}, metric)
         for metric in ("roc_auc", "log_loss")
         if comparison._keys and (having := [model for model, name in compared if name == metric])
     ]
-    return Sheet(title, curves, [*overall, _differences(comparison, rivals, compared)], by_slice)
+    return Sheet(title, scope, curves, [*overall, _differences(comparison, rivals, compared)], by_slice)
 
 
 def _curve_panels(curves: Sequence[Curve]) -> list[Panel]:
@@ -142,8 +143,12 @@ def _curve_panels(curves: Sequence[Curve]) -> list[Panel]:
     return [partial(draw, curves=curves) for draw in draws] if curves else []
 
 
-def _intervals(title: str, estimates: Sequence[Estimate], **options: Any) -> Panel:
-    return partial(panels.draw_intervals, title=title, estimates=estimates, **options)
+def _intervals(
+    title: str, about: str, estimates: Sequence[Estimate], guide: float | None = None, form: str = ".3f"
+) -> Panel:
+    return partial(
+        panels.draw_intervals, title=title, about=about, estimates=estimates, guide=guide, form=form
+    )
 
 
 def _estimate(text: str, color: str, evaluation: Evaluation, name: str, confidence: float = 0.95) -> Estimate:
@@ -152,7 +157,7 @@ def _estimate(text: str, color: str, evaluation: Evaluation, name: str, confiden
 
 def _area(named: Sequence[tuple[str, str, Evaluation]], name: str, confidence: float = 0.95) -> Panel:
     estimates = [_estimate(*each, name, confidence) for each in named]
-    return _intervals(f"{_title(name)}, {level(confidence)}s", estimates)
+    return _intervals(_title(name), f"{level(confidence)}s", estimates)
 
 
 def _confusion(evaluation: Evaluation) -> Panel:
@@ -183,9 +188,8 @@ def _slices(evaluation: Evaluation) -> list[Panel]:
             Estimate(_slice_name(evaluation, i), _ALARM if worse[i] else COLORS[0], *(c[i] for c in columns))
             for i in weak.order
         ]
-        which = "by slice" if len(worse) <= _LONGEST_LIST else "of the weakest slices"
-        title = f"{_title(name)} {which}{'; red is surely worse' if worse.any() else ''}"
-        drawn.append(_intervals(title, estimates, guide=evaluation._value(name)))
+        about = "Dashes: all rows" + ("; red: surely worse" if worse.any() else "")
+        drawn.append(_intervals(f"{_title(name)} by slice", about, estimates, evaluation._value(name)))
     return drawn
 
 
@@ -198,8 +202,8 @@ def _differences(comparison: Comparison, colors: dict[Any, str], compared: list[
             parts = [_text(model)] * (len(colors) > 1) + [caption(name)] * (not only_auc)
             difference = comparison._columns(model, comparison.baseline, name, False)[:3, 0]
             estimates.append(Estimate(", ".join(parts), colors[model], *difference))
-    who = "ROC AUC" if only_auc else "Each" if len(colors) > 1 else _text(next(iter(colors)))
-    return _intervals(f"{who} minus {_text(comparison.baseline)}", estimates, guide=0, form="+.4f")
+    about = f"{_text(next(iter(colors))) if len(colors) == 1 else 'each'} minus {_text(comparison.baseline)}"
+    return _intervals("Differences in AUC" if only_auc else "Differences", about, estimates, 0, "+.4f")
 
 
 @np.errstate(all="ignore")
@@ -212,8 +216,8 @@ def _slice_differences(comparison: Comparison, colors: dict[Any, str], name: str
     for m, i in zip(*np.unravel_index(worst, statistics.shape)):
         text = _slice_name(comparison[baseline], i) + (f" ({_text(models[m])})" if len(models) > 1 else "")
         estimates.append(Estimate(text, colors[models[m]], *columns[m][:3, i]))
-    title = f"{_title(name)} minus {_text(baseline)}, worst slices first"
-    return _intervals(title, estimates, guide=0, form="+.4f")
+    about = f"Difference from {_text(baseline)}, worst first"
+    return _intervals(f"{_title(name)} by slice", about, estimates, 0, "+.4f")
 
 
 def _leads(comparison: Comparison) -> Panel:
@@ -221,7 +225,7 @@ def _leads(comparison: Comparison) -> Panel:
     best, *others = comparison.ranking
     columns = (comparison.pairs[name][: len(others)] for name in ("b", "difference", "low", "high"))
     leads = [Estimate(_text(name), color, *lead) for color, name, *lead in zip(COLORS[1:], *columns)]
-    return _intervals(f"Lead of {_text(best)} in AUC", leads, guide=0)
+    return _intervals("Differences in AUC", f"{_text(best)} minus each", leads, 0, "+.4f")
 
 
 def _slice_name(evaluation: Evaluation, i: int) -> str:
