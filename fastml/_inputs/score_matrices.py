@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastml._inputs.binary import Classes, listed, read_classes, read_scores, weights_for
-from fastml._inputs.columns import Column
+from fastml._inputs.columns import Column, column_names, library_of
 from fastml._inputs.matrices import read_dense
 from fastml._inputs.targets import aligned, frame_names, read_chosen, read_indicators
 from fastml._primitives.counting.factorize import count_codes, encode, recode
@@ -17,7 +17,7 @@ from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.types import Array, Data
 
 # Wide enough for a softmax computed in 16 bits, whatever dtype it was stored in afterwards.
-_SUM_TOLERANCE = 1e-2
+SUM_TOLERANCE = 1e-2
 _INTEGER = re.compile("-?[0-9]+")
 
 
@@ -58,7 +58,7 @@ class ScoreMatrix:
         """The first row whose scores don't add up to one, of those that have weight."""
 
         def find(rows: slice) -> int | None:
-            wrong = abs(np.einsum("ij->i", self.scores[rows], dtype=np.float64) - 1) > _SUM_TOLERANCE
+            wrong = abs(np.einsum("ij->i", self.scores[rows], dtype=np.float64) - 1) > SUM_TOLERANCE
             if self.weights is not None:
                 wrong &= self.weights[rows] != 0
             return rows.start + int(wrong.argmax()) if wrong.any() else None
@@ -95,10 +95,10 @@ def column_labels(
     for them, since scikit-learn would sort them.
     """
     expected = levels if labels is None else read_column_labels(labels)
-    names = _named_classes(y_score, expected)
-    if labels is None and names and set(expected) <= set(names) and len(set(names)) == len(names):
+    names, known = _named_classes(y_score, expected), set(expected)
+    if labels is None and names and known <= set(names) and len(set(names)) == len(names):
         return names
-    if any(name != label and name in expected for name, label in zip(names, expected)):
+    if any(name != label and name in known for name, label in zip(names, expected)):
         source = "the classes, sorted, are" if labels is None else "labels is"
         raise ValueError(
             f"The columns of the scores are named {listed(names)}, but {source} {listed(expected)}. Name "
@@ -115,6 +115,10 @@ def column_labels(
 def _named_classes(y_score: Data, classes: list[Any]) -> list[Any]:
     """A frame's column names, with the class in place of a name that spells one."""
     names = frame_names(y_score)
+    if not names and library_of(y_score) and len(getattr(y_score, "shape", ())) == 2:
+        # "0", "1", ... are more than positions if the classes are that very text: "10" sorts before "2".
+        text = [name for name in column_names(y_score) if isinstance(name, str)]
+        names = text if set(classes) <= set(text) else []
     spelt = {str(label): label for label in classes}
     if classes and type(classes[0]) in (int, float):  # Polars and Arrow have only text for names
         spelt |= {str(name): type(classes[0])(name) for name in names if _INTEGER.fullmatch(str(name))}

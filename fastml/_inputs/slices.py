@@ -27,10 +27,10 @@ def read_groups(groups: Data, n_rows: int) -> Array | None:
     """Each row's group, as a code."""
     if groups is None:
         return None
-    column = _of_length(read_column(groups, "groups"), n_rows)
+    column = of_length(read_column(groups, "groups"), n_rows)
     refuse_missing(column)
-    levels, codes = factorize_column(column)
-    if len(levels) < 2:
+    distinct, codes = factorize_column(column)
+    if len(distinct) < 2:
         raise ValueError("groups has a single value, and uncertainty can't be judged from one group.")
     return codes
 
@@ -39,25 +39,26 @@ def read_slicing(by: Data, n_rows: int) -> Slicing:
     """One key column or several. A missing key is a key of its own, and sorts last."""
     keys: dict[str, Array] = {}
     codes = np.empty(0, np.int8)
-    for name, data in _named_columns(by):
+    for name, data in named_columns(by):
         if name in keys:
             raise ValueError(f"by has two columns named {name!r}.")
-        levels, own = _factorize_with_gap(_of_length(read_column(data, f"by ({name})"), n_rows))
+        distinct, key_codes = _factorize_with_missing(of_length(read_column(data, f"by ({name})"), n_rows))
         if keys:
-            pairs, own = factorize(codes.astype(np.int64) * len(levels) + own)
-            keys = {earlier: values[pairs // len(levels)] for earlier, values in keys.items()}
-            levels = levels[pairs % len(levels)]
-        keys[name], codes = levels, own
+            pairs, key_codes = factorize(codes.astype(np.int64) * len(distinct) + key_codes)
+            keys = {earlier: values[pairs // len(distinct)] for earlier, values in keys.items()}
+            distinct = distinct[pairs % len(distinct)]
+        keys[name], codes = distinct, key_codes
     if not keys:
         raise ValueError("by has no columns.")
     return Slicing(keys, codes)
 
 
-def _named_columns(by: Data) -> list[tuple[str, Any]]:
+def named_columns(by: Data) -> list[tuple[str, Any]]:
+    """The columns of `by`, unread, each with its own name or a default."""
     if isinstance(by, Mapping):
         return [(str(name), data) for name, data in by.items()]
     if getattr(by, "nlevels", 1) > 1:  # a pandas MultiIndex
-        return _named_columns([by.get_level_values(j) for j in range(by.nlevels)])
+        return named_columns([by.get_level_values(j) for j in range(by.nlevels)])
     if len(getattr(by, "shape", ())) == 2:
         if library_of(by):
             return list(zip(map(str, column_names(by)), frame_columns(by)))
@@ -69,16 +70,18 @@ def _named_columns(by: Data) -> list[tuple[str, Any]]:
     return [(str(getattr(data, "name", None) or default), data) for data, default in zip(columns, defaults)]
 
 
-def _factorize_with_gap(column: Column) -> tuple[Array, Array]:
-    levels, codes = factorize_column(column)
-    levels = levels.astype(object) if levels.dtype.kind in "SU" else levels
+def _factorize_with_missing(column: Column) -> tuple[Array, Array]:
+    distinct, codes = factorize_column(column)
+    distinct = distinct.astype(object) if distinct.dtype.kind in "SU" else distinct
     if codes.min() >= 0:
-        return levels, codes
-    codes[codes < 0] = len(levels)
-    return np.append(levels, np.array(None, levels.dtype if levels.dtype.kind in "fmM" else object)), codes
+        return distinct, codes
+    codes[codes < 0] = len(distinct)
+    return np.append(
+        distinct, np.array(None, distinct.dtype if distinct.dtype.kind in "fmM" else object)
+    ), codes
 
 
-def _of_length(column: Column, n_rows: int) -> Column:
+def of_length(column: Column, n_rows: int) -> Column:
     if len(column) != n_rows:
         raise ValueError(f"{column.name} has {len(column)} rows, but y_true has {n_rows}.")
     return column

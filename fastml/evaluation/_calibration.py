@@ -5,11 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastml._inputs.parameters import integer, one_of
 from fastml._primitives.counting.factorize import code_dtype
 from fastml._primitives.ranking.sorted_rows import CumulativeCounts, SortedRows
 from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.types import Array
+from fastml.evaluation._settings import CONFIDENCE
 from fastml.evaluation._statistics.binary import BinaryStatistics
+
+_N_BINS = integer(1, 10_000)
+_STRATEGY = one_of("uniform", "quantile")
 
 
 class Calibration(NamedTuple):
@@ -17,6 +22,20 @@ class Calibration(NamedTuple):
     predicted: Array
     low: Array
     high: Array
+
+
+def checked_calibration(
+    statistics: BinaryStatistics, n_bins: int, strategy: str, confidence: float = 0.95
+) -> Calibration:
+    """The calibration for a user's arguments."""
+    _N_BINS.check(n_bins, "n_bins", "calibration_curve")
+    _STRATEGY.check(strategy, "strategy", "calibration_curve")
+    CONFIDENCE.check(confidence, "confidence", "calibration_band")
+    if statistics.settings.score_type == "rank":
+        raise ValueError(
+            "A calibration curve needs probabilities or logits, and these scores only rank the rows."
+        )
+    return calibration(statistics, calibration_edges(statistics, n_bins, strategy == "quantile"), confidence)
 
 
 def calibration_edges(statistics: BinaryStatistics, n_bins: int, equal_depth: bool) -> Array:

@@ -10,8 +10,8 @@ from fastml.evaluation._assembly import evaluations_of
 from fastml.evaluation._comparison import Comparison
 from fastml.evaluation._evaluate import evaluate_models, from_data, refuse_without_data
 from fastml.evaluation._reading.arguments import Reading
-from fastml.evaluation._result import CONFIDENCE, Evaluation
-from fastml.evaluation._settings import ScoreType, Settings
+from fastml.evaluation._result import Evaluation
+from fastml.evaluation._settings import CONFIDENCE, ScoreType, Settings
 from fastml.evaluation._streaming.accumulator import Accumulator
 
 
@@ -184,9 +184,10 @@ class Comparer(Accumulator):
         Comparer
             Itself.
         """
-        return self._update(
-            y_true, _read_models(scores), sample_weight=sample_weight, counts=counts, groups=groups, by=by
-        )
+        models, schema = _read_models(scores), self._schema
+        if schema is not None and models.keys() == set(schema.models):
+            models = {name: models[name] for name in schema.models}
+        return self._update(y_true, models, sample_weight=sample_weight, counts=counts, groups=groups, by=by)
 
     def merge(self, other: "Comparer") -> Self:
         """Add the rows of another comparer.
@@ -214,7 +215,7 @@ class Comparer(Accumulator):
 
     def _result(self, n_dropped: int) -> Comparison:
         with self._lock:
-            schema, batch = self._known_schema(), self._rows.whole()
+            schema, batch = self._known_schema(), self._all_rows()
         evaluations = evaluations_of(batch, schema, self._reading, self._settings(schema.models), n_dropped)
         return self._comparison(schema.models, evaluations)
 
@@ -224,11 +225,9 @@ class Comparer(Accumulator):
 
     def _named(self) -> list[tuple[str, Any]]:
         """Each option that names a model, with that model."""
+        options = {"threshold": self.threshold, "score_type": self.score_type}
         named = [
-            (option, model)
-            for option in ("threshold", "score_type")
-            if isinstance(each := getattr(self, option), dict)
-            for model in each
+            (option, model) for option, each in options.items() if isinstance(each, dict) for model in each
         ]
         return named if self.baseline is None else [*named, ("baseline", self.baseline)]
 

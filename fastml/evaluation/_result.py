@@ -1,22 +1,22 @@
 """What `evaluate` returns."""
 
-import math
 import os
 from collections.abc import Callable
 from functools import cached_property
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
-from fastml._inputs.parameters import integer, one_of, real
-from fastml._runtime.pool import run
+from fastml._inputs.parameters import integer, one_of
 from fastml._runtime.report import Report, Section, strict_json
 from fastml._runtime.stored import Stored
 from fastml._runtime.types import Array
-from fastml.evaluation._calibration import Calibration, calibration, calibration_edges
+from fastml.evaluation._calibration import checked_calibration
+from fastml.evaluation._notes import Notes
 from fastml.evaluation._reading.problem import no_threshold_error
-from fastml.evaluation._settings import THRESHOLD, Settings
+from fastml.evaluation._settings import CONFIDENCE, read_threshold
+from fastml.evaluation._slices import mean_auc, slice_table
 from fastml.evaluation._statistics import kinds
 from fastml.evaluation._statistics.base import Statistics
 from fastml.evaluation._statistics.binary import BOUNDS, CELL_NAMES, BinaryStatistics
@@ -29,20 +29,9 @@ from fastml.metrics._operating_points import Criterion
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-CONFIDENCE = real(0, 1, "neither")
-_MAX_CALIBRATION_BINS = 10_000
+__all__ = ["Evaluation", "Notes", "display"]
 
 Value = TypeVar("Value")
-
-
-class Notes(NamedTuple):
-    """How the rows and the threshold came to be."""
-
-    chosen_by: str | None = None
-    n_dropped: int = 0
-    # Of binned scores: the lowest and highest of each bin that has several, and its class's number.
-    bins: tuple[Array, Array, Array] | None = None
-    thinned: bool = False  # the sample holds only enough points to draw the curves
 
 
 class _Metric(Generic[Value]):
@@ -136,12 +125,9 @@ class Evaluation(Report, Stored):
     @property
     def absent_classes(self) -> list[Any]:
         """The classes or labels that have no rows, and that the means leave out."""
-        whole = self._whole
-        return (
-            [self.labels[j] for j in np.flatnonzero(~whole.has_rows[0])]
-            if isinstance(whole, MatrixStatistics)
-            else []
-        )
+        if not isinstance(self._whole, MatrixStatistics):
+            return []
+        return [label for label, has_rows in zip(self.labels, self._whole.has_rows[0]) if not has_rows]
 
     @property
     def confusion_matrix(self) -> Array | None:
@@ -201,7 +187,7 @@ class Evaluation(Report, Stored):
         CONFIDENCE.check(confidence, "confidence", "interval")
         known = self._whole.interval_names
         if (name := own_name(name, known, macro=isinstance(self._whole, MatrixStatistics))) not in known:
-            lacking = self.accuracy is None and isinstance(vars(Evaluation).get(name), _Metric)
+            lacking = self.accuracy is None and name in _METRICS
             raise ValueError(
                 f"There is no interval for {name!r}; name must be {one_of(*known).text}. "
                 f"{'The rates need a threshold. ' if lacking else ''}See metrics.bootstrap for others."
@@ -215,31 +201,12 @@ class Evaluation(Report, Stored):
 
         An interval is the columns ``<name>_low`` and ``<name>_high``.
         """
-        if (sliced := self._sliced) is None:
-            return None
-        values, names = {name: sliced.value(name).copy() for name in sliced.names}, sliced.interval_names
-        each: Callable[..., Any] = (
-            map if sliced.facts.grouped or sliced.facts.n_classes else run
-        )  # or each fills the pool
-        columns, limits = {}, dict(zip(names, each(lambda name: sliced.interval(name, 0.95), names)))
-        for name, column in values.items():
-            columns[name] = column
-            if name in limits:
-                columns[f"{name}_low"], columns[f"{name}_high"] = limits[name]
-        return {
-            f"key_{name}" if name in columns else name: key.copy() for name, key in self._keys.items()
-        } | columns
+        return None if self._sliced is None else slice_table(self._sliced, self._keys)
 
     @property
     def mean_slice_auc(self) -> float | None:
         """With ``by``, the mean AUC of the slices that have one, each weighted by its rows' weight."""
-        if self._sliced is None:
-            return None
-        aucs = self._sliced.value("roc_auc")
-        weights = self._sliced.value("weight" if self._sliced.facts.weighted else "n_rows")[
-            known := ~np.isnan(aucs)
-        ]
-        return float(np.average(aucs[known], weights=weights)) if known.any() else math.nan
+        return None if self._sliced is None else mean_auc(self._sliced)
 
     def at(
         self,
@@ -270,31 +237,22 @@ class Evaluation(Report, Stored):
         -------
         Evaluation
         """
-        whole, criterion = self._whole, Criterion(None, youden, min_precision, min_recall, max_fpr, top)
+        criterion = Criterion(None, youden, min_precision, min_recall, max_fpr, top)
         criterion.check("at")
-        if isinstance(whole, MulticlassStatistics) or (
-            criterion.given() and isinstance(whole, MatrixStatistics)
-        ):
+        if isinstance(self._whole, MulticlassStatistics):
             raise no_threshold_error()
-        if self._notes.thinned:
-            raise ValueError(
-                "Another threshold needs the scores, and an exact evaluation of Dask data keeps none. "
-                "Evaluate with that threshold or max_bins, or use fastml.dask.confusion_matrix_at_thresholds."
-            )
-        if criterion.given() and threshold is not None:
-            raise ValueError(f"Give either a threshold or a rule that chooses one, not both: {criterion}.")
-        if criterion.given() and isinstance(whole, BinaryStatistics):
-            profile = whole.ranking.profile if whole.knows("ranking") else None
-            threshold = criterion.choose(whole.rows, whole.settings.costs, profile).threshold
-        THRESHOLD.check(threshold, "threshold", "at")
-        threshold = Settings.read(threshold, *whole.settings.costs, None, "at").threshold
-        assert threshold is not None
-        if self._notes.bins is not None:
-            self._refuse_inside_bin(*self._notes.bins[:2], threshold)
+        self._notes.refuse_thinned()
+        if criterion.given():
+            if threshold is not None:
+                raise ValueError(
+                    f"Give either a threshold or a rule that chooses one, not both: {criterion}."
+                )
+            threshold = self._chosen(criterion)
+        threshold = read_threshold(threshold, "at")
+        self._notes.refuse_inside_bin(threshold, self._whole.keying)
+        whole, sliced = self._whole.at(threshold), self._sliced and self._sliced.at(threshold)
         notes = self._notes._replace(chosen_by=str(criterion) or None)
-        return Evaluation(
-            whole.at(threshold), self._sliced and self._sliced.at(threshold), self._keys, self.labels, notes
-        )
+        return Evaluation(whole, sliced, self._keys, list(self.labels), notes)
 
     def roc_curve(self, *, drop_intermediate: bool = True) -> Any:
         """The ROC curve, as :func:`~fastml.metrics.roc_curve` gives it.
@@ -341,7 +299,7 @@ class Evaluation(Report, Stored):
         tuple or dict
             ``(observed, predicted)``; with several classes or labels, a dict of them.
         """
-        return self._of_each(lambda each: _calibration(each, n_bins, strategy, 0.95)[:2])
+        return self._of_each(lambda each: checked_calibration(each, n_bins, strategy)[:2])
 
     def calibration_band(self, n_bins: int = 10, strategy: str = "uniform", confidence: float = 0.95) -> Any:
         """The interval of the observed rate at each point of the calibration curve.
@@ -360,7 +318,7 @@ class Evaluation(Report, Stored):
         tuple or dict
             ``(low, high)``; with several classes or labels, a dict of them.
         """
-        return self._of_each(lambda each: _calibration(each, n_bins, strategy, confidence)[2:])
+        return self._of_each(lambda each: checked_calibration(each, n_bins, strategy, confidence)[2:])
 
     def plot(self, figure: "Figure | None" = None) -> "Figure":
         """Draw the curves, the confusion matrix, the intervals and any slices. It needs matplotlib.
@@ -397,18 +355,13 @@ class Evaluation(Report, Stored):
         -------
         dict
         """
-        names = [name for name, value in vars(Evaluation).items() if isinstance(value, _Metric)]
-        names = [name for name in names if not name.startswith("micro_") or self._whole.has(name)]
-        about = ("labels", "pos_label", "score_type", "threshold", "chosen_by", "n_dropped")
-        result = {
-            name: getattr(self, name) for name in (*about, *names, "confusion_matrix", "roc_auc_bounds")
-        }
+        names = ["labels", "pos_label", "score_type", "threshold", "chosen_by", "n_dropped"]
+        names += [name for name in _METRICS if not name.startswith("micro_") or self._whole.has(name)]
+        result = {name: getattr(self, name) for name in (*names, "confusion_matrix", "roc_auc_bounds")}
         result["intervals"] = {name: self.interval(name) for name in self._whole.interval_names}
         if (per_class := self.per_class) is not None:
-            result |= {
-                "absent_classes": self.absent_classes,
-                "per_class": [each.to_dict() for each in per_class.values()],
-            }
+            result["absent_classes"] = self.absent_classes
+            result["per_class"] = [each.to_dict() for each in per_class.values()]
         if self.slices is not None:
             result |= {"mean_slice_auc": self.mean_slice_auc, "slices": self.slices}
         return {name: strict_json(value) for name, value in result.items()}
@@ -433,11 +386,23 @@ class Evaluation(Report, Stored):
             return self._whole.of_classes(name)[0]
         return self._whole.value(name).item() if self._whole.has(name) else None
 
+    def _chosen(self, criterion: Criterion) -> Any:
+        if not isinstance(whole := self._whole, BinaryStatistics):
+            raise ValueError(
+                f"Each label needs a threshold of its own: use per_class[label].at({criterion})."
+            )
+        profile = whole.ranking.profile if whole.knows("ranking") else None
+        return criterion.choose(whole.rows, whole.settings.costs, profile).threshold
+
     def _class(self, j: int) -> "Evaluation":
         """One class against the rest."""
-        whole, sliced = (each and each.classes(slice(j, j + 1)) for each in (self._whole, self._sliced))  # type: ignore[attr-defined]
-        bins = self._notes.bins and tuple(array[self._notes.bins[2] == j] for array in self._notes.bins)
-        return Evaluation(whole, sliced, self._keys, [None, self.labels[j]], self._notes._replace(bins=bins))  # type: ignore[arg-type]
+
+        def alone(statistics: Statistics) -> Statistics:
+            assert isinstance(statistics, MatrixStatistics)
+            return statistics.classes(slice(j, j + 1))
+
+        whole, sliced = alone(self._whole), self._sliced and alone(self._sliced)
+        return Evaluation(whole, sliced, self._keys, [None, self.labels[j]], self._notes.of_class(j))
 
     @cached_property
     def _per_class(self) -> "dict[Any, Evaluation]":
@@ -450,26 +415,10 @@ class Evaluation(Report, Stored):
             return curve(self._whole)
         return {label: self._class(j)._of_each(curve) for j, label in enumerate(self.labels)}
 
-    def _refuse_inside_bin(self, lows: Array, highs: Array, threshold: float) -> None:
-        inside = self._whole.keying.reaching(highs, threshold) & ~self._whole.keying.reaching(lows, threshold)
-        if inside.any():
-            raise ValueError(
-                f"The counts at {threshold} are not known exactly, since it falls inside a bin of scores. "
-                f"Use {lows[inside].min().item()!r}, where that bin starts, or evaluate with this threshold."
-            )
+
+_METRICS = [name for name, value in vars(Evaluation).items() if isinstance(value, _Metric)]
 
 
 def display(module: str) -> Any:
     """A module that shows results. It reads them, and some need matplotlib, so it is loaded on use."""
     return import_module(f"fastml.evaluation._display.{module}")
-
-
-def _calibration(statistics: BinaryStatistics, n_bins: int, strategy: str, confidence: float) -> Calibration:
-    integer(1, _MAX_CALIBRATION_BINS).check(n_bins, "n_bins", "calibration_curve")
-    one_of("uniform", "quantile").check(strategy, "strategy", "calibration_curve")
-    CONFIDENCE.check(confidence, "confidence", "calibration_band")
-    if statistics.settings.score_type == "rank":
-        raise ValueError(
-            "A calibration curve needs probabilities or logits, and these scores only rank the rows."
-        )
-    return calibration(statistics, calibration_edges(statistics, n_bins, strategy == "quantile"), confidence)

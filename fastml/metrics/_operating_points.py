@@ -36,9 +36,8 @@ class Criterion(NamedTuple):
     top: float | None = None
 
     def given(self) -> dict[str, Any]:
-        return {
-            name: value for name, value in self._asdict().items() if value is not None and value is not False
-        }
+        options = self._asdict() | {"youden": self.youden or None}
+        return {name: value for name, value in options.items() if value is not None}
 
     def __str__(self) -> str:
         return ", ".join(f"{name}={value}" for name, value in self.given().items())

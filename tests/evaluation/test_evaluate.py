@@ -23,7 +23,7 @@ def rng():
 
 
 @given(scored(["probabilities"]), st.sampled_from([1, 3]))
-def test_figures_equal_sklearn(either_path, case, cost_fn):
+def test_metrics_equal_sklearn(either_path, case, cost_fn):
     y, scores, weights = case
     result = evaluate(y, scores, cost_fn=cost_fn, sample_weight=weights)
     assert result.threshold == 1 / (1 + cost_fn)
@@ -162,11 +162,11 @@ def test_score_matrix(rng, weighted):
 
 
 def assert_same_slice(slices, index, alone):
-    figures = alone.to_dict()
-    for name in slices.keys() & figures.keys():
+    values = alone.to_dict()
+    for name in slices.keys() & values.keys():
         value = slices[name][index]
-        assert (value if np.isfinite(value) else None) == pytest.approx(figures[name]), name
-    for name, interval in figures["intervals"].items():
+        assert (value if np.isfinite(value) else None) == pytest.approx(values[name]), name
+    for name, interval in values["intervals"].items():
         ours = [slices[f"{name}_{end}"][index] for end in ("low", "high")]
         assert_allclose(ours, np.array(interval, float), atol=1e-9, err_msg=name)
 
@@ -178,15 +178,16 @@ def test_each_slice_equals_its_own_evaluation(either_path, case, grouped):
     keys, groups = np.arange(len(y)) ** 2 % 5, np.arange(len(y)) // 3 % 7 if grouped and len(y) > 20 else None
     whole = evaluate(y, scores, threshold=0.1, sample_weight=weights, by=keys, groups=groups).at(0.5)
     for index, key in enumerate(whole.slices["key"]):
-        own = keys == key
-        if weights is None or weights[own].any():
+        rows = keys == key
+        if weights is None or weights[rows].any():
             options = {"sample_weight": weights, "groups": groups}
-            options = {name: array[own] for name, array in options.items() if array is not None}
-            assert_same_slice(whole.slices, index, evaluate(y[own], scores[own], threshold=0.5, **options))
+            options = {name: array[rows] for name, array in options.items() if array is not None}
+            alone = evaluate(y[rows], scores[rows], threshold=0.5, score_type=whole.score_type, **options)
+            assert_same_slice(whole.slices, index, alone)
 
 
 @pytest.mark.parametrize("wrap", [dict, pd.DataFrame, pl.DataFrame])
-def test_several_keys_with_gaps(wrap):
+def test_several_keys_with_missing_values(wrap):
     by = wrap({"site": ["b", "b", "a", "a", None, None, "a", "a", "a", "a"], "recall": [2**60] * 9 + [1]})
     result = evaluate(LABELS, SCORES, by=by)
     frame = pd.DataFrame(result.slices)

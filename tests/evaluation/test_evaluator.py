@@ -1,6 +1,10 @@
 import pickle
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, date, datetime
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -8,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from fastml import Evaluator, evaluate
+from fastml import Comparer, Evaluator, evaluate
 from tests import naive
 from tests.estimator_checks import assert_plain_pickle
 from tests.naive import assert_same_json, scored
@@ -151,3 +155,101 @@ def test_tiny_batches_are_joined_as_they_come(monkeypatch):
         evaluator.update(y[row], scores[row], by=by[row])
         assert len(evaluator._rows.batches()) < 8
     assert_same_json(evaluator.result().to_dict(), evaluate(y, scores, by=by).to_dict())
+
+
+ZONED = pd.Series(pd.date_range("2026-10-25 00:30", periods=3, freq="h", tz="UTC")).dt.tz_convert(
+    "Europe/Oslo"
+)
+
+
+@pytest.mark.parametrize("max_bins", [None, 8])
+@pytest.mark.parametrize(
+    "keys",
+    [
+        ZONED,  # the first two are both 02:30 on the clock
+        pl.from_pandas(ZONED),
+        pl.Series([date(2026, 1, 2), None, date(2026, 1, 1)]),
+        pd.Series([date(2026, 1, 2), None, date(2026, 1, 1)]),
+        pd.Series(pd.to_timedelta([2, None, 1], "h")),
+        pd.Series([2**60 + 1, None, 2**60], dtype="Int64"),
+    ],
+)
+def test_keys_stay_what_they_are_across_batches(keys, max_bins):
+    evaluator, pairs = Evaluator(max_bins=max_bins), np.arange(3).repeat(2)
+    for i in range(3):
+        evaluator.update([0, 1], [0.2, 0.7], by=keys[[i, i]])
+    expected = evaluate([0, 1] * 3, [0.2, 0.7] * 3, by=keys[pairs]).slices["key"]
+    assert len(expected) == 3
+    assert list(map(str, evaluator.result().slices["key"])) == list(map(str, expected))
+
+
+@pytest.mark.parametrize("name", ["by", "groups"])
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ([1, 2], ["a", "b"]),
+        ([1, 2], np.array([1, 2], "m8[s]")),
+        ([datetime(2026, 1, day) for day in (1, 2)], [datetime(2026, 1, day, tzinfo=UTC) for day in (1, 2)]),
+    ],
+)
+def test_keys_that_could_not_be_sorted_together_are_refused_at_once(name, first, second):
+    evaluator = Evaluator().update([0, 1], [0.2, 0.7], **{name: first})
+    with pytest.raises(ValueError, match=name):
+        evaluator.update([0, 1], [0.2, 0.7], **{name: second})
+    assert evaluator.result().n_rows == 2
+
+
+@pytest.mark.parametrize("max_bins", [None, 8])
+def test_a_failure_while_flushing_changes_nothing(tiny_chunks, monkeypatch, max_bins):
+    def fail(*_):
+        raise MemoryError
+
+    rng = np.random.default_rng(0)
+    y, scores = rng.integers(0, 2, 5000), rng.random(5000)
+    evaluator, other = (Evaluator(max_bins=max_bins).update(y[:n], scores[:n]) for n in (5, 5000))
+    with monkeypatch.context() as patch:
+        patch.setattr("fastml.evaluation._streaming.held.concatenate", fail)
+        with pytest.raises(MemoryError):
+            evaluator.update(y, scores)
+    assert evaluator.merge(other).result().n_rows == 5005
+
+
+@pytest.mark.parametrize("make", [Evaluator, lambda: Evaluator(max_bins=8), Comparer])
+def test_threads_lose_and_double_nothing(tiny_chunks, make):
+    y, scores = np.arange(40) % 2, np.linspace(0, 1, 40)
+    batch = y, {"a": scores, "b": scores} if make is Comparer else scores
+
+    def n_rows(accumulator):
+        return (accumulator.result()["a"] if make is Comparer else accumulator.result()).n_rows
+
+    shared, source = make().update(*batch), make().update(*batch)
+    jobs = [
+        lambda: shared.update(*batch),
+        lambda: shared.merge(source),
+        lambda: make().merge(shared),
+        lambda: pickle.dumps(shared),
+        shared.result,
+    ]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda job: job(), jobs * 20))
+        assert (n_rows(shared), n_rows(source)) == (40 * 41, 40)
+        list(pool.map(lambda a, b: a.merge(b), (shared, source), (source, shared), timeout=60))
+    assert (n_rows(shared) // 40, n_rows(source) // 40) in {(42, 42), (42, 43), (83, 42)}
+
+
+def test_bins_of_many_classes_wait_for_enough_rows_to_pay_for_a_confusion_matrix(tiny_chunks):
+    evaluator = Evaluator(max_bins=4, labels=range(500))
+    for _ in range(20):
+        evaluator.update(np.arange(4), np.full((4, 500), 1 / 500))
+    assert evaluator._bins is None
+    assert evaluator.result().n_rows == 80
+
+
+@pytest.mark.parametrize("max_bins", [None, 8])
+def test_many_classes_in_many_slices_are_refused(monkeypatch, max_bins):
+    monkeypatch.setattr("fastml._runtime.limits.memory_limit", lambda: 1 << 27)
+    y, scores = np.arange(2000) % 200, np.zeros((2000, 200), np.int8)
+    with pytest.raises(ValueError, match="200 classes in 2,000 slices"):
+        Evaluator(max_bins=max_bins).update(y, scores, by=np.arange(2000))
+    with pytest.raises(ValueError, match="200 classes in 2,000 slices"):
+        evaluate(y, scores, by=np.arange(2000))

@@ -1,11 +1,14 @@
 """Some rows that have been read, what all batches must agree on, and how batches are joined."""
 
 from collections.abc import Sequence
+from decimal import Decimal
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastml._inputs.binary import listed
+from fastml._inputs.columns import is_missing
 from fastml._inputs.slices import read_slicing
 from fastml._primitives.counting.factorize import code_dtype, recode
 from fastml._runtime.arrays import as_objects
@@ -28,6 +31,7 @@ class Schema(NamedTuple):
     counted: bool
     grouped: bool
     key_kinds: dict[str, str | None]
+    group_kind: str | None = None
 
     def joined(self, other: "Schema") -> "Schema":
         """The schema of both, or the reason that they don't fit together."""
@@ -42,33 +46,33 @@ class Schema(NamedTuple):
         labels = list(dict.fromkeys([*self.labels, *other.labels]))
         if self.labels and other.labels and kind_of(self.labels[0]) != kind_of(other.labels[0]):
             raise ValueError(f"y_true mixes labels of different types between batches: {listed(labels)}.")
-        dtypes = [np.result_type(*pair) for pair in zip(self.dtypes, other.dtypes)]
-        big = self.big_integers or other.big_integers
-        if big and any(
-            dtype.kind == "f" and {*pair} != {dtype.str}
-            for dtype, *pair in zip(dtypes, self.dtypes, other.dtypes)
-        ):
+        return self._replace(
+            labels=labels,
+            columns=self.columns or other.columns,
+            dtypes=self._joined_dtypes(other),
+            big_integers=self.big_integers or other.big_integers,
+            within_unit_range=list(map(min, self.within_unit_range, other.within_unit_range)),
+            weighted=self.weighted or other.weighted,
+            counted=self.counted or other.counted,
+            key_kinds=self._joined_key_kinds(other),
+        )
+
+    def _joined_dtypes(self, other: "Schema") -> list[str]:
+        pairs, big = list(zip(self.dtypes, other.dtypes)), self.big_integers or other.big_integers
+        if big and any(a != b and np.result_type(a, b).kind == "f" for a, b in pairs):
             raise ValueError("y_score mixes dtypes between batches, which would round integers above 2**53.")
-        if list(self.key_kinds) != list(other.key_kinds):
-            raise ValueError(
-                f"by had the columns {list(self.key_kinds)}, and now has {list(other.key_kinds)}."
-            )
+        return [np.result_type(a, b).str for a, b in pairs]
+
+    def _joined_key_kinds(self, other: "Schema") -> dict[str, str | None]:
+        if (before := list(self.key_kinds)) != (now := list(other.key_kinds)):
+            raise ValueError(f"by had the columns {before}, and now has {now}.")
         kinds = {name: kind or other.key_kinds[name] for name, kind in self.key_kinds.items()}
         for name, kind in other.key_kinds.items():
             if kind not in (None, kinds[name]):
                 raise ValueError(
                     f"by ({name}) held {kinds[name]} values before, and now holds {kind} values."
                 )
-        return self._replace(
-            labels=labels,
-            columns=self.columns or other.columns,
-            dtypes=[dtype.str for dtype in dtypes],
-            big_integers=big,
-            within_unit_range=list(map(min, self.within_unit_range, other.within_unit_range)),
-            weighted=self.weighted or other.weighted,
-            counted=self.counted or other.counted,
-            key_kinds=kinds,
-        )
+        return kinds
 
 
 _SHARED = {
@@ -77,6 +81,7 @@ _SHARED = {
     "multilabel": "Whether y_true is a matrix",
     "models": "The names of the models",
     "grouped": "Whether groups is given",
+    "group_kind": "The type of groups",
 }
 
 
@@ -85,7 +90,11 @@ def _shown(value: Any) -> str:
 
 
 def kind_of(value: Any) -> str:
-    return "numeric" if isinstance(value, int | float | np.number | np.bool_) else type(value).__name__
+    """Values of one kind can be sorted together."""
+    if isinstance(value, Real | Decimal | np.bool_) and not isinstance(value, np.timedelta64):
+        return "numeric"
+    value = value.item() if isinstance(value, np.character) else value
+    return ("zoned " if getattr(value, "tzinfo", None) else "") + type(value).__name__
 
 
 class Batch(NamedTuple):
@@ -122,22 +131,23 @@ def concatenate(batches: list[Batch]) -> Batch:
     def empty(like: Array, dtype: Any) -> Array:
         return np.empty((*like.shape[:-1], ends[-1]), dtype)
 
+    groups, group_names = _united_groups(batches)
     whole = Batch(
-        empty(first.truth, code_dtype(len(labels)) if labels else bool),
-        [
-            empty(each[0], np.result_type(*{a.dtype for a in each}))
-            for each in zip(*(b.scores for b in batches))
+        truth=empty(first.truth, code_dtype(len(labels)) if labels else bool),
+        scores=[
+            empty(like, np.result_type(*{batch.scores[model].dtype for batch in batches}))
+            for model, like in enumerate(first.scores)
         ],
-        sizes,
-        labels,
-        *(
-            np.empty(ends[-1]) if any(getattr(b, name) is not None for b in batches) else None
-            for name in ("weights", "squares")
-        ),
-        *_united_groups(batches),
-        np.empty(ends[-1], code_dtype(len(sizes))) if keys else None,
-        keys,
+        sizes=sizes,
+        labels=labels,
+        weights=np.empty(ends[-1]) if any(batch.weights is not None for batch in batches) else None,
+        squares=np.empty(ends[-1]) if any(batch.squares is not None for batch in batches) else None,
+        groups=groups,
+        group_names=group_names,
+        slices=np.empty(ends[-1], code_dtype(len(sizes))) if keys else None,
+        keys=keys,
     )
+    del first  # which would keep its scores alive
 
     def move(i: int) -> None:
         batch, rows = batches[i], slice(ends[i], ends[i + 1])
@@ -167,9 +177,8 @@ def united_keys(tables: Sequence[Keys]) -> tuple[Keys, list[Array]]:
     if not tables[0]:
         return {}, [np.zeros(1, np.int8)] * len(tables)
     ends = np.cumsum([count_keys(table) for table in tables])
-    keys, codes = read_slicing(
-        {name: _stacked([table[name] for table in tables]) for name in tables[0]}, ends[-1]
-    )
+    stacked = {name: _stacked([table[name] for table in tables]) for name in tables[0]}
+    keys, codes = read_slicing(stacked, ends[-1])
     return keys, np.split(codes, ends[:-1])
 
 
@@ -177,10 +186,7 @@ def _stacked(columns: list[Array]) -> Array:
     """As objects if the kinds differ, since NumPy would round big integers. Missing keys suit any time."""
     times = next((column.dtype for column in columns if column.dtype.kind in "mM"), None)
     if times is not None:
-        columns = [
-            np.full(1, "NaT", times).repeat(len(c)) if all(v is None or v != v for v in c) else c
-            for c in columns
-        ]
+        columns = [np.full(len(c), "NaT", times) if all(map(is_missing, c)) else c for c in columns]
     same_kind = len({column.dtype.kind for column in columns}) == 1
     return np.concatenate(columns if same_kind else list(map(as_objects, columns)))
 
@@ -193,6 +199,5 @@ def _united_groups(batches: Sequence[Batch]) -> tuple[Array | None, Array | None
         return _stacked([groups for groups, _ in each]), None
     named = [(np.arange(len(groups)), groups) if names is None else (groups, names) for groups, names in each]
     keys, places = united_keys([{"groups": names} for _, names in named])
-    return np.concatenate([recode(groups, place) for (groups, _), place in zip(named, places)]), keys[
-        "groups"
-    ]
+    codes = [recode(groups, place) for (groups, _), place in zip(named, places)]
+    return np.concatenate(codes), keys["groups"]

@@ -5,18 +5,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastml._inputs.binary import listed, positive_label
-from fastml._inputs.score_matrices import to_columns
+from fastml._inputs.score_matrices import SUM_TOLERANCE, to_columns
 from fastml._inputs.slices import read_groups
 from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.types import Array
 from fastml._runtime.warn import warn
-from fastml.evaluation._reading.arguments import Reading, score_title
 from fastml.evaluation._reading.batch import Batch, Schema
+from fastml.evaluation._reading.layout import score_title
 from fastml.evaluation._sample import Sample, whole
-from fastml.evaluation._settings import Settings
+from fastml.evaluation._settings import Reading, Settings
 from fastml.metrics._inference.design import by_group
-
-_SUM_TOLERANCE = 1e-2
 
 
 class Problem(NamedTuple):
@@ -27,16 +25,10 @@ class Problem(NamedTuple):
 
 def check_schema(schema: Schema, reading: Reading, settings: list[Settings]) -> None:
     """Raise if these rows, and so any more, can't be evaluated with these options."""
-    n_columns, columns = schema.n_columns, schema.columns
-    if not n_columns:
-        positive_label(schema.labels, reading.pos_label)
-    elif len(names := columns or schema.labels) > n_columns or (columns and len(columns) < n_columns):
-        raise ValueError(f"y_score has {n_columns} columns for {len(names)} classes: {listed(names)}.")
-    elif unknown := set(schema.labels).difference(names):
-        source = (
-            "labels doesn't" if reading.labels else "no column of y_score is its own; name them with labels="
-        )
-        raise ValueError(f"y_true has the label {unknown.pop()!r}, but {source}.")
+    if n_columns := schema.n_columns:
+        _check_columns(schema, reading)
+    if n_columns <= 2 and not schema.multilabel:
+        positive_label(sorted(schema.columns or schema.labels), reading.pos_label)
     if reading.pos_label is not None and (n_columns > 2 or schema.multilabel):
         raise ValueError(f"pos_label applies to two classes, and there are {n_columns}.")
     for model, within, (threshold, _, score_type) in zip(schema.models, schema.within_unit_range, settings):
@@ -47,6 +39,18 @@ def check_schema(schema: Schema, reading: Reading, settings: list[Settings]) -> 
                 f"{score_title(model)} has values outside [0, 1], so it doesn't hold probabilities. Say "
                 "what it holds: score_type='logit', or 'rank' for scores that only order the rows."
             )
+
+
+def _check_columns(schema: Schema, reading: Reading) -> None:
+    names = schema.columns or schema.labels
+    if len(names) > schema.n_columns or (schema.columns and len(names) < schema.n_columns):
+        raise ValueError(f"y_score has {schema.n_columns} columns for {len(names)} classes: {listed(names)}.")
+    if unknown := sorted(set(schema.labels).difference(names)):
+        cause = "labels doesn't" if reading.labels else "y_score has no column for it"
+        raise ValueError(
+            f"y_true has the label {unknown[0]!r}, but {cause}. Name the class of each column with labels=, "
+            "or leave its rows out with ignore_label=."
+        )
 
 
 def no_threshold_error() -> ValueError:
@@ -60,7 +64,7 @@ def columns_of(schema: Schema) -> list[Any]:
             f"y_true has {len(schema.labels)} classes ({listed(schema.labels)}), but y_score has "
             f"{schema.n_columns} columns. Name the class of each with labels=."
         )
-    return schema.columns or sorted(schema.labels)
+    return list(schema.columns or sorted(schema.labels))
 
 
 def problem_of(schema: Schema, reading: Reading, settings: list[Settings]) -> Problem:
@@ -70,27 +74,23 @@ def problem_of(schema: Schema, reading: Reading, settings: list[Settings]) -> Pr
         return Problem("multilabel" if schema.multilabel else "multiclass", labels, resolved)
     positive = positive_label(sorted(labels), reading.pos_label)
     unseen = type(positive)(not positive) if positive in (0, 1) else None  # unless it is obvious
-    return Problem(
-        "binary", [next((label for label in labels if label != positive), unseen), positive], resolved
-    )
+    negative = next((label for label in labels if label != positive), unseen)
+    return Problem("binary", [negative, positive], resolved)
 
 
 def sample_of(batch: Batch, problem: Problem, columns: list[Any] | None) -> Sample:
     """The rows in order of group, with truth and scores as the problem's statistics take them."""
     truth, scores = batch.truth, batch.scores
     if batch.labels is not None and columns is not None:
-        truth, logits = (
-            to_columns(batch.labels, truth, columns),
-            [each.score_type == "logit" for each in problem.settings],
-        )
+        truth, models = to_columns(batch.labels, truth, columns), zip(scores, problem.settings)
         if problem.kind == "multiclass":
-            scores = [_log_odds(each) if is_logit else each for each, is_logit in zip(scores, logits)]
+            scores = [
+                _log_odds(each) if settings.score_type == "logit" else each for each, settings in models
+            ]
         else:
             positive = columns.index(problem.labels[1])
             truth = truth == positive
-            scores = [
-                _one_of_two(each, positive, own, batch.weights) for each, own in zip(scores, problem.settings)
-            ]
+            scores = [_one_of_two(each, positive, settings, batch.weights) for each, settings in models]
     groups, columns_of_rows = batch.groups, [truth, batch.weights, batch.squares, batch.slices, *scores]
     if groups is not None:
         groups, columns_of_rows = by_group(read_groups(groups, len(groups)), columns_of_rows)
@@ -101,13 +101,20 @@ def sample_of(batch: Batch, problem: Problem, columns: list[Any] | None) -> Samp
 def _one_of_two(scores: Array, positive: int, settings: Settings, weights: Array | None) -> Array:
     if settings.score_type == "logit":
         return np.subtract(scores[positive], scores[1 - positive], dtype=np.float64)
-    stray = np.abs(scores.sum(axis=0, dtype=np.float64) - 1) > _SUM_TOLERANCE
-    if settings.score_type == "probability" and (stray if weights is None else stray & (weights != 0)).any():
+    if settings.score_type == "probability" and _any_unnormalized(scores, weights):
         warn(
             "The two columns of y_score don't add up to 1, and only the positive class's is used. "
             "If they are logits, pass score_type='logit'."
         )
     return scores[positive].copy()
+
+
+def _any_unnormalized(scores: Array, weights: Array | None) -> bool:
+    def find(rows: slice) -> bool:
+        stray = np.abs(scores[:, rows].sum(axis=0, dtype=np.float64) - 1) > SUM_TOLERANCE
+        return bool((stray if weights is None else stray & (weights[rows] != 0)).any())
+
+    return any(run(find, row_chunks(scores.shape[1])))
 
 
 def _log_odds(logits: Array) -> Array:

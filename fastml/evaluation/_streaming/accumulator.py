@@ -6,8 +6,9 @@ from typing import Any, Self
 
 from fastml._runtime.stored import Stored
 from fastml._runtime.types import Data
+from fastml.evaluation._assembly import refuse_too_many_slices
 from fastml.evaluation._reading.arguments import Reading, read_batch
-from fastml.evaluation._reading.batch import Batch, Schema
+from fastml.evaluation._reading.batch import Batch, Schema, concatenate
 from fastml.evaluation._reading.problem import check_schema
 from fastml.evaluation._settings import Settings
 from fastml.evaluation._streaming.held import HeldRows
@@ -24,7 +25,7 @@ class Accumulator(Stored):
     def __init__(self, reading: Reading) -> None:
         self.pos_label, self.labels, self.ignore_label, self.class_axis = reading
         self._schema: Schema | None = None
-        self._rows, self._lock = HeldRows(), threading.Lock()
+        self._rows, self._lock = HeldRows([]), threading.Lock()
 
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:
@@ -36,7 +37,7 @@ class Accumulator(Stored):
             {name: value for name, value in state.items() if not name.startswith(("_", "fastml"))}
         )
         self._schema, self._lock = state["_schema"] and Schema(**state["_schema"]), threading.Lock()
-        self._rows = HeldRows(state["_rows"])
+        self._rows = HeldRows([Batch(**batch) for batch in state["_rows"]])
 
     @property
     def _reading(self) -> Reading:
@@ -49,13 +50,27 @@ class Accumulator(Stored):
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     def _held(self) -> dict[str, Any]:
-        return {"_schema": self._schema and self._schema._asdict(), "_rows": self._rows.stored(self._schema)}
+        if self._schema is None:
+            return {"_schema": None, "_rows": []}
+        self._rows = self._rows.flushed(self._schema)
+        return {
+            "_schema": self._schema._asdict(),
+            "_rows": [batch._asdict() for batch in self._rows.batches()],
+        }
+
+    def _all_rows(self) -> Batch:
+        """As one batch, which is then held in place of its parts."""
+        self._rows = HeldRows(self._rows.batches())
+        self._rows = HeldRows([concatenate(self._rows.parts)])
+        return self._rows.parts[0]
 
     def _update(self, y_true: Data, models: Mapping[Any, Data], **extras: Data) -> Self:
         if found := read_batch(self._reading, y_true, models, extras):
+            batch, new = found
+            refuse_too_many_slices(new, len(batch.sizes))
             with self._lock:
-                schema = self._admit(found[1])
-                self._add(found[0], schema)
+                schema = self._admit(new)
+                self._add(batch, schema)
                 self._schema = schema
         return self
 
@@ -78,16 +93,18 @@ class Accumulator(Stored):
     def _admit(self, new: Schema) -> Schema:
         """The schema with some new rows, or the reason that they don't fit."""
         schema = new if self._schema is None else self._schema.joined(new)
-        if schema is not self._schema:
+        if schema != self._schema:
             check_schema(schema, self._reading, self._settings(schema.models))
         return schema
 
     def _add(self, batch: Batch, schema: Schema) -> None:
-        self._rows.add(batch, schema)
+        self._rows = self._rows.plus(batch, schema)
 
     def _add_held(self, held: dict[str, Any], schema: Schema) -> None:
+        rows = self._rows
         for batch in held["_rows"]:
-            self._add(Batch(**batch), schema)
+            rows = rows.plus(Batch(**batch), schema)
+        self._rows = rows
 
     def _known_schema(self) -> Schema:
         if self._schema is None:

@@ -38,6 +38,10 @@ class Part(NamedTuple):
     sums: dict[str, Array]
     shifts: Array  # (slices, classes)
 
+    @property
+    def size(self) -> int:
+        return len(self.entries.truth) + sum(each.size for each in self.sums.values())
+
     def stored(self) -> dict[str, Any]:
         return self._asdict() | {"entries": self.entries._asdict()}
 
@@ -93,10 +97,10 @@ def align(parts: Sequence[Part]) -> tuple[Part, list[Entries]]:
     shared = {name: each for name, each in parts[0].sums.items() if all(name in part.sums for part in parts)}
     sums = {name: np.zeros((n_slices, *each.shape[1:]), each.dtype) for name, each in shared.items()}
     shifts, entries = np.zeros((n_slices, width), np.int64), []
-    for (rows, _, own_sums, own_shifts), place in zip(parts, places):
-        shifts[place] = np.maximum(shifts[place], own_shifts)
+    for (rows, _, part_sums, part_shifts), place in zip(parts, places):
+        shifts[place] = np.maximum(shifts[place], part_shifts)
         for name, total in sums.items():
-            total[place] += own_sums[name]
+            total[place] += part_sums[name]
         if rows.slices is not None and len(place) < n_slices:
             numbers = np.add.outer(place.astype(np.int32) * width, np.arange(width, dtype=np.int32))
             rows = rows._replace(slices=recode(rows.slices, numbers.ravel()))
@@ -123,8 +127,8 @@ def evaluation_of(
         Part(pooled, {}, totals, part.shifts.max(axis=0, keepdims=True)), problem, facts, threshold
     )
     lows, highs = pooled.scores[::2], pooled.scores[1::2]
-    bins = lows, highs, np.zeros(len(lows), int) if pooled.slices is None else pooled.slices[::2]
-    notes = Notes(n_dropped=n_dropped, bins=tuple(array[lows < highs] for array in bins))  # type: ignore[arg-type]
+    classes, wide = np.zeros(len(lows), int) if pooled.slices is None else pooled.slices[::2], lows < highs
+    notes = Notes(n_dropped=n_dropped, bins=(lows[wide], highs[wide], classes[wide]))
     sliced = _of_bins(part, problem, facts, threshold) if part.keys else None
     warn_if_one_class(evaluation := Evaluation(whole, sliced, part.keys, problem.labels, notes), schema)
     return evaluation

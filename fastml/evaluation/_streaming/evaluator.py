@@ -6,10 +6,10 @@ from fastml._inputs.parameters import NONE, integer
 from fastml._runtime.limits import refuse_oversize
 from fastml._runtime.pool import scaled_size
 from fastml._runtime.types import Data
-from fastml.evaluation._assembly import evaluations_of, facts_of
+from fastml.evaluation._assembly import evaluations_of, facts_of, refuse_too_many_slices
 from fastml.evaluation._migration import evaluator_state
 from fastml.evaluation._reading.arguments import Reading
-from fastml.evaluation._reading.batch import Batch, Schema, concatenate
+from fastml.evaluation._reading.batch import Batch, Schema
 from fastml.evaluation._reading.problem import check_schema, problem_of, sample_of
 from fastml.evaluation._result import Evaluation
 from fastml.evaluation._settings import ScoreType, Settings
@@ -137,7 +137,7 @@ class Evaluator(Accumulator):
     def _result(self, n_dropped: int) -> Evaluation:
         with self._lock:
             schema = self._known_schema()
-            settings, held = self._settings(schema.models), self._flushed(schema) or self._rows.whole()
+            settings, held = self._settings(schema.models), self._flushed(schema) or self._all_rows()
         if isinstance(held, Batch):
             return evaluations_of(held, schema, self._reading, settings, n_dropped)[0]
         problem = problem_of(schema, self._reading, settings)
@@ -152,32 +152,33 @@ class Evaluator(Accumulator):
 
     def _admit(self, new: Schema) -> Schema:
         schema = super()._admit(new)
-        if self.max_bins and schema.n_columns and schema is not self._schema:
+        if self.max_bins and schema.n_columns and schema != self._schema:
             assumed = _with_columns(schema)
             check_schema(assumed, self._reading, self._settings(schema.models))
-            for each in filter(None, (self._schema, new)):
-                assumed.joined(_with_columns(each))
-            refuse_oversize(
-                64 * schema.n_columns**2 * (not schema.multilabel), f"Counting {schema.n_columns:,} classes"
-            )
+            if self._schema is not None:
+                assumed.joined(_with_columns(self._schema))
+            if not schema.multilabel:
+                refuse_oversize(64 * schema.n_columns**2, f"Counting {schema.n_columns:,} classes")
         return schema
 
     def _add(self, batch: Batch, schema: Schema) -> None:
         if not self.max_bins:
             return super()._add(batch, schema)
-        self._buffer.add(batch)
-        held = len(self._bins.entries.truth) if self._bins else 0  # merging with them must cost little a row
+        buffer = self._buffer.plus(batch)
         wanted = min(_BUFFER_VALUES_PER_BIN * max(self.max_bins, 1 << 12), BUFFER_VALUES)
-        if self._buffer.n_values >= max(held, scaled_size(wanted)):
-            self._flushed(schema)
+        # A flush reads all that is held, and fills a confusion matrix; that must cost little a row.
+        overhead = self._bins.size if self._bins else 0 if schema.multilabel else schema.n_columns**2
+        if buffer.n_values >= max(overhead, scaled_size(wanted)):
+            self._bins, buffer = self._bins_with(self._part_of(buffer.whole(), schema)), Buffer()
+        self._buffer = buffer
         return None
 
     def _add_held(self, held: dict[str, Any], schema: Schema) -> None:
-        super()._add_held(held, schema)
         if self.max_bins:
-            self._bins = binned.absorb(
-                binned.Part.restored(held["_bins"]), self._bins, self.max_bins, self._bin_edge()
-            )
+            _with_columns(schema).joined(_with_columns(Schema(**held["_schema"])))
+            self._bins = self._bins_with(binned.Part.restored(held["_bins"]))
+        else:
+            super()._add_held(held, schema)
 
     def _bin_edge(self) -> float:
         """The threshold, if the scores turn out to have one."""
@@ -185,19 +186,22 @@ class Evaluator(Accumulator):
 
     def _flushed(self, schema: Schema) -> binned.Part | None:
         """The bins, with every buffered row in them."""
-        if self._buffer.batches and self.max_bins:
-            batch, schema = concatenate(self._buffer.batches), _with_columns(schema)
-            problem = problem_of(schema, self._reading, self._settings([]))
-            sample = sample_of(batch, problem, schema.columns)
-            facts = facts_of(schema, problem, batch.sizes, sample.scores[0].dtype)
-            part = binned.part_of(
-                sample, batch.keys, binned.additive_sums(sample, problem, facts), facts.n_classes
-            )
-            self._bins, self._buffer = (
-                binned.absorb(part, self._bins, self.max_bins, self._bin_edge()),
-                Buffer(),
-            )
+        if self._buffer.batches:
+            self._bins, self._buffer = self._bins_with(self._part_of(self._buffer.whole(), schema)), Buffer()
         return self._bins
+
+    def _part_of(self, batch: Batch, schema: Schema) -> binned.Part:
+        refuse_too_many_slices(schema := _with_columns(schema), len(batch.sizes))
+        problem = problem_of(schema, self._reading, self._settings([]))
+        sample = sample_of(batch, problem, schema.columns)
+        facts = facts_of(schema, problem, batch.sizes, sample.scores[0].dtype)
+        return binned.part_of(
+            sample, batch.keys, binned.additive_sums(sample, problem, facts), facts.n_classes
+        )
+
+    def _bins_with(self, part: binned.Part) -> binned.Part:
+        assert self.max_bins
+        return binned.absorb(part, self._bins, self.max_bins, self._bin_edge())
 
 
 def groups_need_rows_error() -> ValueError:

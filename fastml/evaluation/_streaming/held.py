@@ -1,6 +1,6 @@
-"""The batches that an exact accumulator holds. Tied rows are merged where that loses nothing."""
+"""The batches that an accumulator holds. Adding one makes a new holder, so a failure changes nothing."""
 
-from typing import Any
+from typing import NamedTuple
 
 from fastml._runtime.pool import scaled_size
 from fastml.evaluation._reading.batch import Batch, Schema, concatenate
@@ -12,56 +12,47 @@ _BUFFER_BATCHES = 1 << 11  # each takes as much memory as some fifty rows
 _LARGE_VALUES = 1 << 25
 
 
-class Buffer:
+class Buffer(NamedTuple):
     """Batches that wait to be handled together."""
 
-    def __init__(self) -> None:
-        self.batches: list[Batch] = []
-        self.n_values = 0
+    batches: tuple[Batch, ...] = ()
+    n_values: int = 0
 
-    def add(self, batch: Batch) -> None:
-        self.batches.append(batch)
-        self.n_values += batch.scores[0].size
-        if len(self.batches) >= _BUFFER_BATCHES:
-            self.batches = [concatenate(self.batches)]
-
-
-class HeldRows:
-    def __init__(self, parts: list[dict[str, Any]] = []) -> None:  # noqa: B006
-        self._parts = [Batch(**part) for part in parts]
-        self._ties: list[Batch] = []  # at most one
-        self._buffer = Buffer()
-
-    def add(self, batch: Batch, schema: Schema) -> None:
-        self._buffer.add(batch)
-        # Ties are looked for at first, and again for as long as they are found.
-        held = sum(part.n_entries for part in self._ties)
-        if self._buffer.n_values >= max(held, scaled_size(_LARGE_VALUES if self._parts else BUFFER_VALUES)):
-            self._flush(schema)
-
-    def batches(self) -> list[Batch]:
-        return [*self._parts, *self._ties, *self._buffer.batches]
+    def plus(self, batch: Batch) -> "Buffer":
+        more = Buffer((*self.batches, batch), self.n_values + batch.scores[0].size)
+        return more if len(more.batches) < _BUFFER_BATCHES else Buffer((more.whole(),), more.n_values)
 
     def whole(self) -> Batch:
-        self._parts, self._ties, self._buffer = self.batches(), [], Buffer()
-        self._parts = [concatenate(self._parts)]
-        return self._parts[0]
+        return concatenate(list(self.batches))
 
-    def stored(self, schema: Schema | None) -> list[dict[str, Any]]:
-        if schema and self._buffer.batches:
-            self._flush(schema)
-        return [batch._asdict() for batch in self.batches()]
 
-    def _flush(self, schema: Schema) -> None:
-        new = concatenate(self._buffer.batches)
-        alike = not (schema.weighted or schema.grouped or schema.n_columns or len(schema.models) > 1)
-        if alike and (ties := _with_ties_merged(new, always=False)):
-            self._ties = [
-                (self._ties and _with_ties_merged(concatenate([ties, *self._ties]), always=True)) or ties
-            ]
-        else:
-            self._parts.append(new)
-        self._buffer = Buffer()
+class HeldRows(NamedTuple):
+    """All the rows, for an exact result. Tied ones are merged where that loses nothing."""
+
+    parts: list[Batch]
+    ties: Batch | None = None
+    buffer: Buffer = Buffer()
+
+    def plus(self, batch: Batch, schema: Schema) -> "HeldRows":
+        more = HeldRows(self.parts, self.ties, self.buffer.plus(batch))
+        # Ties are looked for at first, and again for as long as they are found.
+        wanted = scaled_size(_LARGE_VALUES if self.parts else BUFFER_VALUES)
+        is_full = more.buffer.n_values >= max(wanted, self.ties.n_entries if self.ties else 0)
+        return more.flushed(schema) if is_full else more
+
+    def batches(self) -> list[Batch]:
+        return [*self.parts, *([self.ties] if self.ties else []), *self.buffer.batches]
+
+    def flushed(self, schema: Schema) -> "HeldRows":
+        if not self.buffer.batches:
+            return self
+        new = self.buffer.whole()
+        distinct = schema.weighted or schema.grouped or schema.n_columns or len(schema.models) > 1
+        if distinct or (ties := _with_ties_merged(new, always=False)) is None:
+            return HeldRows([*self.parts, new], self.ties)
+        if self.ties:
+            ties = _with_ties_merged(concatenate([ties, self.ties]), always=True)
+        return HeldRows(self.parts, ties)
 
 
 def _with_ties_merged(batch: Batch, *, always: bool) -> Batch | None:
