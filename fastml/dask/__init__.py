@@ -8,6 +8,7 @@ from importlib.util import find_spec
 if find_spec("dask") is None:
     raise ImportError("fastml.dask needs Dask. Install fastml with its dask extra: fastml[dask].")
 
+from fastml._runtime.stored import publish
 from fastml.dask._areas import average_precision_score, roc_auc_score
 from fastml.dask._confusion import confusion_matrix, confusion_matrix_at_thresholds
 from fastml.dask._evaluate import evaluate
@@ -24,3 +25,5 @@ __all__ = [
     "quantiles",
     "roc_auc_score",
 ]
+
+publish(globals())

@@ -1,21 +1,35 @@
 """The exact areas under the ROC and precision-recall curves, of scores that are spread over a cluster."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from fastml._inputs.binary import in_safe_range, listed, positive_label, read_classes
+from fastml._inputs.binary import in_safe_range, positive_label, read_classes
 from fastml._inputs.parameters import NONE, one_of
-from fastml._inputs.score_matrices import class_columns
-from fastml._primitives.ranking.sums import Costs, average_precision_of, roc_auc_of
+from fastml._inputs.score_matrices import ScoreMatrix
+from fastml._inputs.vectors import read_weights, refuse_zero_weight
+from fastml._primitives.ranking.steps_kernels import AREAS_ONLY
+from fastml._primitives.ranking.sums import average_precision_of, roc_auc_of
 from fastml._runtime.types import Array, Data
-from fastml.dask._census import Census, Reader, take_census, take_column_censuses
 from fastml.dask._partitions import Partitions
-from fastml.dask._ranking import summarize_spread
+from fastml.dask._ranking import rank_partitions
+from fastml.dask._stats import stand_in
+from fastml.dask._survey import Found, Reader, read_partition, take_survey
+from fastml.evaluation._reading.arguments import Reading
+from fastml.evaluation._reading.problem import problem_of
 from fastml.evaluation._settings import Settings
-from fastml.metrics._areas import averaged, warn_no_positives, warn_one_class
+from fastml.metrics._areas import (
+    averaged,
+    read_precision_problem,
+    read_roc_problem,
+    warn_no_positives,
+    warn_one_class,
+)
 
-_AVERAGE = one_of("macro", "weighted") | NONE
+_AVERAGE = one_of("macro", "micro", "weighted") | NONE
+_SETTINGS = Settings(None, AREAS_ONLY, "rank")
 
 
 def roc_auc_score(
@@ -31,16 +45,17 @@ def roc_auc_score(
 
     Parameters
     ----------
-    y_true : Dask array or series of shape (n_rows,)
-        True labels. Of two, the greater is the positive one.
-    y_score : Dask array, series or frame of shape (n_rows,) or (n_rows, n_classes)
-        Scores. For more than two classes, probabilities in the order of the sorted labels.
-    average : {"macro", "weighted"} or None, default="macro"
-        How to combine more than two classes; None gives the figure of each.
-    sample_weight : Dask array or series of shape (n_rows,), optional
+    y_true : Dask array, series or frame of shape (n_samples,) or (n_samples, n_labels)
+        True labels, or a 0/1 matrix. Of two labels, the greater is the positive one.
+    y_score : Dask array, series or frame of shape (n_samples,) or (n_samples, n_classes)
+        Scores. For more than two classes, probabilities: in the order of the sorted labels, or in
+        columns that are named for the classes.
+    average : {"macro", "weighted", "micro"} or None, default="macro"
+        How to combine classes or labels; None gives the value of each.
+    sample_weight : Dask array or series of shape (n_samples,), optional
         Row weights.
     multi_class : {"raise", "ovr"}, default="raise"
-        More than two classes need "ovr": each is set against the rest, in a pass of its own.
+        More than two classes need "ovr": each is set against the rest.
     labels : array-like, optional
         The sorted labels of the columns of `y_score`, if `y_true` may lack some.
 
@@ -59,17 +74,22 @@ def roc_auc_score(
     """
     _AVERAGE.check(average, "average", "fastml.dask.roc_auc_score")
     one_of("raise", "ovr").check(multi_class, "multi_class", "fastml.dask.roc_auc_score")
-    partitions = Partitions(y_true=y_true, y_score=y_score, sample_weight=sample_weight)
-    if not has_many_columns(y_score):
-        census = take_census(partitions)
-        summary = _summarize(partitions, census, census.labels[-1])
-    elif multi_class == "raise":
+    if (
+        multi_class == "raise"
+        and stand_in(y_true, "y_true").size == 1
+        and stand_in(y_score, "y_score").size > 2
+    ):
         raise ValueError("With more than two classes, multi_class must be 'ovr'.")
-    else:
-        summary = _each_class(partitions, labels, probabilities=True)
-    if np.isnan(areas := roc_auc_of(summary)).any():
+    sums = _sums(
+        {"y_true": y_true, "y_score": y_score, "sample_weight": sample_weight},
+        partial(read_roc_problem, average=average, multi_class=multi_class, labels=labels),
+        Reading.read(None, labels, None, None, "fastml.dask.roc_auc_score"),
+        pooled=average == "micro",
+        normalized=True,
+    )
+    if np.isnan(areas := roc_auc_of(sums)).any():
         warn_one_class()
-    return _combined(areas, summary, average)
+    return _combined(areas, sums, average)
 
 
 def average_precision_score(
@@ -84,10 +104,14 @@ def average_precision_score(
 
     Parameters
     ----------
-    y_true, y_score, average, sample_weight
+    y_true, y_score : Dask array, series or frame of shape (n_samples,) or (n_samples, n_classes)
         As for :func:`roc_auc_score`. Several classes are each set against the rest, on any scores.
+    average : {"macro", "weighted", "micro"} or None, default="macro"
+        How to combine classes or labels; None gives the value of each.
     pos_label : label, default=1
         The positive one of two classes.
+    sample_weight : Dask array or series of shape (n_samples,), optional
+        Row weights.
 
     Returns
     -------
@@ -103,44 +127,60 @@ def average_precision_score(
     0.75
     """
     _AVERAGE.check(average, "average", "fastml.dask.average_precision_score")
-    partitions = Partitions(y_true=y_true, y_score=y_score, sample_weight=sample_weight)
-    if not has_many_columns(y_score):
-        census = take_census(partitions)
-        summary = _summarize(partitions, census, positive_label(census.labels, pos_label))
-    elif pos_label != 1:
-        raise ValueError("pos_label applies only to a two-class target; leave it out.")
-    else:
-        summary = _each_class(partitions, None, probabilities=False)
-    if np.isnan(areas := average_precision_of(summary)).any():
+    sums = _sums(
+        {"y_true": y_true, "y_score": y_score, "sample_weight": sample_weight},
+        partial(read_precision_problem, average=average, pos_label=pos_label),
+        Reading(pos_label),
+        pooled=average == "micro",
+        normalized=False,
+    )
+    if np.isnan(areas := average_precision_of(sums)).any():
         warn_no_positives()
-    return _combined(np.nan_to_num(areas), summary, average)
+    return _combined(np.nan_to_num(areas), sums, average)
 
 
-def has_many_columns(y_score: Data) -> bool:
-    """Whether these are the scores of more than two classes."""
-    return bool(y_score.ndim == 2 and y_score.shape[1] > 2)
+def _sums(
+    arguments: dict[str, Data], check: Callable[..., Any], reading: Reading, *, pooled: bool, normalized: bool
+) -> Array:
+    """Of each class. `check` is the in-memory function's reader, whose rules are applied to a row a label."""
+    partitions, scores = Partitions(**arguments), stand_in(arguments["y_score"], "y_score")
+    n_columns = scores.size
+    reading, pos_label = Reading(labels=reading.labels if n_columns > 1 else None), reading.pos_label
+    schema, heaviest, drawn = take_survey(partitions, partial(_read, reading, 1.0, normalized))
+    refuse_zero_weight(np.array([heaviest]))
+    labels = stand_in(arguments["y_true"]) if schema.multilabel else read_classes(schema.labels).levels
+    check(labels, scores.take([0] * len(labels), axis=0) + 1 / n_columns)
 
-
-def _summarize(partitions: Partitions, census: Census, positive: Any, column: int | None = None) -> Array:
-    safe = in_safe_range(np.array([census.heaviest]), rescale=True)
+    if n_columns == 1:
+        reading = Reading(labels[-1] if pos_label is None else positive_label(labels, pos_label))
+    safe = in_safe_range(np.array([heaviest]), rescale=True)
     assert safe is not None
-    reader = Reader.after(census, positive, weight_unit=census.heaviest / safe.item())
-    return summarize_spread(
-        partitions, census, reader._replace(column=column), Settings(None, Costs(1.0, 1.0))
-    )[0]
+    read = partial(_read, reading, heaviest / safe.item(), False)
+    reader = Reader(read, schema, problem_of(schema, reading, [_SETTINGS]), {})
+    return rank_partitions(partitions, reader, drawn, pooled=pooled and n_columns > 1)[0].sums
 
 
-def _each_class(partitions: Partitions, labels: Data, *, probabilities: bool) -> Array:
-    """Each class against the rest. They go one by one, so that the cluster holds one column at a time."""
-    censuses = take_column_censuses(partitions, probabilities=probabilities)
-    shape = int(censuses[0].part.sums["n_rows"].sum()), len(censuses)
-    names, _ = class_columns(read_classes(censuses[0].labels), np.broadcast_to(0, shape), labels)
-    if names != sorted(names):
-        raise ValueError(f"labels must be sorted, as the columns of y_score are; got {listed(names)}.")
-    return np.concatenate([_summarize(partitions, censuses[j], name, j) for j, name in enumerate(names)])
+def _read(
+    reading: Reading, weight_unit: float, normalized: bool, y_true: Data, y_score: Data, sample_weight: Data
+) -> Found:
+    """Unlike an evaluation, the areas take any two labels, and weights of any sign and size."""
+    if reading.pos_label is None and y_score.shape[1:] in ((), (1,)):
+        reading = Reading(read_classes(y_true).levels[-1])
+    if (found := read_partition(reading, _SETTINGS, y_true, y_score)) is None:
+        return None
+    (batch, schema), weights = found, read_weights(sample_weight, found[0].n_entries, negative_ok=True)
+    if normalized and schema.n_columns > 2 and not schema.multilabel:
+        scores = batch.scores[0].T
+        if (row := ScoreMatrix(batch.truth, scores, weights).unnormalized()) is not None:
+            raise ValueError(
+                f"y_score must hold probabilities, but row {row} adds up to {scores[row].sum():g}."
+            )
+    return batch._replace(
+        weights=weights if weights is None or weight_unit == 1 else weights / weight_unit
+    ), schema
 
 
-def _combined(areas: Array, summary: Array, average: str | None) -> Any:
+def _combined(areas: Array, sums: Array, average: str | None) -> Any:
     if len(areas) == 1:
         return float(areas.item())
-    return averaged(areas, summary["weight"][:, 1] if average == "weighted" else None, average)
+    return averaged(areas, sums["weight"][:, 1] if average == "weighted" else None, average)

@@ -79,8 +79,8 @@ def _bundled_blocks(frames: list[Data]) -> list[Blocks]:
 
 
 def _array_blocks(array: Data) -> Blocks:
-    if array.ndim == 2 and array.numblocks[1] > 1:
-        array = array.rechunk({1: -1})
+    if array.npartitions > array.numblocks[0]:
+        array = array.rechunk(dict.fromkeys(range(1, array.ndim), -1))
     return _blocks(array.to_delayed(optimize_graph=False).ravel())
 
 

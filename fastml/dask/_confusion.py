@@ -1,6 +1,7 @@
 """Confusion matrices, in one pass."""
 
 from functools import reduce
+from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
@@ -9,7 +10,6 @@ from fastml._inputs.binary import positive_label, read_classes, read_thresholds,
 from fastml._inputs.vectors import read_weights, refuse_zero_weight
 from fastml._primitives.ranking.thresholds import count_at_thresholds
 from fastml._runtime.types import Array, Data
-from fastml.dask._census import united_labels
 from fastml.dask._partitions import Partitions
 from fastml.metrics import ConfusionCounts
 from fastml.metrics._curves import warn_if_unmatched
@@ -27,11 +27,11 @@ def confusion_matrix(
 
     Parameters
     ----------
-    y_true, y_pred : Dask array or series of shape (n_rows,)
+    y_true, y_pred : Dask array or series of shape (n_samples,)
         True and predicted labels, of at most 32,768 classes.
     labels : array-like, optional
         The classes to show, in order. By default, all that occur, sorted.
-    sample_weight : Dask array or series of shape (n_rows,), optional
+    sample_weight : Dask array or series of shape (n_samples,), optional
         What each row counts for.
     normalize : {"true", "pred", "all"}, optional
         Divide by the sum of each row, of each column, or of the matrix.
@@ -51,8 +51,7 @@ def confusion_matrix(
     """
     partitions = Partitions(y_true=y_true, y_pred=y_pred, sample_weight=sample_weight)
     counts = partitions.fold(_count_labels, _merge_counts)
-    matrix: Array = counts.confusion_matrix(labels=labels, normalize=normalize)
-    return matrix
+    return counts.confusion_matrix(labels=labels, normalize=normalize)
 
 
 def confusion_matrix_at_thresholds(
@@ -62,14 +61,14 @@ def confusion_matrix_at_thresholds(
 
     Parameters
     ----------
-    y_true, y_score : Dask array or series of shape (n_rows,)
+    y_true, y_score : Dask array or series of shape (n_samples,)
         True labels, and scores. A row is predicted positive when ``score >= threshold``.
     thresholds : array-like
         Up to 10^7 values, answered in their own order. They must be given, since a threshold at
         every distinct score would bring all the rows to the client.
     pos_label : label, optional
         The positive class. Needed unless the labels are 0/1, -1/+1 or booleans.
-    sample_weight : Dask array or series of shape (n_rows,), optional
+    sample_weight : Dask array or series of shape (n_samples,), optional
         What each row counts for.
 
     Returns
@@ -123,4 +122,5 @@ def _count_at(
 
 def _merge_at(parts: list[_Counted]) -> _Counted:
     counts, labels, has_weight = zip(*parts)
-    return reduce(np.add, counts), united_labels(labels), any(has_weight)
+    united = list(dict.fromkeys(chain.from_iterable(labels)))
+    return reduce(np.add, counts), read_classes(united).levels if united else [], any(has_weight)

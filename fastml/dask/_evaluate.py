@@ -1,24 +1,35 @@
-"""Exact evaluation of scores that are spread over a cluster."""
+"""Evaluation of scores that are spread over a cluster."""
 
-from functools import reduce
-from typing import Any
+from copy import copy
+from functools import partial, reduce
+from typing import Any, TypeVar
 
 import numpy as np
+from dask.array import moveaxis
 
-from fastml._inputs.binary import in_safe_range, positive_label, read_vector
-from fastml._runtime.types import Data
-from fastml.dask._areas import has_many_columns
-from fastml.dask._census import Reader, take_census
-from fastml.dask._partitions import Partitions
-from fastml.dask._ranking import summarize_spread
+from fastml._runtime.types import Array, Data
+from fastml.dask._partitions import Partitions, check_collection
+from fastml.dask._ranking import Ranked, rank_partitions
+from fastml.dask._survey import Reader, read_partition, take_survey
 from fastml.evaluation import Evaluation, Evaluator
-from fastml.evaluation._reading.problem import Problem
+from fastml.evaluation._assembly import (
+    check_total_weight,
+    facts_of,
+    refuse_too_many_slices,
+    warn_if_one_class,
+)
+from fastml.evaluation._reading.batch import Batch
+from fastml.evaluation._reading.problem import check_schema, columns_of, problem_of
 from fastml.evaluation._result import Notes
-from fastml.evaluation._sample import Sample, whole
-from fastml.evaluation._settings import Settings
-from fastml.evaluation._statistics.base import Facts, Statistics
+from fastml.evaluation._sample import Sample
+from fastml.evaluation._settings import ScoreType
+from fastml.evaluation._statistics.base import Statistics
+from fastml.evaluation._streaming.accumulator import Accumulator
 from fastml.evaluation._streaming.binned import summary_statistics
-from fastml.metrics._areas import warn_one_class
+from fastml.evaluation._streaming.evaluator import groups_need_rows_error
+from fastml.evaluation._streaming.sketch import Entries, concatenate
+
+Filled = TypeVar("Filled", bound=Accumulator)
 
 
 def evaluate(
@@ -29,32 +40,58 @@ def evaluate(
     cost_fp: float = 1,
     cost_fn: float = 1,
     pos_label: Any = None,
+    score_type: ScoreType | None = None,
     sample_weight: Data = None,
+    counts: Data = None,
+    groups: Data = None,
     by: Data = None,
+    labels: Data = None,
+    ignore_label: Any = None,
+    class_axis: int | None = None,
     max_bins: int | None = None,
 ) -> Evaluation:
-    """:func:`fastml.evaluate` of Dask data, for two classes. No task holds all the rows.
+    """:func:`fastml.evaluate` of Dask data. No task holds all the rows, unless `groups` is given.
 
     The rows are read twice and exchanged between the workers once; `by` adds one of each.
 
     Parameters
     ----------
-    y_true, y_score : Dask array or series of shape (n_rows,)
-        True labels, and the score of the positive class.
-    threshold, cost_fp, cost_fn, pos_label
+    y_true : Dask array, series or frame of shape (n_samples,) or (n_samples, n_labels)
+        True labels, a 0/1 matrix of several labels, or masks of three or more dimensions.
+    y_score : Dask array, series or frame of shape (n_samples,) or (n_samples, n_classes)
+        The score of the positive class, or a column for each class or label. A frame whose columns are
+        named for the classes is read by name.
+    threshold : float, optional
         As for :func:`fastml.evaluate`.
-    sample_weight : Dask array or series of shape (n_rows,), optional
+    cost_fp, cost_fn : float, default=1
+        What one false positive and one false negative cost.
+    pos_label : label, optional
+        The positive class. Needed unless the two labels are 0/1, -1/+1 or booleans.
+    score_type : {"probability", "logit", "rank"}, optional
+        As for :func:`fastml.evaluate`.
+    sample_weight : Dask array or series of shape (n_samples,), optional
         Sampling weights.
+    counts : Dask array or series of shape (n_samples,), optional
+        How many identical observations each row is.
+    groups : Dask array or series of shape (n_samples,), optional
+        Marks rows that belong together. Their intervals need every row in one place, so the rows are
+        gathered, and must fit in the memory of one worker and of the client.
     by : Dask array, series or frame, or a dict or list of columns, optional
         Also evaluate each slice of rows that share these keys. One slice may be of any size.
+    labels : array-like, optional
+        The classes of the columns of a score matrix, in their order. The default is the sorted labels.
+    ignore_label : label, optional
+        Leave the rows with this true label out of everything.
+    class_axis : int, optional
+        The axis of `y_score` that runs over the classes, when `y_true` holds masks.
     max_bins : int, optional
-        Read the rows once and move none, keeping this many bins of scores for each slice, as
+        Move no rows, and keep this many bins of scores for each class in each slice, as
         :class:`fastml.Evaluator` does. ``roc_auc_bounds`` then contains the exact AUC.
 
     Returns
     -------
     Evaluation
-        Without `max_bins` it holds no scores, so it refuses curves, ``plot`` and ``at``.
+        Without `max_bins` or `groups`, its curves are thinned and it refuses ``at``.
 
     Examples
     --------
@@ -65,57 +102,103 @@ def evaluate(
     >>> result.roc_auc, result.threshold, result.recall
     (0.75, 0.25, 1.0)
     """
-    settings = Settings.read(threshold, cost_fp, cost_fn, None, "evaluate")
-    scored = {"y_true": y_true, "y_score": y_score, "sample_weight": sample_weight}
-    partitions = Partitions(**scored, by=by)
-    if has_many_columns(y_score):
-        raise ValueError(
-            f"fastml.dask.evaluate is for two classes, but y_score has {y_score.shape[1]} columns. For more, "
-            "use roc_auc_score, average_precision_score and confusion_matrix of fastml.dask."
-        )
-    if max_bins is not None:
-        blank = Evaluator(
-            threshold=threshold, cost_fp=cost_fp, cost_fn=cost_fn, pos_label=pos_label, max_bins=max_bins
-        )
-        return partitions.fold(_into_bins, _merge_bins, blank).result()
-
-    census = take_census(partitions, evaluating=True, pos_label=pos_label)
-    in_safe_range(np.array([census.heaviest]), rescale=False)
-    positive = positive_label(census.labels, pos_label)
-    settings, dtype = settings.resolved("losses" in census.part.sums), census.part.entries.scores.dtype
-    unseen = type(positive)(not positive) if positive in (0, 1) else None
-    problem = Problem(
-        "binary", [next((c for c in census.labels if c != positive), unseen), positive], [settings]
+    blank = Evaluator(
+        threshold=threshold,
+        cost_fp=cost_fp,
+        cost_fn=cost_fn,
+        pos_label=pos_label,
+        score_type=score_type,
+        labels=labels,
+        ignore_label=ignore_label,
+        class_axis=class_axis,
+        max_bins=max_bins,
     )
-
-    def statistics(rows: Partitions, known: dict[Any, Any], sliced: bool) -> Statistics:
-        sums, cells = summarize_spread(rows, census, Reader.after(census, positive, sliced=sliced), settings)
-        known = known | {"sums": sums, ("cells", settings.threshold): (cells[:, 0], cells[:, 1])}
-        facts = Facts(known["n_rows"], dtype.str, 0, sample_weight is not None, False, False)
-        return summary_statistics(
-            problem, Sample(np.empty(0, bool), [np.empty(0, dtype)], whole(0)), facts, known
-        )
-
-    totals = {name: each.sum(axis=0, keepdims=True) for name, each in census.part.sums.items()}
-    overall = statistics(partitions.without("by"), totals, False)
-    sliced = None if by is None else statistics(partitions, census.part.sums, True)
-    if np.isnan(overall.value("roc_auc")):
-        warn_one_class()
-    return Evaluation(overall, sliced, census.part.keys, problem.labels, Notes(thinned=True))
+    if max_bins and groups is not None:
+        raise groups_need_rows_error()
+    check_collection("y_true", y_true, masks=True)
+    check_collection("y_score", y_score, masks=True)
+    if class_axis in (0, -y_score.ndim) and y_score.ndim > 1:  # partitions are cut along the first axis
+        if hasattr(y_score, "columns"):
+            raise ValueError("The classes of a Dask frame are its columns; leave class_axis out.")
+        y_true = moveaxis(y_true, 0, 1) if y_true.ndim == y_score.ndim else y_true
+        y_score, blank.class_axis = moveaxis(y_score, 0, 1), 1
+    extras = {"sample_weight": sample_weight, "counts": counts, "groups": groups, "by": by}
+    partitions = Partitions(masks=True, y_true=y_true, y_score=y_score, **extras)
+    has_columns = y_score.ndim > y_true.ndim and y_score.shape[1] != 1 and class_axis is None
+    return evaluate_partitions(partitions, blank, grouped=groups is not None, has_columns=has_columns)
 
 
-def _into_bins(blank: Evaluator, y_true: Data, y_score: Data, sample_weight: Data, by: Data) -> Evaluator:
-    # Merging it bins the rows that it has only buffered.
-    return _merge_bins(
-        [_like(blank).update(y_true, read_vector(y_score), sample_weight=sample_weight, by=by)]
+def evaluate_partitions(
+    partitions: Partitions, blank: Evaluator, *, grouped: bool, has_columns: bool
+) -> Evaluation:
+    """With the options of an empty evaluator. `has_columns` tells that each class has a column of scores."""
+    reading, settings = blank._reading, blank._settings([None])
+    if grouped or (blank.max_bins and (blank.labels or not has_columns)):
+        return accumulated(partitions, blank)._result(partitions.n_dropped)
+    read = partial(read_partition, reading, settings[0])
+    schema, heaviest, drawn = take_survey(partitions, read)
+    check_schema(schema, reading, settings)
+    if blank.max_bins:  # a partition may lack classes, and bins must know whose each column is
+        blank = copy(blank)
+        blank.labels = columns_of(schema)
+        return accumulated(partitions, blank)._result(partitions.n_dropped)
+
+    check_total_weight(np.array([heaviest]))
+    refuse_too_many_slices(schema, len(drawn.sizes))
+    reader, sliced, totals = (
+        Reader(read, schema, problem_of(schema, reading, settings), drawn.keys),
+        None,
+        None,
     )
+    if drawn.keys:
+        sliced, additive = _statistics(partitions, reader, drawn, None)
+        totals = {name: each.sum(axis=0, keepdims=True) for name, each in additive.items()}
+    whole, _ = _statistics(partitions.without("by"), reader._replace(keys={}), drawn, totals)
+    notes = Notes(n_dropped=partitions.n_dropped, thinned=True)
+    warn_if_one_class(
+        evaluation := Evaluation(whole, sliced, drawn.keys, reader.problem.labels, notes), schema
+    )
+    return evaluation
 
 
-def _merge_bins(evaluators: list[Evaluator]) -> Evaluator:
-    return reduce(Evaluator.merge, evaluators, _like(evaluators[0]))
+def accumulated(partitions: Partitions, blank: Filled) -> Filled:
+    """A copy of an empty `Evaluator` or `Comparer` that has all the rows, from one pass."""
+    return partitions.fold(_accumulate, partial(_merge, blank), blank)
 
 
-def _like(evaluator: Evaluator) -> Evaluator:
-    """An empty evaluator with the same settings."""
-    names = "threshold", "cost_fp", "cost_fn", "pos_label", "max_bins"
-    return Evaluator(**{name: getattr(evaluator, name) for name in names})
+def _accumulate(blank: Any, y_true: Data, y_score: Data, **extras: Data) -> Any:
+    # Merging bins any rows that are only buffered, so that they stay where they are.
+    return _merge(blank, [copy(blank).update(y_true, y_score, **extras)])
+
+
+def _merge(blank: Any, accumulators: list[Any]) -> Any:
+    return reduce(type(blank).merge, accumulators, copy(blank))
+
+
+def _statistics(
+    partitions: Partitions, reader: Reader, drawn: Batch, additive: dict[str, Array] | None
+) -> tuple[Statistics, dict[str, Array]]:
+    """Of each of the reader's slices, or of all the rows with their curves; and the additive sums."""
+    problem, threshold = reader.problem, reader.problem.settings[0].threshold
+    ranked, added = rank_partitions(partitions, reader, drawn, curves=not reader.keys, add_up=not additive)
+    additive, dtype = additive or added, reader.sample_of(drawn).scores[0].dtype
+    facts = facts_of(reader.schema, problem, additive["n_rows"], dtype)
+    sums, cells, name = ranked.sums, ranked.cells, "cells"
+    if facts.n_classes:
+        sums, cells, name = _by_slice(sums, facts.n_classes), _by_slice(cells, facts.n_classes), "one_vs_rest"
+    known = additive | {"sums": sums, (name, threshold): (cells[..., 0, :], cells[..., 1, :])}
+    if problem.kind == "multilabel":
+        known["micro_sums"] = rank_partitions(partitions, reader, drawn, pooled=True)[0].sums
+    return summary_statistics(problem, _curves(ranked, dtype), facts, known), additive
+
+
+def _by_slice(of_runs: Array, n_classes: int) -> Array:
+    """With the shape (slices, classes, ...)."""
+    return of_runs.reshape(n_classes, -1, *of_runs.shape[1:]).swapaxes(0, 1)
+
+
+def _curves(ranked: Ranked, dtype: np.dtype[Any]) -> Sample:
+    """The thinned entries of each run; slices have none."""
+    entries = concatenate(ranked.curves or [Entries(np.empty(0, bool), np.empty(0, dtype))])
+    sizes = [len(run.truth) for run in ranked.curves] or np.zeros(len(ranked.sums), int)
+    return Sample(entries.truth, [entries.scores], np.append(0, np.cumsum(sizes)), *entries[2:4])

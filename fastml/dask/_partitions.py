@@ -26,10 +26,13 @@ class Partitions:
     """Named arguments, each a Dask array, series or frame, or None. `by` may be a dict or list of them.
 
     A function that visits a partition gets its own arguments, then the partition's by name.
+    With `masks`, arrays may have more than two dimensions; the first is the one that is cut.
     """
 
-    def __init__(self, **arguments: Data) -> None:
-        members = {name: _members(name, data) for name, data in arguments.items()}
+    n_dropped = 0  # incomplete rows that the last `fold` kept from its visitor
+
+    def __init__(self, *, masks: bool = False, **arguments: Data) -> None:
+        members = {name: _members(name, data, masks) for name, data in arguments.items()}
         self._names = [name for name, columns in members.items() for _ in columns]
         collections = [data for columns in members.values() for data in columns]
         found = paired_blocks(self._names, collections)
@@ -101,14 +104,14 @@ class Partitions:
         return [_recut(blocks, bounds, cuts) for blocks, bounds in zip(columns, ends)]
 
 
-def check_collection(name: str, data: Data) -> None:
-    """Raise unless `data` is a Dask vector or table."""
+def check_collection(name: str, data: Data, *, masks: bool = False) -> None:
+    """Raise unless `data` is a Dask vector or table, or if allowed an array of more dimensions."""
     if not (is_dask_collection(data) and hasattr(data, "ndim")):
         raise TypeError(
             f"{name} must be a Dask array, series or data frame, got {type(data).__name__}. "
             "Wrap data that is in memory with dask.array.from_array or dask.dataframe.from_pandas."
         )
-    if data.ndim not in (1, 2):
+    if not data.ndim or (data.ndim > 2 and not masks):
         raise ValueError(f"{name} must have one or two dimensions, but it has {data.ndim}.")
 
 
@@ -120,14 +123,14 @@ def changed_error() -> ValueError:
     )
 
 
-def _members(name: str, data: Data) -> list[Data]:
+def _members(name: str, data: Data, masks: bool) -> list[Data]:
     if data is None and name in _OPTIONAL:
         return []
     members = [data]
     if name == "by" and isinstance(data, Mapping | list | tuple):
         members = list(data.values() if isinstance(data, Mapping) else data)
     for member in members:
-        check_collection(name, member)
+        check_collection(name, member, masks=masks)
     return members
 
 

@@ -1,93 +1,169 @@
 """The sums of rows that are ranked range by range, each range in a task of its own."""
 
 from functools import reduce
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from dask.task_spec import List
 
 from fastml._primitives.ranking.by_range import rank_by_range
 from fastml._primitives.ranking.ranking import rank
-from fastml._primitives.ranking.sums import SUMS, Surroundings, merge_ranges, surroundings_of
+from fastml._primitives.ranking.steps_kernels import AREAS_ONLY
+from fastml._primitives.ranking.sums import Surroundings, merge_ranges, surroundings_of
 from fastml._runtime.types import Array
-from fastml.dask._census import Census, Reader
-from fastml.dask._exchange import Pieces, class_totals, deal, gather, joined
+from fastml.dask._exchange import Split, class_totals, gather, joined, split_by_range
 from fastml.dask._partitions import Partitions, changed_error
-from fastml.dask._plan import Span, plan_ranges
+from fastml.dask._plan import Assignment, Layout, Plan, plan_ranges
+from fastml.dask._survey import Reader
+from fastml.dask._thinning import step_for, thinned
+from fastml.evaluation._reading.batch import Batch
 from fastml.evaluation._settings import Settings
-from fastml.evaluation._streaming.sketch import Entries
+from fastml.evaluation._streaming.binned import Part, align
+from fastml.evaluation._streaming.sketch import Entries, concatenate
 from fastml.metrics._inference.design import Design, sort_rows
 
-# The ranking's sums of some slices, and their cells by weight and by squared weight.
-Ranked = tuple[Array, Array]
+# Classes share an exchange while the cluster then holds at most this many entries.
+EXCHANGE_ENTRIES = 1 << 27
 
 
-def summarize_spread(partitions: Partitions, census: Census, reader: Reader, settings: Settings) -> Ranked:
-    """Of each of the reader's slices, or of all the rows, from one exchange of them."""
-    sample, sizes = census.part.entries, census.part.sums["n_rows"]
-    if reader.slices is None:
-        sample, sizes = sample._replace(slices=None), sizes.sum(keepdims=True)
-    plan, graph = plan_ranges(sample, sizes, len(partitions)), partitions.graph()
+class Ranked(NamedTuple):
+    """Of some runs, one after another."""
 
-    sources = partitions.map(graph, deal, reader, plan)
-    totals = graph.reduce(_add, [graph.split(_totals_of, source) for source in sources])
-    ranges = gather(graph, sources, len(plan.tied))
-    parts = []
-    for span in plan.spans:
-        if span.is_cut:
-            ranked = [graph.add(_rank_range, ranges[i], totals, i, span, settings) for i in span.ranges]
-            parts.append(graph.add(_add_ranges, List(*ranked)))
-        else:
-            parts.append(graph.add(_rank_slices, ranges[span.ranges.start], span, settings))
-    sums, cells = map(np.concatenate, zip(*graph.compute(List(*parts))))
-    return sums, cells
+    sums: Array
+    cells: Array  # at the threshold, by weight and by squared weight: (runs, 2, 4)
+    curves: list[Entries]  # if they were asked for
 
 
-def _add(tables: list[Array]) -> Array:
-    return reduce(np.add, tables)
+class _Request(NamedTuple):
+    settings: Settings
+    curve_step: float | None
 
 
-def _totals_of(pieces: Pieces | None) -> Array | None:
-    return None if pieces is None else np.array([class_totals(piece) for piece in pieces])
+def rank_partitions(
+    partitions: Partitions,
+    reader: Reader,
+    drawn: Batch,
+    *,
+    pooled: bool = False,
+    curves: bool = False,
+    add_up: bool = False,
+) -> tuple[Ranked, dict[str, Array]]:
+    """The runs of each class in each of the reader's slices, and with `add_up` the slices' additive sums.
 
-
-def _entries_of(sources: list[Pieces | None]) -> Entries:
-    if (pieces := joined(sources)) is None:
+    With `pooled`, the classes are ranked together, and only for their areas.
+    """
+    if not reader.keys:
+        drawn = drawn._replace(sizes=drawn.sizes.sum(keepdims=True), slices=None)
+    sample, settings = reader.sample_of(drawn), reader.problem.settings[0]
+    classes = range(0 if reader.problem.kind == "binary" else reader.schema.n_columns)
+    width = len(classes) if pooled else max(EXCHANGE_ENTRIES // int(drawn.sizes.sum()), 1)
+    request = _Request(
+        settings._replace(costs=AREAS_ONLY) if pooled else settings,
+        step_for(len(classes)) if curves else None,
+    )
+    ranked, additive = [], {}
+    for first in range(0, max(len(classes), 1), width):
+        layout = Layout(classes[first : first + width], len(drawn.sizes), pooled)
+        plan = plan_ranges(layout, sample, drawn.sizes, len(partitions))
+        some, part = _exchange(partitions, reader, plan, request, add_up and not first)
+        ranked += some
+        additive |= part.sums if part else {}
+    if add_up and len(additive["n_rows"]) != len(drawn.sizes):
         raise changed_error()
-    return pieces[0]
+    sums, cells, each = zip(*ranked)
+    return Ranked(
+        np.concatenate(sums), np.concatenate(cells), [run for runs in each for run in runs]
+    ), additive
 
 
-def _cells(entries: Entries, bounds: Array, settings: Settings) -> Array:
-    flagged = entries.rows().keying.reaching(
-        entries.scores, np.inf if settings.threshold is None else settings.threshold
-    )
-    design = Design(bounds, entries.weights, entries.squares)
-    return np.stack(
-        design.count(lambda piece: entries.truth[piece.rows], lambda piece: flagged[piece.rows])[:2], 1
-    )
+def _exchange(
+    partitions: Partitions, reader: Reader, plan: Plan, request: _Request, add_up: bool
+) -> tuple[list[Ranked], Part | None]:
+    graph = partitions.graph()
+    sources = partitions.map(graph, split_by_range, reader, plan, add_up)
+    overviews = graph.reduce(_add_overviews, [graph.split(_overview, source) for source in sources])
+    totals, additive = (graph.split(_member, overviews, i) for i in range(2))
+    ranges, ranked = gather(graph, sources, len(plan.tied)), []
+    for assignment in plan.assignments:
+        if assignment.is_cut:
+            each = [
+                graph.add(_rank_range, ranges[i], totals, i, assignment, request) for i in assignment.ranges
+            ]
+            ranked.append(graph.add(_merge_ranges, List(*each)))
+        else:
+            ranked.append(graph.add(_rank_runs, ranges[assignment.ranges.start], assignment, request))
+    return graph.compute(List(List(*ranked), additive))
+
+
+# The weight of either class in each range, and any additive sums.
+_Overview = tuple[Array, Part | None]
+
+
+def _overview(source: Split | None) -> _Overview | None:
+    return source and (np.array([class_totals(piece) for piece in source.pieces]), source.additive)
+
+
+def _add_overviews(overviews: list[_Overview]) -> _Overview:
+    totals, parts = zip(*overviews)
+    return reduce(np.add, totals), parts[0] and align(parts)[0]
+
+
+def _member(overview: _Overview | None, i: int) -> Any:
+    if overview is None:
+        raise changed_error()
+    return overview[i]
+
+
+def _entries_of(sources: list[Split | None]) -> Entries:
+    if (split := joined(sources)) is None:
+        raise changed_error()
+    return split.pieces[0]
 
 
 def _rank_range(
-    sources: list[Pieces | None], totals: Array, number: int, span: Span, settings: Settings
+    sources: list[Split | None], totals: Array, number: int, assignment: Assignment, request: _Request
 ) -> Ranked | None:
-    """Rank one range of a slice, given the `totals` of every range."""
-    entries = _entries_of(sources)
+    """Rank one range of a run, given the `totals` of every range."""
+    entries, ranges = _entries_of(sources), assignment.ranges
     if not len(entries.truth):
         return None
-    around = Surroundings(*surroundings_of(totals[span.ranges, :2])[number - span.ranges.start].tolist())
-    sums = merge_ranges(rank_by_range(entries.rows(), settings.costs, outer=around))
-    return sums, _cells(entries, np.array([0, len(entries.truth)]), settings)
+    around = Surroundings(*surroundings_of(totals[ranges])[ranges.index(number)].tolist())
+    sums = merge_ranges(rank_by_range(entries.rows(), request.settings.costs, outer=around))
+    curves = [thinned(entries, around, request.settings, step)] if (step := request.curve_step) else []
+    return Ranked(sums, _cells(entries, np.array([0, len(entries.truth)]), request.settings), curves)
 
 
-def _add_ranges(ranges: list[Ranked | None]) -> Ranked:
-    sums, cells = zip(*filter(None, ranges)) if any(ranges) else ([np.zeros(1, SUMS)], [np.zeros((1, 2, 4))])
-    return merge_ranges(np.concatenate(sums)), _add(list(cells))
+def _merge_ranges(ranges: list[Ranked | None]) -> Ranked:
+    if not any(ranges):
+        raise changed_error()
+    sums, cells, curves = zip(*filter(None, ranges))
+    joined_curves = [concatenate(pieces) for pieces in zip(*curves)]
+    return Ranked(merge_ranges(np.concatenate(sums)), reduce(np.add, cells), joined_curves)
 
 
-def _rank_slices(sources: list[Pieces | None], span: Span, settings: Settings) -> Ranked:
-    entries = _entries_of(sources)
+def _rank_runs(sources: list[Split | None], assignment: Assignment, request: _Request) -> Ranked:
+    """Rank some whole runs."""
+    entries, (settings, step) = _entries_of(sources), request
     if entries.slices is None or not len(entries.slices):
         raise changed_error()
-    bounds, columns = sort_rows(entries.slices - span.slices.start, len(span.slices), entries[:4])
-    return rank(Entries(*columns).rows(), bounds, settings.costs).sums, _cells(
-        Entries(*columns), bounds, settings
+    bounds, columns = sort_rows(entries.slices - assignment.runs.start, len(assignment.runs), entries[:4])
+    entries, curves = Entries(*columns), []
+    sums = rank(entries.rows(), bounds, settings.costs).sums
+    if step:
+        for (start, stop), totals in zip(pairwise(bounds), sums["weight"]):
+            curves.append(
+                thinned(entries.take(slice(start, stop)), Surroundings(0, 0, *totals), settings, step)
+            )
+    return Ranked(sums, _cells(entries, bounds, settings), curves)
+
+
+def _cells(entries: Entries, bounds: Array, settings: Settings) -> Array:
+    if settings.costs == AREAS_ONLY:
+        return np.zeros((len(bounds) - 1, 0))
+    keys, threshold = entries.rows().keying, np.inf if settings.threshold is None else settings.threshold
+    cells = Design(bounds, entries.weights, entries.squares).count(
+        lambda piece: entries.truth[piece.rows],
+        lambda piece: keys.reaching(entries.scores[piece.rows], threshold),
     )
+    return np.stack([cells.weight, cells.squared], axis=1)

@@ -82,9 +82,9 @@ def read_dense(X: Data) -> Table:
     return Source(X, vector_ok=True).dense()
 
 
-def stand_in(X: Data) -> Data:
+def stand_in(X: Data, name: str = "X") -> Data:
     """A row of zeros with the columns of a Dask table, from its metadata alone."""
-    check_collection("X", X)
+    check_collection(name, X)
     if hasattr(X, "to_frame") or hasattr(X, "columns"):
         import pandas as pd
 
@@ -92,7 +92,7 @@ def stand_in(X: Data) -> Data:
             return pd.Series([0.0], name=X.name)
         return pd.DataFrame(np.zeros((1, len(X.columns))), columns=X.columns)
     if any(map(math.isnan, X.shape[1:])):
-        raise ValueError("X has an unknown number of columns. Call X.compute_chunk_sizes() first.")
+        raise ValueError(f"{name} has an unknown number of columns. Call {name}.compute_chunk_sizes() first.")
     return np.zeros((1, *X.shape[1:]))
 
 

@@ -20,7 +20,7 @@ def test_a_stored_function_is_todays(package, name):
 
 def test_functions_are_stored_under_their_public_paths():
     for (package, _), function in models.public_functions().items():
-        assert function.__module__ == package or package == "fastml.dask"
+        assert function.__module__ == package
 
 
 @pytest.mark.skipif(

@@ -39,18 +39,32 @@ def scored(n_rows=6000, seed=0):
     return (rng.random(n_rows) < scores).astype(np.int64), scores, weights
 
 
-def assert_same(ours, expected):
-    """Compare every figure and interval, of the whole and of each slice."""
+def assert_same(ours, expected, *, conservative=()):
+    """Compare every metric and interval, of the whole, of each class and of each slice.
 
-    def compare(found, wanted, name):
-        if isinstance(wanted, dict):
-            assert list(found) == list(wanted), name
-            for key in wanted:
-                compare(found[key], wanted[key], key)
-        elif any(isinstance(value, float) for value in np.array(wanted, object).ravel()):
-            found, wanted = np.array(found, float), np.array(wanted, float)
-            assert_allclose(found, wanted, rtol=1e-9, atol=1e-10, err_msg=name)
-        else:
-            assert_array_equal(found, wanted, err_msg=name)
+    The intervals of the `conservative` metrics need only contain the expected ones.
+    """
+    found, wanted = ours.to_dict(), expected.to_dict()
+    for name in set(conservative) & set(wanted["intervals"]):
+        limits = [np.array(each["intervals"].pop(name), float)[:, None] for each in (found, wanted)]
+        if "slices" in wanted:
+            for i, each in enumerate((found, wanted)):
+                of_slices = [each["slices"].pop(f"{name}_{end}") for end in ("low", "high")]
+                limits[i] = np.hstack([limits[i], np.array(of_slices, float)])
+        assert_array_equal(np.isnan(limits[0]), np.isnan(limits[1]), err_msg=name)
+        assert not ((limits[0] - limits[1]) * [[1], [-1]] > 1e-9).any(), name
+    _compare(found, wanted, "")
 
-    compare(ours.to_dict(), expected.to_dict(), "")
+
+def _compare(found, wanted, name):
+    if isinstance(wanted, dict):
+        assert list(found) == list(wanted), name
+        for key in wanted:
+            _compare(found[key], wanted[key], f"{name}.{key}")
+    elif isinstance(wanted, list) and wanted and isinstance(wanted[0], dict):
+        for pair in zip(found, wanted, strict=True):
+            _compare(*pair, name)
+    elif any(isinstance(value, float) for value in np.array(wanted, object).ravel()):
+        assert_allclose(np.array(found, float), np.array(wanted, float), rtol=1e-9, atol=1e-10, err_msg=name)
+    else:
+        assert_array_equal(found, wanted, err_msg=name)

@@ -67,7 +67,7 @@ def test_an_error_on_a_worker_reaches_the_caller():
         fd.roc_auc_score(da.from_array([0, 1, 0, 1], 2), da.from_array([0, 1, 2, np.inf], 2))
 
 
-@pytest.mark.parametrize("task", ["deal", "rank_range"])
+@pytest.mark.parametrize("task", ["split_by_range", "rank_range"])
 def test_a_worker_that_dies_midway_changes_nothing(cluster, tmp_path, task):
     class DieOnce(WorkerPlugin):
         """Ends the first worker that finishes such a task, with all the rows that it holds."""

@@ -1,9 +1,13 @@
+import itertools
 import pickle
 
 import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import logit
 from sklearn import metrics as reference
 from sklearn.exceptions import UndefinedMetricWarning
 
@@ -104,7 +108,7 @@ def test_no_task_holds_many_of_the_rows(kind, fan_out, monkeypatch):
     held = []
 
     def joined(sources, join=_exchange.joined):
-        held.append(sum(len(piece.truth) for source in sources for piece in source or ()))
+        held.append(sum(len(piece.truth) for source in sources if source for piece in source.pieces))
         return join(sources)
 
     monkeypatch.setattr(_exchange, "joined", joined)
@@ -128,14 +132,65 @@ def test_max_bins_is_one_pass_that_bounds_the_auc():
     assert len(ours.roc_curve()[0]) <= 65
 
 
-def test_the_result_prints_and_pickles_but_has_no_curves():
+def test_the_result_prints_draws_and_pickles():
     result = fd.evaluate(array(Y), array(SCORES), by=array(SLICES))
-    assert repr(pickle.loads(pickle.dumps(result))) == repr(fastml.evaluate(Y, SCORES, by=SLICES))
-    for method in (result.roc_curve, result.precision_recall_curve, result.calibration_curve, result.plot):
-        with pytest.raises(ValueError, match="max_bins"):
-            method()
+    restored = pickle.loads(pickle.dumps(result))
+    assert repr(restored) == repr(fastml.evaluate(Y, SCORES, by=SLICES))
+    assert_array_equal(restored.roc_curve(), result.roc_curve())
+    assert restored.plot(Figure()).axes
+    assert f"{result.roc_auc:.3f}"[:-1] in restored.to_html()
     with pytest.raises(ValueError, match="with that threshold"):
         result.at(0.3)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_point_of_a_curve_is_exact(kind, weighted):
+    scores, weights = KINDS[kind], WEIGHTS if weighted else None
+    ours = fd.evaluate(array(Y), array(scores), sample_weight=array(weights) if weighted else None)
+    points = np.array(ours.roc_curve(drop_intermediate=False)[:2]).T
+    full = np.array(fastml.metrics.roc_curve(Y, scores, sample_weight=weights, drop_intermediate=False)[:2]).T
+    nearest = full.sum(axis=1).searchsorted(points.sum(axis=1) - 1e-9)
+    assert_allclose(points, full[nearest], atol=1e-9)
+    assert np.trapezoid(points[:, 1], points[:, 0]) == pytest.approx(ours.roc_auc, abs=1e-5)
+
+
+@pytest.mark.parametrize("score_type", ["probability", "logit"])
+def test_the_curves_of_many_rows_are_thin_and_close(score_type):
+    y, scores, weights = scored(200_000)
+    scores = logit(scores) if score_type == "logit" else scores
+    ours = fd.evaluate(array(y), array(scores), sample_weight=array(weights), score_type=score_type)
+    exact = fastml.evaluate(y, scores, sample_weight=weights, score_type=score_type)
+    (*thin, thresholds), (*full, all_thresholds) = (
+        ours.precision_recall_curve(),
+        exact.precision_recall_curve(),
+    )
+    assert len(thresholds) < len(y) / 8
+    assert_allclose(np.array(thin)[:, :-1], np.array(full)[:, all_thresholds.searchsorted(thresholds)])
+    assert np.abs(np.diff(thin[1])).max() < 0.0011
+    assert_allclose(ours.calibration_band(), exact.calibration_band())
+    for options in ({}, {"n_bins": 7}, {"strategy": "quantile"}):
+        assert_allclose(ours.calibration_curve(**options), exact.calibration_curve(**options), atol=2e-3)
+
+
+def test_the_areas_do_not_pay_for_curves(monkeypatch):
+    monkeypatch.delattr(_ranking, "thinned")
+    assert fd.roc_auc_score(array(Y), array(SCORES)) == fastml.metrics.roc_auc_score(Y, SCORES)
+
+
+def test_groups_gather_the_rows():
+    groups = np.arange(N) % 301
+    ours = fd.evaluate(array(Y), array(SCORES), groups=array(groups), by=array(SLICES))
+    assert_same(ours.at(0.3), fastml.evaluate(Y, SCORES, groups=groups, by=SLICES, threshold=0.3))
+    with pytest.raises(ValueError, match="groups needs every row"):
+        fd.evaluate(array(Y), array(SCORES), groups=array(groups), max_bins=64)
+
+
+def test_a_source_that_changes_between_passes_is_refused():
+    passes = itertools.count()
+    keys = da.from_array(SLICES, N).map_blocks(lambda block: block + next(passes), meta=SLICES[:0])
+    with pytest.raises(ValueError, match="computed again"):
+        fd.evaluate(da.from_array(Y, N), da.from_array(SCORES, N), by=keys)
 
 
 def test_one_class():
@@ -152,7 +207,7 @@ def test_one_class():
     ("changed", "message"),
     [
         ({"y_score": np.where(np.arange(N) == 3004, np.nan, SCORES)}, r"NaN .* at row 4\.\n.* partition 6"),
-        ({"y_score": np.c_[1 - SCORES, SCORES]}, "one score a row"),
+        ({"y_score": np.c_[SCORES, SCORES, SCORES]}, "3 columns"),
         ({"y_true": np.where(np.arange(N) < N // 2, Y, 2)}, "3 classes|pos_label"),
         ({"y_true": np.where(np.arange(N) < N // 2, 0, -1)}, "pos_label"),
         ({"sample_weight": np.zeros(N)}, "zero on every row"),

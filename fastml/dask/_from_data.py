@@ -1,0 +1,111 @@
+"""`evaluate` and `compare` of the named columns of a Dask frame."""
+
+import sys
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from inspect import ismethod
+from typing import Any, NamedTuple
+
+import numpy as np
+from dask.base import get_scheduler
+from dask.diagnostics import ProgressBar
+
+from fastml._runtime.types import Data
+from fastml.dask._evaluate import accumulated, evaluate_partitions
+from fastml.dask._graph import Graph, Node
+from fastml.dask._partitions import Partitions
+from fastml.evaluation import Evaluator
+from fastml.evaluation._from_data import _models, _name, _Names, _names, _scores, resolve_columns
+
+# What a visit gave, and how many incomplete rows it was spared.
+_Counted = tuple[Any, int]
+
+
+def result_of(
+    accumulator: Any,
+    data: Data,
+    *,
+    y_true: Any,
+    y_score: Any,
+    sample_weight: Any = None,
+    counts: Any = None,
+    groups: Any = None,
+    by: Any = None,
+    drop_missing: bool = False,
+    progress: bool = False,
+) -> Any:
+    """What an empty `Evaluator` or `Comparer` would give for all the rows."""
+    evaluating = isinstance(accumulator, Evaluator)
+    optional = {"sample_weight": sample_weight, "counts": counts, "groups": groups}
+    given = {"y_true": y_true} | {argument: name for argument, name in optional.items() if name is not None}
+    names = _Names(
+        vectors={argument: _name(name, argument) for argument, name in given.items()},
+        models={None: _scores(y_score, "y_score")} if evaluating else _models(y_score),
+        keys=[] if by is None else _names(by, "by"),
+    )
+    with _progress_bar() if progress else nullcontext():
+        partitions = _NamedPartitions(data, names, drop_missing)
+        if not evaluating:
+            return accumulated(partitions, accumulator)._result(partitions.n_dropped)
+        has_columns = len(names.scores) > 1
+        return evaluate_partitions(
+            partitions, accumulator, grouped=groups is not None, has_columns=has_columns
+        )
+
+
+def _progress_bar() -> AbstractContextManager[Any]:
+    if ismethod(get_scheduler()):  # a client's
+        raise ValueError(
+            "progress can't follow work on a Dask cluster. Leave it out, and watch the cluster's dashboard."
+        )
+    return ProgressBar(out=sys.stderr)
+
+
+class _Columns(NamedTuple):
+    """Turns a partition of the frame into arguments."""
+
+    names: _Names
+    spelt: dict[Any, Any]  # the frame's name for each of the user's
+    drop_missing: bool
+
+    def visit(self, visit: Callable[..., Any], data: Data, **left_out: None) -> _Counted:
+        table, n_kept = {name: data[column] for name, column in self.spelt.items()}, len(data)
+        if self.drop_missing and (masks := self.names.missing(table)):
+            kept = np.flatnonzero(~np.logical_or.reduce(list(masks.values())))
+            table, n_kept = {name: column.iloc[kept] for name, column in table.items()}, len(kept)
+        try:
+            return visit(**self.names.arguments(table) | left_out) if n_kept else None, len(data) - n_kept
+        except ValueError as error:
+            raise ValueError(self.names.explained(error, table)) from None
+
+
+class _NamedPartitions(Partitions):
+    """Visitors get the named columns as their arguments. No other column is read."""
+
+    def __init__(self, data: Data, names: _Names, drop_missing: bool) -> None:
+        wanted = [*names.vectors.values(), *names.scores, *names.keys]
+        spelt = dict(zip(wanted, resolve_columns(list(data.columns), wanted)))
+        super().__init__(data=data[list(dict.fromkeys(spelt.values()))])
+        self._columns = _Columns(names, spelt, drop_missing)
+
+    def map(self, graph: Graph, visit: Callable[..., Any], *args: Any) -> list[Node]:
+        return super().map(graph, _visit_columns, self._columns, partial(visit, *args))
+
+    def fold(self, visit: Callable[..., Any], merge: Callable[[list[Any]], Any], *args: Any, **_: Any) -> Any:
+        graph = self.graph()
+        counted = super().map(graph, self._columns.visit, partial(visit, *args))
+        result, self.n_dropped = graph.compute(graph.reduce(partial(_merge, merge), counted)) or (None, 0)
+        if result is None:
+            dropped = f" but the {self.n_dropped:,} that have a missing value" * bool(self.n_dropped)
+            raise ValueError(f"The data has no rows{dropped}.")
+        return result
+
+
+def _visit_columns(columns: _Columns, visit: Callable[..., Any], **arguments: Data) -> Any:
+    return columns.visit(visit, **arguments)[0]
+
+
+def _merge(merge: Callable[[list[Any]], Any], counted: list[_Counted]) -> _Counted:
+    results = [result for result, _ in counted if result is not None]
+    return merge(results) if results else None, sum(n_dropped for _, n_dropped in counted)
