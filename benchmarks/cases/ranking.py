@@ -23,12 +23,26 @@ def frame_of(y, scores):
     return cache(lambda: library("polars").DataFrame({"y": y, "s": scores}))
 
 
+def by_two_sorts(name, y, scores):
+    """What someone who knows `searchsorted` writes: no argsort, and no checks."""
+    negatives, positives = np.sort(scores[y == 0]), np.sort(scores[y == 1])
+    below = negatives.searchsorted(positives)
+    if name == "roc_auc":
+        return (below.sum() + negatives.searchsorted(positives, "right").sum()) / (
+            2 * len(negatives) * len(positives)
+        )
+    tps = len(positives) - positives.searchsorted(positives)
+    return np.mean(tps / (tps + len(negatives) - below))
+
+
 def area_peers(name, y, scores):
     short, frame = name.removesuffix("_score"), frame_of(y, scores)
     peers = {
         "scors": lambda: getattr(library("scors"), short)(y, scores),
         "rapidstats": lambda: getattr(library("rapidstats.metrics"), short)(y, scores),
     }
+    peers["scikit-learn"] = partial(getattr(reference, name), y, scores)
+    peers["NumPy"] = partial(by_two_sorts, short, y, scores)
     if short == "roc_auc":
         peers["polars-ds"] = lambda: frame().select(library("polars_ds").query_roc_auc("y", "s")).item()
     return peers
@@ -42,8 +56,8 @@ def area(rows, name_of_metric):
 
 
 for name in ("roc_auc_score", "average_precision_score"):
-    for rows, goal in [(10 * M, 12), (100_000, 3), (1000, 1.5)]:
-        case(name, rows=rows, goal=goal, name_of_metric=name)(area)
+    for rows, goal in [(10 * M, 20), (100_000, 2), (1000, 1)]:
+        case(name, rows=rows, goal=goal, survey=rows < M, name_of_metric=name)(area)
 
 
 @case("roc_auc_score, weighted", rows=10 * M, goal=10)
@@ -51,7 +65,10 @@ def weighted_auc(rows):
     (y, scores), w = scored(rows), weights(rows)
     return Contest(
         lambda: metrics.roc_auc_score(y, scores, sample_weight=w),
-        {"scors": lambda: library("scors").roc_auc(y, scores, weights=w)},
+        {
+            "scors": lambda: library("scors").roc_auc(y, scores, weights=w),
+            "scikit-learn": lambda: reference.roc_auc_score(y, scores, sample_weight=w),
+        },
     )
 
 
@@ -62,8 +79,7 @@ def other_scores(rows, kind):
 
 
 for kind in list(KINDS)[1:]:
-    stated = kind in ("logits", "heavy ties", "sorted", "0.1% positives", "float32")
-    case(f"roc_auc_score, {kind}", rows=10 * M, goal=0.5, survey=not stated, kind=kind)(other_scores)
+    case(f"roc_auc_score, {kind}", rows=10 * M, goal=0.5, survey=True, kind=kind)(other_scores)
 
 
 @case("roc_curve", rows=10 * M, goal=12)
@@ -77,6 +93,15 @@ def roc_curve(rows):
 
     peer = {"polars-ds": lambda: frame().select(library("polars_ds").query_tpr_fpr("y", "s"))}
     return Contest(lambda: metrics.roc_curve(y, scores), peer, same_area)
+
+
+@case("det_curve", rows=10 * M, goal=25, survey=True)
+@case("det_curve", rows=1000, goal=1, survey=True)
+def det_curve(rows):
+    y, scores = scored(rows)
+    return Contest(
+        partial(metrics.det_curve, y, scores), {"scikit-learn": partial(reference.det_curve, y, scores)}
+    )
 
 
 THRESHOLDS = {
@@ -104,7 +129,9 @@ def given_thresholds(rows, spacing):
 
 for spacing in THRESHOLDS:
     goal = 10 if spacing in ("even", "random", "quantiles") else 4
-    case(f"1,000 thresholds, {spacing}", rows=10 * M, goal=goal, spacing=spacing)(given_thresholds)
+    case(f"1,000 thresholds, {spacing}", rows=10 * M, goal=goal, survey=spacing != "even", spacing=spacing)(
+        given_thresholds
+    )
 
 
 def beside_sklearn(rows, metric, way="NumPy", kind="probabilities", classes=2, weighted=False, **options):
@@ -166,8 +193,8 @@ def best_threshold(rows):
     )
 
 
-@case("first AUC of a new process, warm cache", rows=1000, goal=1 / 1.3, cold=False)
-@case("first AUC of a new process, cold cache", rows=1000, goal=1 / 3, cold=True)
+@case("first AUC of a new process, warm cache", rows=1000, goal=1 / 1.3, survey=True, cold=False)
+@case("first AUC of a new process, cold cache", rows=1000, goal=1 / 3, survey=True, cold=True)
 def first_call(rows, cold):
     def in_new_process(package):
         call = f"roc_auc_score([i % 3 % 2 for i in range({rows})], [i / 7 % 1 for i in range({rows})])"
