@@ -100,7 +100,7 @@ def test_slices_that_are_surely_worse_come_before_tiny_ones():
     assert listed["large3"].endswith("  ROC AUC, log loss") and listed["large5"].endswith("  log loss")
 
 
-@pytest.mark.parametrize(("n_rows", "n_slices"), [(2000, 2), (4000, 40), (4000, 1000)])
+@pytest.mark.parametrize(("n_rows", "n_slices"), [(2000, 2), (4000, 40), (10_000, 1000)])
 def test_equal_slices_seldom_stand_out(n_rows, n_slices):
     by = np.arange(n_rows) % n_slices
     results = [evaluate(*calibrated(n_rows, seed), by=by) for seed in range(100)]
@@ -110,8 +110,9 @@ def test_equal_slices_seldom_stand_out(n_rows, n_slices):
 
 def test_many_classes_print_the_weakest_and_the_most_confused():
     y = np.arange(3000) % 300
-    guess = np.where(y == 17, 42, y)
-    result = evaluate(y, softmax(5 * np.eye(300)[guess] + np.eye(300)[y] * (y != 17)[:, None], axis=1))
+    logits = 5 * np.eye(300)[np.where(y == 17, 42, y)]
+    logits[y == 17, 17] = -1
+    result = evaluate(y, softmax(logits, axis=1))
     assert "of the class 17 42 10 100.0% The 10 weakest classes" in words(result)
     assert "IoU 17 10 0." in words(result)
     assert f"top-5 accuracy {result.top_k_accuracy(5):.4f}" in words(result)

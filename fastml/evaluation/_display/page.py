@@ -38,12 +38,22 @@ section { overflow-x: auto; break-inside: avoid; padding-bottom: 1.25rem }
 section:has(th:nth-child(7)) { column-span: all }
 table { border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums; white-space: nowrap }
 th, td { padding: .2rem 1rem .2rem 0; border-bottom: 1px solid #edf0f3 }
-td:last-child[style$="left"] { white-space: normal; overflow-wrap: normal }
+table:not(:has(th)) td:last-child { white-space: normal; color: #555c66 }
 th { color: #555c66; font-weight: 500; border-color: #d9dde3 }
 .plots p span { margin-right: 1.25rem; display: inline-block }
 .panels { display: grid; gap: 1rem; grid-template-columns: repeat(auto-fill, minmax(min(20rem, 100%), 1fr));
   margin-top: .75rem }
 svg { width: 100%; height: auto; break-inside: avoid }
+@media (max-width: 38rem) {
+  table { font-size: 12.5px }
+  th, td { padding-right: .6rem }
+  table:not(:has(th)) { width: 100% }
+  table:not(:has(th)) tr { display: grid; grid-template-columns: 7.5rem 4.5rem 1fr;
+    border-bottom: 1px solid #edf0f3 }
+  table:not(:has(th)) td { border: 0 }
+  table:not(:has(th)) td:last-child { grid-column: 1 / -1; padding: 0 0 .2rem 1rem }
+  table:not(:has(th)) td:empty { display: none }
+}
 """
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from fastml._runtime.report import Section, amount, counted, cutoff, share, span
 from fastml._runtime.types import Array
 from fastml.evaluation._display import weak_spots, wording
-from fastml.evaluation._display.wording import caption, class_name, class_nouns, key_texts, metric_text
+from fastml.evaluation._display.wording import caption, class_name, class_nouns, key_texts, rough_amount
 from fastml.evaluation._result import Evaluation
 from fastml.evaluation._statistics.binary import AREAS, BinaryStatistics
 from fastml.evaluation._statistics.matrix import MatrixStatistics
@@ -49,8 +49,8 @@ def _notes(evaluation: Evaluation) -> list[str]:
 
 
 def _line(evaluation: Evaluation, name: str, remark: str = "", *, interval: bool = True) -> list[str]:
-    limits = span(evaluation.interval(name), lambda limit: metric_text(name, limit)) if interval else ""
-    return [caption(name), metric_text(name, evaluation._value(name)), limits, remark]
+    limits = span(evaluation.interval(name)) if interval else ""
+    return [caption(name), share(evaluation._value(name)), limits, remark]
 
 
 def _aside(evaluation: Evaluation, name: str) -> str:
@@ -85,22 +85,18 @@ def _at_threshold(evaluation: Evaluation) -> list[Section]:
         return [Section("The scores are not probabilities: pass threshold= for accuracy and the rates.")]
     rows = [
         _accuracy(evaluation, matrix.sum(axis=1)),
-        _line(evaluation, "precision", f"lift: {_rough_amount(evaluation._value('lift'))}"),
+        _line(evaluation, "precision", f"lift: {rough_amount(evaluation._value('lift'))}"),
         *(_line(evaluation, name) for name in ("recall", "specificity", "npv")),
         _line(evaluation, "f1", _aside(evaluation, "iou")),
         _line(evaluation, "mcc"),
     ]
     cost = amount(evaluation._value("expected_cost"))
-    limits = span(evaluation.interval("expected_cost"), _rough_amount)
+    limits = span(evaluation.interval("expected_cost"), rough_amount)
     total = f"in total, at {amount(costs.fp)} per FP and {amount(costs.fn)} per FN"
     rows.append(["expected cost", cost, limits, total])
     chosen = f", chosen on these rows by {evaluation.chosen_by}" if evaluation.chosen_by else ""
     title = f"At threshold {cutoff(evaluation.threshold)}{chosen}"
     return [Section(title, rows, _METRICS), _confusion(evaluation)]
-
-
-def _rough_amount(value: float) -> str:
-    return amount(np.rint(value) if value >= 100 else float(f"{value:.3g}"))
 
 
 def _at_highest_score(evaluation: Evaluation, whole: MulticlassStatistics) -> Section:

@@ -86,4 +86,14 @@ def _shortfall(sliced: Statistics, name: str, confidence: float) -> Array:
     squares = (weight * np.fmin(worse, min(sliced.ceiling(name), _WIDEST_LOSS_MARGIN))) ** 2
     others = np.where(weight < 1, 1 - weight, np.nan)
     rest, rest_margin = (terms.sum() - terms) / others, np.sqrt(squares.sum() - squares) / others
-    return direction(name) * (rest - value) / np.hypot(better, rest_margin)
+    behind = direction(name) * (rest - value)
+    if name == "roc_auc":
+        # The AUC of a few rows is skewed like a binomial share, whose far tail follows the likelihood ratio.
+        # Its root is put on the scale of the margin, which rests on the variance at the upper limit.
+        deviance = 2 * (_relative_entropy(value, rest) + _relative_entropy(1 - value, 1 - rest))
+        behind = np.fmin(behind, np.sqrt(deviance * high * (1 - high)))
+    return behind / np.hypot(better, rest_margin)
+
+
+def _relative_entropy(observed: Array, expected: Array) -> Array:
+    return np.where(observed > 0, observed * np.log(observed / expected), 0)

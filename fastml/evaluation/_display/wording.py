@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from fastml._inputs.vectors import shown
 from fastml._runtime.report import amount, brief, counted, share
 from fastml.evaluation._result import Evaluation
@@ -19,12 +21,13 @@ def caption(name: str) -> str:
     return name.upper() if name in _INITIALS else _CAPTIONS.get(name, name.replace("_", " "))
 
 
-def metric_text(name: str, value: float) -> str:
-    return amount(value) if name == "expected_cost" else share(value)
+def rough_amount(value: float) -> str:
+    """To three digits, or to the nearest whole number if that has more."""
+    return amount(np.rint(value) if abs(value) >= 100 else float(f"{value:.3g}"))
 
 
 def signed(name: str, difference: float) -> str:
-    return ("+" if difference > 0 else "") + metric_text(name, difference)
+    return ("+" if difference > 0 else "") + (rough_amount if name == "expected_cost" else share)(difference)
 
 
 def level(confidence: float) -> str:
