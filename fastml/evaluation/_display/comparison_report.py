@@ -87,7 +87,10 @@ def _models(comparison: Comparison, models: list[Any]) -> Section:
     rows = [header, *([cells[name] for name in header] for cells in described)]
     n_others = len(comparison.ranking) - len(models)
     notes = [f"... and {counted(n_others, 'more model')}"] if n_others else []
-    return Section("Models, best AUC first", rows, "<><" + ">" * (len(header) - 4) + "<", True, notes)
+    align = "".join(
+        "<" if name in ("model", level(comparison.confidence), "scores") else ">" for name in header
+    )
+    return Section("Models, best AUC first", rows, align, True, notes)
 
 
 def _regressions(comparison: Comparison, longest: int) -> Section:

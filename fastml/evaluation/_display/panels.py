@@ -182,7 +182,7 @@ def _precision(at: ThinnedCurve) -> Array:
     return at.tps / (at.fps + at.tps)
 
 
-def _cost_label(cost: float, _: int) -> str:
+def _cost_label(cost: float, _: float) -> str:
     """Not a lambda, which would keep the figure from being pickled."""
     return amount(cost)
 

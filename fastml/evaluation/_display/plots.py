@@ -27,6 +27,7 @@ _ALARM = COLORS[3]
 _LONGEST_LIST = 12
 _LARGEST_MATRIX = 20
 _LONGEST_NAME = 22
+_LONGEST_PART = 11  # of a name that shares its line with another
 _PANELS_ACROSS = 3
 _ROW_INCHES = 3.4
 
@@ -103,7 +104,8 @@ def evaluation_sheet(evaluation: Evaluation) -> Sheet:
     if multiclass:
         scope += f"{', ' if scope else ''}each against the rest"
     classes = [
-        (_text(class_name(evaluation, j)), color, evaluation._class(j)) for j, color in zip(shown, COLORS)
+        (_text(class_name(evaluation, j)), color, evaluation._class(j))
+        for j, color in zip(shown.tolist(), COLORS)
     ]
     curves = [curve_of(*each, thresholded=not multiclass) for each in classes]
     errors = _confusion(evaluation) if multiclass else _area(classes, "average_precision")
@@ -167,7 +169,8 @@ def _confusion(evaluation: Evaluation) -> Panel:
         if not len(pairs.weight):
             return partial(panels.draw_note, title="Most confused", note="Every row is predicted rightly.")
         ends = (
-            [brief(class_name(evaluation, j), 14) for j in pair] for pair in zip(pairs.truth, pairs.predicted)
+            [brief(class_name(evaluation, j), _LONGEST_PART) for j in pair]
+            for pair in zip(pairs.truth, pairs.predicted)
         )
         return partial(panels.draw_errors, names=list(map(" → ".join, ends)), weights=pairs.weight)
     if (matrix := evaluation.confusion_matrix) is None:
@@ -199,9 +202,11 @@ def _differences(comparison: Comparison, colors: dict[Any, str], compared: list[
     estimates = []
     for model, name in compared:
         if name == "roc_auc" or not only_auc:
-            parts = [_text(model)] * (len(colors) > 1) + [caption(name)] * (not only_auc)
+            text = _text(model) if only_auc else caption(name)
+            if len(colors) > 1 and not only_auc:
+                text = f"{brief(model, _LONGEST_PART)}, {text}"
             difference = comparison._columns(model, comparison.baseline, name, False)[:3, 0]
-            estimates.append(Estimate(", ".join(parts), colors[model], *difference))
+            estimates.append(Estimate(text, colors[model], *difference))
     about = f"{_text(next(iter(colors))) if len(colors) == 1 else 'each'} minus {_text(comparison.baseline)}"
     return _intervals("Differences in AUC" if only_auc else "Differences", about, estimates, 0, "+.4f")
 
@@ -214,7 +219,9 @@ def _slice_differences(comparison: Comparison, colors: dict[Any, str], name: str
     columns = [comparison._columns(model, baseline, name, True) for model in models]
     worst, estimates = weak_spots.lowest(direction(name) * statistics.ravel(), _LONGEST_LIST), []
     for m, i in zip(*np.unravel_index(worst, statistics.shape)):
-        text = _slice_name(comparison[baseline], i) + (f" ({_text(models[m])})" if len(models) > 1 else "")
+        text = _slice_name(comparison[baseline], i) + (
+            f" ({brief(models[m], _LONGEST_PART)})" if len(models) > 1 else ""
+        )
         estimates.append(Estimate(text, colors[models[m]], *columns[m][:3, i]))
     about = f"Difference from {_text(baseline)}, worst first"
     return _intervals(f"{_title(name)} by slice", about, estimates, 0, "+.4f")

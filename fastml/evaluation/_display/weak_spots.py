@@ -53,7 +53,7 @@ def confused_pairs(whole: MulticlassStatistics, most: int) -> ConfusedPairs:
     wrong = np.flatnonzero(truth != predicted)
     pairs, codes = np.unique(truth[wrong] * np.int64(whole.n_classes) + predicted[wrong], return_inverse=True)
     weight = np.bincount(codes, None if design.weights is None else design.weights[wrong])
-    top = lowest(-weight, min(most, np.count_nonzero(weight)))
+    top = lowest(-weight, most)[: np.count_nonzero(weight)]
     truth, predicted = np.divmod(pairs[top], whole.n_classes)
     return ConfusedPairs(truth, predicted, weight[top], weight[top] / class_weights(whole)[truth])
 
