@@ -59,7 +59,7 @@ def main():
     if result.n_rows != rows or not low <= result.roc_auc <= high:
         sys.exit(f"The AUC of {result.n_rows:,} rows, {result.roc_auc}, is not between {low} and {high}.")
     moved, spilled = (sum(after[worker][j] - before[worker][j] for worker in after) for j in (1, 2))
-    peaks = " and ".join(f"{own[0] / 1e9:.2f}" for own in after.values())
+    peaks = " and ".join(f"{used[0] / 1e9:.2f}" for used in after.values())
     print(f"rows             {rows:,}")
     print(f"exact AUC        {result.roc_auc:.12f}")
     print(f"time             {seconds:.1f} s, or {seconds / rows * 1e9:.1f} ns a row")
