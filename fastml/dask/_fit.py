@@ -67,18 +67,20 @@ def fit(transformer: Fitted, X: Data, sample_weight: Data = None) -> Fitted:
 
 
 def _fit_scaler(scaler: _MomentScaler, X: Data, sample_weight: Data) -> None:
-    moments, _ = _moments(X, sample_weight, partial(_read_for_scaler, scaler))
+    moments, _ = _moments(_rows(X, sample_weight), partial(_read_for_scaler, scaler))
     if scaler._reads_spread:
         _check_resolved(X, moments.min, moments.max)
     scaler._adopt(moments)
 
 
 def _fit_selector(selector: VarianceThreshold, X: Data, sample_weight: None) -> None:
-    selector._adopt(_moments(X, None, _read_numbers)[0])
+    selector._adopt(_moments(_rows(X, None), _read_numbers)[0])
 
 
 def _fit_robust_scaler(scaler: RobustScaler, X: Data, sample_weight: None) -> None:
-    quantiles = distributed_quantiles(X, None, read_dense, scaler.n_features_in_, scaler._levels())
+    quantiles = distributed_quantiles(
+        _rows(X, None), None, read_dense, scaler.n_features_in_, scaler._levels()
+    )
     _check_resolved(X, quantiles[0], quantiles[-1])
     scaler._derive(quantiles)
 
@@ -87,26 +89,30 @@ def _fit_bins(bins: KBinsDiscretizer, X: Data, sample_weight: Data) -> None:
     _check_strategy(bins, "uniform", "quantile")
     if bins.subsample is not None:
         raise ValueError("fastml.dask.fit finds the edges from all the rows. Leave subsample as None.")
-    n_bins = bins._bins_asked()
+    n_bins, partitions = bins._bins_asked(), _rows(X, sample_weight)
+    partitions.pin()
     if bins.strategy == "uniform":
-        moments, _ = _moments(X, sample_weight, read_dense)
+        moments, _ = _moments(partitions, read_dense)
         proposals = even_edges(moments.min, moments.max, n_bins)
     else:
         ranks, method = np.arange(n_bins.max() + 1), bins.quantile_method
-        proposals = distributed_quantiles(X, sample_weight, read_dense, len(n_bins), ranks, method, n_bins).T
+        proposals = distributed_quantiles(
+            partitions, sample_weight, read_dense, len(n_bins), ranks, method, n_bins
+        ).T
     _check_resolved(X, proposals[:, 0], proposals[:, -1])
-    partitions = Partitions(X=X, sample_weight=sample_weight)
     bins._derive(proposals, n_bins, partial(partitions.fold, _least_above, np.minimum.reduce))
 
 
 def _fit_imputer(imputer: SimpleImputer, X: Data, sample_weight: None) -> None:
     _check_strategy(imputer, "mean", "median")
-    read = partial(_read_for_imputer, imputer)
-    moments, dtype = _moments(X, None, read)
+    read, partitions = partial(_read_for_imputer, imputer), _rows(X, None)
+    if imputer.strategy == "median":
+        partitions.pin()
+    moments, dtype = _moments(partitions, read)
     if imputer.strategy == "mean":
         statistics = refusing_overflow(moments, Source(stand_in(X)).names).mean
     else:
-        statistics = distributed_quantiles(X, None, read, imputer.n_features_in_, [0.5])[0]
+        statistics = distributed_quantiles(partitions, None, read, imputer.n_features_in_, [0.5])[0]
     imputer._finish_fit(statistics, moments.missing, moments.n_rows, dtype)
 
 
@@ -174,8 +180,12 @@ def _read_for_imputer(imputer: SimpleImputer, X: Data) -> Table:
 _Summed = tuple[ColumnMoments, np.dtype[Any]]
 
 
-def _moments(X: Data, sample_weight: Data, read: Callable[[Data], Table | SparseTable]) -> _Summed:
-    moments, dtype = Partitions(X=X, sample_weight=sample_weight).fold(_sum_moments, _merge_moments, read)
+def _rows(X: Data, sample_weight: Data) -> Partitions:
+    return Partitions(X=X, sample_weight=sample_weight)
+
+
+def _moments(partitions: Partitions, read: Callable[[Data], Table | SparseTable]) -> _Summed:
+    moments, dtype = partitions.fold(_sum_moments, _merge_moments, read)
     refuse_zero_weight(moments.weight + moments.missing)
     return moments, dtype
 

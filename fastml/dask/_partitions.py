@@ -72,7 +72,7 @@ class Partitions:
 
     def fold(
         self,
-        visit: Callable[..., Result],
+        visit: Callable[..., Result | None],
         merge: Callable[[list[Result]], Result],
         *args: Any,
         default: Result | None = None,

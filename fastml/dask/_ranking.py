@@ -62,7 +62,8 @@ def rank_partitions(
         settings._replace(costs=AREAS_ONLY) if pooled else settings,
         step_for(len(classes)) if curves else None,
     )
-    ranked, additive = [], {}
+    ranked: list[Ranked] = []
+    additive: dict[str, Array] = {}
     for first in range(0, max(len(classes), 1), width):
         layout = Layout(classes[first : first + width], len(drawn.sizes), pooled)
         plan = plan_ranges(layout, sample, drawn.sizes, len(partitions))

@@ -71,7 +71,7 @@ class _Search:
         return self.lows[distinct], self.highs[distinct], self._counts[distinct]
 
     def refine(self, buckets: _Buckets) -> None:
-        """Move each rank into one of the finer buckets of its own."""
+        """Move each rank into one of the finer buckets that divide its bucket."""
         lows, highs, counts = self.open_buckets()
         running = np.append(0, buckets.counts.cumsum())
         found = running[buckets.lows.searchsorted(highs, "right")] - running[buckets.lows.searchsorted(lows)]
@@ -91,7 +91,7 @@ class _Search:
 
 
 def distributed_quantiles(
-    X: Data,
+    partitions: Partitions,
     sample_weight: Data,
     read: ReadTable,
     n_columns: int,
@@ -101,7 +101,7 @@ def distributed_quantiles(
     *,
     dtype: np.dtype[Any] = _FLOAT64,
 ) -> Array:
-    """`column_quantiles` of the tables that `read` makes of the partitions.
+    """`column_quantiles` of the tables that `read` makes of the partitions of `X` and `sample_weight`.
 
     An integer `dtype` suits columns of integers without missing values, and a method that only picks values.
     """
@@ -111,7 +111,7 @@ def distributed_quantiles(
         total, slack = Partitions(sample_weight=sample_weight).fold(_weigh, _merge_weights)
         refuse_zero_weight(np.array([total]))
         slack = max(slack, weight_slack(np.array([total])))
-    partitions = Partitions(X=X, sample_weight=sample_weight)
+    partitions.pin()
 
     def count(opened: list[_Open]) -> list[_Buckets]:
         return partitions.fold(_count_buckets, _merge_buckets, read, dtype, opened)

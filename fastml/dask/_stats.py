@@ -69,7 +69,14 @@ def quantiles(X: Data, q: Data, *, method: str = "linear", sample_weight: Data =
     """
     n_columns = Source(stand_in(X), vector_ok=True).shape[1]
     q = read_probabilities(q, method, n_columns)
-    job = X, sample_weight, read_dense, n_columns, q.ravel(), method
+    job = (
+        Partitions(X=X, sample_weight=sample_weight),
+        sample_weight,
+        read_dense,
+        n_columns,
+        q.ravel(),
+        method,
+    )
     found = distributed_quantiles(*job)
     if method in UNMIXED_METHODS and (dtype := _integer_dtype(X)) and (np.trunc(found) == found).all():
         rounded = (np.abs(found) >= EXACT_IN_FLOAT64).any()

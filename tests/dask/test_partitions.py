@@ -82,7 +82,7 @@ def test_partitions_of_different_dtypes():
 
     y = da.from_array([0, 1, 0, 1], 2)
     assert fd.roc_auc_score(y, mixed([1, 2])) == 1
-    with pytest.raises(ValueError, match="round big integers"):
+    with pytest.raises(ValueError, match="round integers"):
         fd.roc_auc_score(y, mixed([2**60, 2**60 + 1]))
 
 
