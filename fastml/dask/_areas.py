@@ -8,7 +8,7 @@ import numpy as np
 
 from fastml._inputs.binary import in_safe_range, positive_label, read_classes
 from fastml._inputs.parameters import NONE, one_of
-from fastml._inputs.score_matrices import ScoreMatrix
+from fastml._inputs.score_matrices import ScoreMatrix, column_labels
 from fastml._inputs.vectors import read_weights, refuse_zero_weight
 from fastml._primitives.ranking.steps_kernels import AREAS_ONLY
 from fastml._primitives.ranking.sums import average_precision_of, roc_auc_of
@@ -17,9 +17,8 @@ from fastml.dask._partitions import Partitions
 from fastml.dask._ranking import rank_partitions
 from fastml.dask._stats import stand_in
 from fastml.dask._survey import Found, Reader, read_partition, take_survey
-from fastml.evaluation._reading.arguments import Reading
 from fastml.evaluation._reading.problem import problem_of
-from fastml.evaluation._settings import Settings
+from fastml.evaluation._settings import Reading, Settings
 from fastml.metrics._areas import (
     averaged,
     read_precision_problem,
@@ -157,7 +156,11 @@ def _sums(
     assert safe is not None
     read = partial(_read, reading, heaviest / safe.item(), False)
     reader = Reader(read, schema, problem_of(schema, reading, [_SETTINGS]), {})
-    return rank_partitions(partitions, reader, drawn, pooled=pooled and n_columns > 1)[0].sums
+    sums = rank_partitions(partitions, reader, drawn, pooled=pooled)[0].sums
+    if pooled or reader.problem.kind != "multiclass":
+        return sums
+    in_order = column_labels(scores, labels, reading.labels)  # the reader sorts named columns
+    return sums[list(map(reader.problem.labels.index, in_order))]
 
 
 def _read(

@@ -7,9 +7,11 @@ from typing import Any, TypeVar
 import numpy as np
 from dask.array import moveaxis
 
+from fastml._inputs.score_matrices import column_labels
 from fastml._runtime.types import Array, Data
 from fastml.dask._partitions import Partitions, check_collection
 from fastml.dask._ranking import Ranked, rank_partitions
+from fastml.dask._stats import stand_in
 from fastml.dask._survey import Reader, read_partition, take_survey
 from fastml.evaluation import Evaluation, Evaluator
 from fastml.evaluation._assembly import (
@@ -18,9 +20,9 @@ from fastml.evaluation._assembly import (
     refuse_too_many_slices,
     warn_if_one_class,
 )
+from fastml.evaluation._notes import Notes
 from fastml.evaluation._reading.batch import Batch
 from fastml.evaluation._reading.problem import check_schema, columns_of, problem_of
-from fastml.evaluation._result import Notes
 from fastml.evaluation._sample import Sample
 from fastml.evaluation._settings import ScoreType
 from fastml.evaluation._statistics.base import Statistics
@@ -124,23 +126,24 @@ def evaluate(
         y_score, blank.class_axis = moveaxis(y_score, 0, 1), 1
     extras = {"sample_weight": sample_weight, "counts": counts, "groups": groups, "by": by}
     partitions = Partitions(masks=True, y_true=y_true, y_score=y_score, **extras)
-    has_columns = y_score.ndim > y_true.ndim and y_score.shape[1] != 1 and class_axis is None
-    return evaluate_partitions(partitions, blank, grouped=groups is not None, has_columns=has_columns)
+    has_columns = (y_true.ndim, y_score.ndim) == (1, 2) and y_score.shape[1] != 1
+    header = stand_in(y_score, "y_score") if max_bins and has_columns else None
+    return evaluate_partitions(partitions, blank, grouped=groups is not None, header=header)
 
 
 def evaluate_partitions(
-    partitions: Partitions, blank: Evaluator, *, grouped: bool, has_columns: bool
+    partitions: Partitions, blank: Evaluator, *, grouped: bool, header: Data
 ) -> Evaluation:
-    """With the options of an empty evaluator. `has_columns` tells that each class has a column of scores."""
+    """With the options of an empty evaluator. `header` has the columns of any scores of classes."""
     reading, settings = blank._reading, blank._settings([None])
-    if grouped or (blank.max_bins and (blank.labels or not has_columns)):
+    if grouped or (blank.max_bins and (blank.labels or header is None)):
         return accumulated(partitions, blank)._result(partitions.n_dropped)
     read = partial(read_partition, reading, settings[0])
     schema, heaviest, drawn = take_survey(partitions, read)
     check_schema(schema, reading, settings)
     if blank.max_bins:  # a partition may lack classes, and bins must know whose each column is
-        blank = copy(blank)
-        blank.labels = columns_of(schema)
+        blank, columns = copy(blank), columns_of(schema)
+        blank.labels = columns if column_labels(header, columns) == columns else None  # else names tell
         return accumulated(partitions, blank)._result(partitions.n_dropped)
 
     check_total_weight(np.array([heaviest]))

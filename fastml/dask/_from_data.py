@@ -8,6 +8,7 @@ from inspect import ismethod
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from dask.base import get_scheduler
 from dask.diagnostics import ProgressBar
 
@@ -48,10 +49,8 @@ def result_of(
         partitions = _NamedPartitions(data, names, drop_missing)
         if not evaluating:
             return accumulated(partitions, accumulator)._result(partitions.n_dropped)
-        has_columns = len(names.scores) > 1
-        return evaluate_partitions(
-            partitions, accumulator, grouped=groups is not None, has_columns=has_columns
-        )
+        header = pd.DataFrame(columns=names.scores) if len(names.scores) > 1 else None
+        return evaluate_partitions(partitions, accumulator, grouped=groups is not None, header=header)
 
 
 def _progress_bar() -> AbstractContextManager[Any]:

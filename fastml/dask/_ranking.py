@@ -57,7 +57,7 @@ def rank_partitions(
         drawn = drawn._replace(sizes=drawn.sizes.sum(keepdims=True), slices=None)
     sample, settings = reader.sample_of(drawn), reader.problem.settings[0]
     classes = range(0 if reader.problem.kind == "binary" else reader.schema.n_columns)
-    width = len(classes) if pooled else max(EXCHANGE_ENTRIES // int(drawn.sizes.sum()), 1)
+    width = max(len(classes), 1) if pooled else max(EXCHANGE_ENTRIES // int(drawn.sizes.sum()), 1)
     request = _Request(
         settings._replace(costs=AREAS_ONLY) if pooled else settings,
         step_for(len(classes)) if curves else None,

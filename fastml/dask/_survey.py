@@ -12,11 +12,11 @@ from fastml._primitives.counting.factorize import count_codes, recode
 from fastml._runtime.types import Data
 from fastml.dask._partitions import Partitions, changed_error
 from fastml.evaluation._assembly import facts_of
-from fastml.evaluation._reading.arguments import Reading, read_batch
+from fastml.evaluation._reading.arguments import read_batch
 from fastml.evaluation._reading.batch import Batch, Keys, Schema, concatenate, count_keys, united_keys
 from fastml.evaluation._reading.problem import Problem, check_schema, sample_of
 from fastml.evaluation._sample import Sample
-from fastml.evaluation._settings import Settings
+from fastml.evaluation._settings import Reading, Settings
 from fastml.evaluation._streaming.binned import Part, additive_sums
 from fastml.evaluation._streaming.sketch import Entries
 

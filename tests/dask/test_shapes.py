@@ -70,7 +70,7 @@ def test_score_frames_are_read_by_name_or_by_labels(max_bins):
     rows, expected = frame(table), fastml.evaluate(table.y, table[names], max_bins=max_bins)
     assert_same(fd.evaluate(rows.y, rows[list(names)], max_bins=max_bins), expected, conservative=AREAS)
     ours = fd.evaluate(rows.y, array(scores), labels=names, max_bins=max_bins)
-    assert_same(ours, expected, conservative=AREAS)
+    assert_same(ours, fastml.evaluate(table.y, scores, labels=names, max_bins=max_bins), conservative=AREAS)
     in_order = fd.evaluate(rows.y, array(scores[:, names.argsort()]), max_bins=max_bins)
     assert (in_order.labels, in_order.roc_auc) == (sorted(names), pytest.approx(expected.roc_auc))
 
