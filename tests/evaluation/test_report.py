@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import expit, softmax
 
@@ -84,6 +85,8 @@ def test_the_report_says_how_the_rows_were_read():
     assert "sampling weights" in words(evaluate(y, scores, sample_weight=scores))
     counted = words(evaluate(y, scores, counts=np.full(4000, 2)))
     assert "identical observations" in counted and "sampling weights" not in counted
+    table = pd.DataFrame({"y": [0, 1, 1], "s": [0.2, None, 0.7]})
+    assert "Dropped 1 row with" in words(evaluate("y", "s", data=table, drop_missing=True))
     assert "leave out 1 class with no rows" in words(evaluate([0, 1, 0], np.eye(3), labels=[0, 1, 2]))
 
 

@@ -85,7 +85,7 @@ def draw_cost(axes: Axes, curves: Sequence[Curve]) -> None:
     title = f"Cost, at {cost_fp} per FP and {cost_fn} per FN"
     _dress(axes, title, "Threshold" if by_score else "Share of rows flagged", "Cost")
     top = 1.08 * max(map(_cost_worth_showing, curves)) or 1
-    left, right = _score_range(curves, top) if by_score else _UNIT_RANGE
+    left, right = _score_range(curves, top) if by_score else _flagged_range(curves, top)
     for curve in curves:
         cost = curve.cost(curve.points)
         if by_score:
@@ -205,3 +205,9 @@ def _score_range(curves: Sequence[Curve], top: float) -> tuple[float, float]:
     low, high = every[np.isfinite(every)].min(), every[np.isfinite(every)].max()
     margin = (high - low or abs(high) or 1) / 50
     return low - margin, high + margin
+
+
+def _flagged_range(curves: Sequence[Curve], top: float) -> tuple[float, float]:
+    """Up to the greatest share flagged at a cost of `top` or less."""
+    most = max(curve.flagged(curve.points)[curve.cost(curve.points) <= top].max() for curve in curves) or 1
+    return _UNIT_RANGE[0] * most, _UNIT_RANGE[1] * most
