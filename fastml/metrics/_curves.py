@@ -188,6 +188,8 @@ def det_curve(
         thin="precision_recall" if drop_intermediate else None,
         ascending=True,
     )
+    if drop_intermediate and len(fnr) > 2 and fnr[-3] == 1:  # the highest score is no end here: infinity is
+        fpr, fnr, thresholds = (np.delete(column, -2) for column in (fpr, fnr, thresholds))
     kept = slice(bisect_right(fnr, 0) - 1, bisect_left(fpr, 0, key=neg) + 1)
     return fpr[kept], fnr[kept], thresholds[kept]
 

@@ -253,3 +253,16 @@ def test_memory(dtype):
 def test_a_mistyped_positive_label_is_pointed_out(thresholds):
     with pytest.warns(UserWarning, match="No row of y_true has pos_label='Yes'"):
         metrics.confusion_matrix_at_thresholds(["no", "yes"], [0.2, 0.7], "Yes", thresholds=thresholds)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_det_curve_is_the_roc_curve_between_its_two_ends(either_path, seed):
+    rng = np.random.default_rng(seed)
+    y, scores = rng.permutation(np.arange(60) < 12), rng.normal(size=60).round(1)
+    weights = rng.random(60) if seed % 2 else None
+    fpr, tpr, thresholds = reference.roc_curve(y, scores, sample_weight=weights, drop_intermediate=False)
+    corners = np.r_[True, (tpr[2:] > tpr[:-2]), True]
+    between = (np.r_[fpr[1:], 1] > 0) & (np.r_[0, tpr[:-1]] < 1)
+    for drop, kept in ((False, between), (True, between & corners)):
+        found = metrics.det_curve(y, scores, sample_weight=weights, drop_intermediate=drop)
+        assert_allclose(found, np.array([fpr, 1 - tpr, thresholds])[:, kept][:, ::-1], atol=1e-12)
