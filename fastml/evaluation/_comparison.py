@@ -16,6 +16,7 @@ from fastml.evaluation._result import Evaluation, Notes, display
 from fastml.evaluation._sample import Sample
 from fastml.evaluation._statistics import kinds
 from fastml.evaluation._statistics.base import Statistics
+from fastml.evaluation._statistics.binary import BinaryStatistics
 from fastml.evaluation._statistics.names import COMPARED, direction, own_name
 from fastml.metrics._inference.paired import Difference, holm, mcnemar
 
@@ -60,8 +61,9 @@ class Comparison(Report, Stored):
         self._recorded_pairs, self._paired = pairs, pairs is None
         self._tested: dict[tuple[Any, Any, str, bool], Difference] = {}
         for evaluation in models.values():
-            for statistics in filter(None, (evaluation._whole, evaluation._sliced)):
-                statistics.paired = self._paired
+            for statistics in (evaluation._whole, evaluation._sliced):
+                if isinstance(statistics, BinaryStatistics):
+                    statistics.paired = self._paired
 
     def __getitem__(self, name: Any) -> Evaluation:
         return self._models[name]
