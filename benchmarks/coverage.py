@@ -1,113 +1,39 @@
 """How often the 95% intervals hold the true value, and how often the paired tests reject a true null.
 
-``python -m benchmarks.coverage`` prints the tables in docs/evaluation.md. The tests check the same cases.
+``python -m benchmarks.coverage`` prints the tables in docs/intervals.md. The tests check the same cases.
 """
 
 import argparse
-from dataclasses import dataclass
-from typing import NamedTuple
+import warnings
 
 import numpy as np
-from scipy.special import ndtr, ndtri
 
 import fastml
+from fastml.metrics import mcnemar_test
 
-FIGURES = ("roc_auc", "accuracy", "precision", "recall", "specificity", "f1")
-
-
-class Trials(NamedTuple):
-    """Arrays with a row for each trial. The two models are equally good."""
-
-    y: np.ndarray
-    a: np.ndarray
-    b: np.ndarray
-    weights: np.ndarray | None
-    groups: np.ndarray | None
+from .coverage_cases import CASES, MEAN_CASES, Case
 
 
-@dataclass(frozen=True)
-class Case:
-    """A population with normal scores in each class, and the way that a test set is drawn from it."""
-
-    n_rows: int
-    prevalence: float
-    auc: float = 0.8
-    spread: float = 1.0  # of the positives' scores; that of the negatives' is 1
-    thinning: int = 1  # one negative in this many is kept, and weighs as much
-    unevenness: float = 0.0  # the standard deviation of the logarithm of a further, random weight
-    visits: int = 1  # a patient's visits share their label and `likeness` of their scores' variance
-    likeness: float = 0.8
-    strictness: float = 0.5  # the threshold, as a share of the way from one class's mean to the other's
-
-    @property
-    def shift(self):
-        return ndtri(self.auc) * np.hypot(1, self.spread)
-
-    @property
-    def threshold(self):
-        return self.shift * self.strictness
-
-    def truth(self):
-        recall, specificity = ndtr((self.shift - self.threshold) / self.spread), ndtr(self.threshold)
-        tp, fp = self.prevalence * recall, (1 - self.prevalence) * (1 - specificity)
-        fn = self.prevalence - tp
-        values = self.auc, 1 - fp - fn, tp / (tp + fp), recall, specificity, 2 * tp / (2 * tp + fp + fn)
-        return dict(zip(FIGURES, values))
-
-    def draw(self, n_trials, seed):
-        rng, patients = np.random.default_rng(seed), (n_trials, self.n_rows // self.visits)
-        kept = self.prevalence / (self.prevalence + (1 - self.prevalence) / self.thinning)
-        y = (rng.random(patients) < kept).repeat(self.visits, axis=1)
-
-        def noise():
-            shared = rng.normal(size=patients).repeat(self.visits, axis=1)
-            return np.sqrt(self.likeness) * shared + np.sqrt(1 - self.likeness) * rng.normal(size=y.shape)
-
-        common = noise()
-        a, b = ((common + noise()) / np.sqrt(2) * np.where(y, self.spread, 1) + self.shift * y for _ in "ab")
-        weights = groups = None
-        if self.thinning > 1 or self.unevenness:
-            weights = np.where(y, 1, self.thinning) * rng.lognormal(0, self.unevenness, y.shape)
-        if self.visits > 1:
-            groups = np.broadcast_to(np.arange(self.n_rows) // self.visits, y.shape)
-        return Trials(y, a, b, weights, groups)
+def compare_trials(case, trials):
+    """The comparison of the two models. One call does it, with the trials as slices."""
+    n_trials = len(trials.y)
+    y, a, b, weights, groups = trials.map(lambda part: part.reshape(-1, *part.shape[2:]))
+    models = {"a": case.probabilities(a), "b": case.probabilities(b)}
+    by = np.arange(n_trials).repeat(case.n_rows)
+    return fastml.compare(y, models, sample_weight=weights, groups=groups, by=by, **case.options)
 
 
-CASES = {
-    "1,000 rows, 30% positive": Case(1000, 0.3),
-    "100 rows, 50% positive": Case(100, 0.5),
-    "negatives thinned 1:100": Case(600, 0.01, thinning=100),
-    "thinned, AUC 0.99": Case(600, 0.01, auc=0.99, thinning=100),
-    "thinned, about one false positive": Case(600, 0.01, thinning=100, strictness=2.27),
-    "log-normal weights": Case(1000, 0.3, unevenness=1),
-    "200 patients, five visits each": Case(1000, 0.3, visits=5),
-    "30 patients, five visits each": Case(150, 0.5, visits=5),
-    "100 patients, about 10 of them positive": Case(500, 0.1, visits=5),
-    "five visits, and thinned 1:100": Case(1000, 0.01, thinning=100, visits=5),
-    "about 20 positives": Case(400, 0.05),
-    "about 10 positives": Case(200, 0.05),
-    "about 10 positives, AUC 0.95": Case(200, 0.05, auc=0.95),
-    "about 15 positives, widely spread": Case(300, 0.05, auc=0.9, spread=2),
-    "AUC 0.99, 200 rows": Case(200, 0.5, auc=0.99),
-    "AUC 0.999, 60 rows (mostly measured as 1)": Case(60, 0.5, auc=0.999),
-}
+def coverage(case, evaluation):
+    """For each metric, the share of the trials that have it in which its interval holds the true value.
 
-
-def evaluate_trials(case, n_trials, seed=0):
-    """The figures and intervals of each trial. One call does it, with the trials as slices."""
-    y, scores, _, weights, groups = (
-        None if own is None else own.ravel() for own in case.draw(n_trials, seed)
-    )
-    trials = np.arange(n_trials).repeat(case.n_rows)
-    return fastml.evaluate(
-        y, scores, threshold=case.threshold, sample_weight=weights, groups=groups, by=trials
-    ).slices
-
-
-def coverage(case, trials):
-    """For each figure, the share of the trials that have it in which its interval holds the true value."""
-    shares = {}
-    for name, truth in case.truth().items():
+    Where no formula gives that value, it is the metric of all the trials' rows together.
+    """
+    trials, truths, shares = evaluation.slices, case.truth(), {}
+    for name in (name for name in trials if f"{name}_low" in trials and name != "error_rate"):
+        truth = truths.get(name) or getattr(evaluation, name)
+        if name == "expected_cost":  # a total, of which each trial has its share
+            weights = trials["negatives"] + trials["positives"]
+            truth = truth * weights / weights.sum()
         holds = (trials[f"{name}_low"] <= truth) & (truth <= trials[f"{name}_high"])
         shares[name] = holds[~np.isnan(trials[name])].mean()
     return shares
@@ -119,27 +45,64 @@ def relative_width(trials, name):
     return np.nanmean(trials[f"{name}_high"] - trials[f"{name}_low"]) / (high - low)
 
 
-def false_alarms(case, n_trials, seed=0):
-    """How often DeLong's and McNemar's test find, at the 5% level, that two equal models differ."""
-    sets, pvalues = case.draw(n_trials, seed), []
-    for trial in np.flatnonzero(sets.y.any(axis=1)):
-        y, a, b, weights, groups = (None if own is None else own[trial] for own in sets)
-        design = {"sample_weight": weights, "groups": groups}
-        delong = fastml.metrics.delong_test(y, a, b, **design)
-        mcnemar = fastml.metrics.mcnemar_test(y, a >= case.threshold, b >= case.threshold, **design)
-        pvalues.append((delong.pvalue, mcnemar.pvalue))
-    return np.mean(np.less(pvalues, 0.05), axis=0)
+def band_coverage(case, trials, evaluation, n_bins=5):
+    """The share of the trials' calibration bins whose band holds the bin's true rate."""
+    edges, holds = np.linspace(0, 1, n_bins + 1)[1:-1], []
+    observed, predicted = evaluation.calibration_curve(n_bins)
+    truths = dict(zip(edges.searchsorted(predicted), observed))
+    for y, scores, _, weights, groups in trials.each(len(trials.y) // 4):  # each has several bins
+        scores = case.probabilities(scores)
+        with warnings.catch_warnings(action="ignore"):  # of a trial without positives
+            result = fastml.evaluate(y, scores, sample_weight=weights, groups=groups)
+        points = zip(np.unique(edges.searchsorted(scores)), *result.calibration_band(n_bins))
+        holds += [low <= truths[point] <= high for point, low, high in points]
+    return np.mean(holds)
+
+
+def false_alarms(comparison):
+    """For each metric, how often the two equal models are found to differ at the 5% level."""
+    table = comparison.slice_differences
+    names, pvalues = table["metric"], table["pvalue"]
+    return {
+        name: np.mean(pvalues[(names == name) & ~np.isnan(pvalues)] < 0.05) for name in dict.fromkeys(names)
+    }
+
+
+def mcnemar_false_alarms(case, trials):
+    tests = (
+        mcnemar_test(y, a >= case.threshold, b >= case.threshold, sample_weight=weights, groups=groups)
+        for y, a, b, weights, groups in trials.each()
+    )
+    return np.mean([test.pvalue < 0.05 for test in tests])
+
+
+def simulate(case, n_trials, seed=0):
+    """The coverage of each interval, and the false alarms of each test."""
+    trials = case.draw(n_trials, seed)
+    comparison = compare_trials(case, trials)
+    covered, alarms = coverage(case, comparison["a"]), false_alarms(comparison)
+    if isinstance(case, Case):
+        covered["band"] = band_coverage(case, trials, comparison["a"])
+        alarms["McNemar"] = mcnemar_false_alarms(case, trials)
+    return covered, alarms
+
+
+def print_table(rows):
+    """Shares by row and column, as percentages in Markdown."""
+    columns = list({name: None for shares in rows.values() for name in shares})
+    print("| Test set |", " | ".join(columns), "|\n|---|" + "--:|" * len(columns))
+    for title, shares in rows.items():
+        print("|", " | ".join([title, *(f"{100 * shares[name]:.1f}" for name in columns)]), "|")
+    print(flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=4000)
+    parser.add_argument("--trials", type=int, default=4000, help="of two classes; half as many of more")
     n_trials = parser.parse_args().trials
-    header = ["Test set", "AUC", "Accuracy", "Precision", "Recall", "Specificity", "F1", "DeLong", "McNemar"]
-    print("|", " | ".join(header), "|\n|---|" + "--:|" * (len(header) - 1))
-    for title, case in CASES.items():
-        shares = [*coverage(case, evaluate_trials(case, n_trials)).values(), *false_alarms(case, n_trials)]
-        print("|", " | ".join([title, *(f"{100 * share:.1f}" for share in shares)]), "|", flush=True)
+    for cases, count in (CASES, n_trials), (MEAN_CASES, n_trials // 2):
+        for table in zip(*(simulate(case, count) for case in cases.values())):
+            print_table(dict(zip(cases, table)))
 
 
 if __name__ == "__main__":

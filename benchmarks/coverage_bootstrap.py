@@ -1,48 +1,24 @@
 """How often the bootstrap's 95% intervals hold the true value, and how often it gives none.
 
-``python -m benchmarks.coverage_bootstrap`` prints the table in docs/evaluation.md.
+``python -m benchmarks.coverage_bootstrap`` prints the table in docs/intervals.md.
 """
 
 import argparse
 import warnings
-from dataclasses import dataclass
 
 import numpy as np
 
 from fastml.metrics import bootstrap
 
-from . import coverage
-from .coverage import Case
+from .coverage_cases import CASES
 
 METRICS = ("roc_auc", "accuracy", "precision", "recall", "specificity", "f1")
-
-
-@dataclass(frozen=True)
-class UnequalGroups(Case):
-    """Each patient's visits are repeated a log-normal number of times, within `n_rows` in all."""
-
-    def draw(self, n_trials, seed):
-        trials, rng = super().draw(n_trials, seed), np.random.default_rng([seed, 1])
-        shares = rng.lognormal(0, 1.5, (n_trials, self.n_rows // self.visits)).repeat(self.visits, axis=1)
-        rows = np.array([rng.choice(self.n_rows, self.n_rows, p=share / share.sum()) for share in shares])
-        return type(trials)(*(None if part is None else np.take_along_axis(part, rows, 1) for part in trials))
-
-
-CASES = {
-    **coverage.CASES,
-    "groups of very unequal size": UnequalGroups(1000, 0.3, visits=5),
-    "very uneven weights": Case(1000, 0.3, unevenness=2),
-    "about 5 positives": Case(100, 0.05),
-    "about 15 positives": Case(300, 0.05),
-}
 
 
 def simulate(case, metric, n_trials, n_resamples=1000, seed=0):
     """The shares of the trials whose interval misses the true value, and that get no interval."""
     sets, truth, limits = case.draw(n_trials, seed), case.truth()[metric], []
-    for trial in range(n_trials):
-        y, scores = sets.y[trial], sets.a[trial]
-        weights, groups = (None if part is None else part[trial] for part in (sets.weights, sets.groups))
+    for trial, (y, scores, _, weights, groups) in enumerate(sets.each()):
         with warnings.catch_warnings(action="ignore"):
             result = bootstrap(
                 metric,

@@ -62,7 +62,7 @@ def calibration(statistics: BinaryStatistics, edges: Array, confidence: float = 
     columns = (
         each.value("observed_rate"),
         each.value("mean_prediction"),
-        *each.interval("observed_rate", confidence),
+        *each.band(statistics, confidence),
     )
     return Calibration(*(column[each.value("weight") > 0] for column in columns))
 

@@ -43,7 +43,9 @@ def test_repeating_rows_within_groups_adds_no_evidence(models):
     )
     guesses = [repeated[0], repeated[1] > 0.7, repeated[2] > 0.7]
     once = metrics.mcnemar_test(*(array[::5] for array in guesses), exact=False)
-    assert_allclose(metrics.mcnemar_test(*guesses, groups=repeated[3]), once)
+    assert_allclose(metrics.mcnemar_test(*guesses, groups=repeated[3], exact=False), once)
+    exact = metrics.mcnemar_test(*(array[::5] for array in guesses))
+    assert_allclose(metrics.mcnemar_test(*guesses, groups=repeated[3]), exact, rtol=0.05)
 
 
 def test_mcnemar():

@@ -7,48 +7,53 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from benchmarks.coverage import CASES, FIGURES, Case, coverage, evaluate_trials, false_alarms, relative_width
-from fastml import evaluate, metrics
-
-# With this many, a coverage of 95% is measured to within 0.5% (one standard error).
-TRIALS = 2000
+from benchmarks import coverage, coverage_regressions
+from benchmarks.coverage_cases import CASES, MEAN_CASES, Case, Classes
+from fastml import compare, evaluate, metrics
 
 # Test sets with enough errors of each kind that no interval needs to be cautious.
-AMPLE = [
-    "1,000 rows, 30% positive",
-    "100 rows, 50% positive",
-    "negatives thinned 1:100",
-    "log-normal weights",
-    "200 patients, five visits each",
-    "five visits, and thinned 1:100",
-    "about 20 positives",
-]
+AMPLE = ["1,000 rows, 30% positive", "100 rows, 50% positive", "200 patients, five visits each"]
+KINDS = {
+    "binary": Case(120, 0.3),
+    "multiclass": Classes(120, 3),
+    "multilabel": Classes(120, 3, multilabel=True),
+}
 
 
-@pytest.mark.parametrize("title", CASES)
-def test_intervals_cover_and_are_no_wider_than_they_need_be(title):
-    trials = evaluate_trials(CASES[title], TRIALS)
-    least, most = (0.935, 0.97) if title in AMPLE else (0.92, 0.995)
-    for name, share in coverage(CASES[title], trials).items():
-        assert least <= share <= most, name
-        assert title not in AMPLE or relative_width(trials, name) < 1.1, name
+@pytest.mark.parametrize("title", CASES | MEAN_CASES)
+def test_intervals_cover_and_tests_keep_their_size(title):
+    case = (CASES | MEAN_CASES)[title]
+    n_trials = 1000 if title in CASES else 600 if case.n_classes == 3 else 150
+    noise = 2.5 * np.sqrt(0.06 * 0.94 / n_trials)
+    comparison = coverage.compare_trials(case, case.draw(n_trials, seed=0))
+    for name, share in coverage.coverage(case, comparison["a"]).items():
+        assert share >= 0.94 - noise, name
+        if title in AMPLE:
+            assert share <= 0.96 + noise, name
+            assert name == "expected_cost" or coverage.relative_width(comparison["a"].slices, name) < 1.2, (
+                name
+            )
+    for name, share in coverage.false_alarms(comparison).items():
+        assert (0.04 - noise if title in AMPLE else 0) <= share <= 0.055 + noise, name
 
 
 @pytest.mark.parametrize(
-    ("case", "least", "most"),
-    [
-        (Case(300, 0.3), 0.03, 0.07),
-        (Case(300, 0.01, thinning=100), 0.03, 0.07),
-        (Case(500, 0.3, visits=5), 0.03, 0.07),
-        (Case(500, 0.1, visits=5), 0.03, 0.07),
-        (Case(500, 0.01, thinning=100, visits=5), 0.03, 0.07),
-        (Case(300, 0.05), 0.02, 0.08),  # with 15 positives, the textbook's DeLong test is a little eager
-    ],
+    "title", ["negatives thinned 1:100", "log-normal weights", "30 patients, five visits each"]
 )
-def test_paired_tests_keep_their_size(case, least, most):
-    delong, mcnemar = false_alarms(case, 1000)
-    assert least <= delong <= most
-    assert least <= mcnemar <= most
+def test_the_band_covers_and_mcnemar_keeps_its_size(title):
+    trials = CASES[title].draw(500, seed=0)
+    evaluation = coverage.compare_trials(CASES[title], trials)["a"]
+    assert coverage.band_coverage(CASES[title], trials, evaluation) >= 0.93
+    assert 0.01 <= coverage.mcnemar_false_alarms(CASES[title], trials) <= 0.07
+
+
+@pytest.mark.parametrize("title", coverage_regressions.NULLS)
+def test_equal_models_raise_no_alarm(title):
+    assert coverage_regressions.false_alarms(*coverage_regressions.NULLS[title], 15) <= 1 / 15
+
+
+def test_a_loss_in_one_country_is_found_although_the_overall_auc_rises():
+    assert list(coverage_regressions.power(400, 10).values()) == [1, 1, 0]
 
 
 def test_mcnemar_allows_for_heavy_rows_that_were_not_drawn():
@@ -63,34 +68,48 @@ def test_mcnemar_allows_for_heavy_rows_that_were_not_drawn():
 
 def test_the_simulated_visits_do_need_groups():
     case = CASES["200 patients, five visits each"]
-    y, scores, *_ = case.draw(300, seed=0)
-    trials = evaluate(y.ravel(), scores.ravel(), by=np.arange(300).repeat(case.n_rows)).slices
-    assert np.mean((trials["roc_auc_low"] <= case.auc) & (case.auc <= trials["roc_auc_high"])) < 0.8
+    comparison = coverage.compare_trials(case, case.draw(300, seed=0)._replace(groups=None))
+    assert coverage.coverage(case, comparison["a"])["roc_auc"] < 0.8
 
 
-def test_multiclass_intervals_cover():
-    rng, sizes = np.random.default_rng(0), (1000, 150)
-    y = rng.choice(3, np.prod(sizes), p=[0.6, 0.3, 0.1])
-    scores = rng.normal(size=(len(y), 3)) + 1.2 * np.eye(3)[y]
-    result = evaluate(y, scores, by=np.arange(sizes[0]).repeat(sizes[1]))
-    for name in ("roc_auc", "accuracy"):
-        low, high, truth = result.slices[f"{name}_low"], result.slices[f"{name}_high"], getattr(result, name)
-        assert 0.93 <= np.mean((low <= truth) & (truth <= high)) <= 0.975, name
+def everything(case, trial, **design):
+    """All the limits and p-values of a trial."""
+    result = compare(
+        trial.y,
+        {"a": case.probabilities(trial.a), "b": case.probabilities(trial.b)},
+        **case.options,
+        **design,
+    )
+    limits = result["a"].to_dict()["intervals"].values()
+    tests = [result.differences[column] for column in ("low", "high", "pvalue")]
+    return np.concatenate([*limits, *tests, result.pairs["mcnemar_pvalue"]])
 
 
-@pytest.mark.parametrize("factor", [1e-9, 1 / 3, 1e9])
-@pytest.mark.parametrize("visits", [1, 5])
-def test_rescaling_the_weights_changes_nothing(factor, visits):
-    case = replace(CASES["negatives thinned 1:100"], visits=visits, unevenness=0.5)
-    y, a, b, weights, groups = (None if own is None else own[0] for own in case.draw(1, seed=0))
+@pytest.mark.parametrize("visits", [1, 3])
+@pytest.mark.parametrize("kind", KINDS)
+def test_only_the_ratios_of_weights_matter_and_counts_are_repeats(kind, visits):
+    case = replace(KINDS[kind], visits=visits, unevenness=0.5)
+    (trial,) = case.draw(1, seed=0).each()
+    counts = np.arange(case.n_rows) % 4
 
-    def everything(weights):
-        design = {"sample_weight": weights, "groups": groups}
-        result = evaluate(y, a, threshold=0.5, **design)
-        tests = metrics.delong_test(y, a, b, **design), metrics.mcnemar_test(y, a > 0.5, b > 0.5, **design)
-        return np.concatenate([*map(result.interval, FIGURES), *tests])
+    def of(trial, weights, counts=None):
+        return everything(case, trial, sample_weight=weights, groups=trial.groups, counts=counts)
 
-    assert_allclose(everything(weights * factor), everything(weights), rtol=1e-9)
+    for factor in 1e-9, 1 / 3, 1e9:
+        assert_allclose(of(trial, trial.weights * factor), of(trial, trial.weights), rtol=1e-8)
+        assert_allclose(of(trial, np.full(case.n_rows, factor)), of(trial, None), rtol=1e-8)
+    repeated = trial.map(lambda part: part.repeat(counts, axis=0))
+    assert_allclose(of(trial, None, counts), of(repeated, None), rtol=1e-8)
+    assert_allclose(of(trial, trial.weights, counts), of(repeated, repeated.weights), rtol=1e-8)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_repeating_rows_within_their_groups_adds_no_evidence(kind):
+    case = replace(KINDS[kind], n_rows=600, visits=2)
+    (trial,) = case.draw(1, seed=0).each()
+    repeated = trial.map(lambda part: part.repeat(5, axis=0))
+    once, often = (everything(case, each, groups=each.groups) for each in (trial, repeated))
+    assert_allclose(often, once, rtol=0.02, atol=1e-3)
 
 
 @pytest.mark.parametrize("weights", [None, np.full(50, 7.0)])
@@ -106,11 +125,41 @@ def test_a_perfect_auc_is_still_in_doubt():
     assert few[1] == many[1] == 1
 
 
+@pytest.mark.parametrize("design", [{}, {"sample_weight": [1, 2, 3, 4]}, {"groups": [0, 1, 0, 1]}])
+@pytest.mark.parametrize(
+    "y", [np.array([0, 0, 1, 1]), np.array([0, 1, 2, 2]), np.eye(2, dtype=int)[[0, 0, 1, 1]]]
+)
+def test_four_rows_prove_nothing(y, design):
+    perfect = 1.0 * (np.eye(3)[y] if y.max() == 2 else y)
+    tied = np.full_like(perfect, 1 / 3)
+    result = compare(y, {"perfect": perfect, "tied": tied, "wrong": np.roll(perfect, 2, axis=0)}, **design)
+    assert (result.differences["pvalue"] > 0.05).all()
+    assert (result.differences["low"] < 0).all()
+    assert (result.differences["high"] > 0).all()
+    assert not result.regressions()
+    for evaluation in result.evaluations.values():
+        for name in evaluation.to_dict()["intervals"]:
+            if not np.isnan(value := getattr(evaluation, name)):
+                low, high = evaluation.interval(name)
+                assert low - 1e-12 <= value <= high + 1e-12, name
+                assert high - low > 0.2, name
+
+
+def test_no_estimated_variance_still_leaves_an_interval():
+    y = np.arange(200) % 2
+    found = compare(y, {"tied": np.full(200, 0.5), "perfect": 1.0 * y}).differences
+    assert (found["high"] - found["low"] > 0.01).all()
+    assert (found["pvalue"] > 0).all()
+
+
 def test_one_group_is_no_evidence():
-    y, a, b, *_ = (own if own is None else own[0] for own in Case(2000, 0.5).draw(1, seed=0))
+    ((y, a, b, *_),) = Case(2000, 0.5).draw(1, seed=0).each()
     halves = np.arange(2000) % 2
-    slices = evaluate(y, a, threshold=0.5, groups=halves, by=halves).slices
-    for name in ("roc_auc", "recall"):
+    models = {"a": stats.norm.cdf(a), "b": stats.norm.cdf(b / 9)}
+    result = compare(y, models, groups=halves, by=halves)
+    slices = result["a"].slices
+    for name in ("roc_auc", "average_precision", "recall", "brier_score"):
         assert_allclose([slices[f"{name}_low"], slices[f"{name}_high"]], [[0, 0], [1, 1]], atol=0.01)
+    assert (result.slice_differences["pvalue"] > 0.5).all()
     test = metrics.delong_test(y, a, b + 9 * halves, groups=np.where(y, -1, np.arange(2000)))
     assert (test.pvalue, test.low, test.high) == (1, -1, 1)

@@ -20,13 +20,14 @@ from fastml.evaluation._statistics.losses import (
     loss_spread,
     mean_loss,
 )
-from fastml.metrics._inference.design import EVERYONE, Cells, Design, Influence, OfRows
-from fastml.metrics._inference.intervals import Limits, mean_interval
+from fastml.metrics._inference.design import EVERYONE, Cells, Design, Influence, OfRows, Spread
+from fastml.metrics._inference.intervals import Limits, loss_interval, total_squares
 from fastml.metrics._inference.paired import Difference, mean_difference
 from fastml.metrics._inference.student import critical_value
 
 Value = TypeVar("Value")
 
+_CONFIDENT_LOG_LOSS = 3.0  # of giving the true class one chance in twenty
 _FALSE_MISCALIBRATION = 0.001  # the share of calibrated models that may be called otherwise
 _PLAIN_BIAS = 0.1  # of the rarer class's share
 _PLAIN_CALIBRATION_ERROR = 0.05
@@ -151,18 +152,37 @@ class Statistics(ABC):
             spread = self.remember(
                 ("spread", name), lambda: self.design.spread(self.influence(name), self.cells)
             )
-        low, high = mean_interval(self.value(name), spread, self.cells.n_units(), confidence)
+        low, high = loss_interval(
+            self.value(name), spread, self.cells.n_units(), self.blunder(name), confidence
+        )
         return low, np.minimum(high, self.ceiling(name))
 
     def ceiling(self, name: str) -> Array | float:
         """The most that a metric which models are compared by can be."""
         return np.inf if name == "log_loss" else 1.0
 
+    def blunder(self, name: str) -> Array | float:
+        """How far one confident error moves such a metric, times the effective number of units."""
+        return _CONFIDENT_LOG_LOSS if name == "log_loss" else self.ceiling(name)
+
     @np.errstate(all="ignore")
     def minus(self, other: Self, name: str) -> Difference:
         """The paired difference from another model on the same sample."""
         spread = self.design.spread(self.influence(name) - other.influence(name), self.cells)
-        return mean_difference(self.value(name) - other.value(name), spread, self.cells.n_units())
+        return self._difference(other, name, spread)
+
+    def _difference(self, other: Self, name: str, spread: Spread) -> Difference:
+        estimate, size = self.value(name) - other.value(name), self.cells.n_units()
+        if name not in LOSS_NAMES:
+            return mean_difference(estimate, spread, size, self.blunder(name) / size)
+        # Losses may differ by any small amount, so only a sample without variance is taken to lack an error.
+        one_event = np.where(total_squares(spread) > (1e-12 * estimate) ** 2, 0, self.blunder(name) / size)
+        n_errors = (self._n_errors() + other._n_errors()) / 2
+        return mean_difference(estimate, spread, size, one_event)._replace(n_events=n_errors)
+
+    def _n_errors(self) -> Array:
+        """The effective number of units on which a loss hinges."""
+        return self.cells.n_units() * self.value("brier_score") / self.blunder("brier_score")
 
     @np.errstate(all="ignore")
     def miscalibrated(self) -> Array:

@@ -15,10 +15,10 @@ from fastml._runtime.types import Array
 from fastml.evaluation._statistics import losses
 from fastml.evaluation._statistics.base import Statistics, entropy, kept
 from fastml.metrics._inference import intervals
-from fastml.metrics._inference.design import EVERYONE, NEGATIVES, POSITIVES, Cells, Influence, Spread
+from fastml.metrics._inference.design import NEGATIVES, POSITIVES, Cells, Influence, Spread
 from fastml.metrics._inference.intervals import Clustering, Limits
 from fastml.metrics._inference.paired import Difference, area_difference
-from fastml.metrics._inference.student import satterthwaite
+from fastml.metrics._inference.student import critical_value, satterthwaite
 from fastml.metrics._rates import OF_CELLS, RATES
 
 AREAS = ("roc_auc", "average_precision")  # in the order of a ranking's influences
@@ -31,6 +31,7 @@ OF_RANKING: dict[str, Callable[[Array], Array]] = {
 }
 AT_THRESHOLD = [name for name in OF_CELLS if name != "observed_rate"]
 OF_PROBABILITIES = (*losses.LOSS_NAMES, "normalized_entropy", "calibration_error")
+_TOTALS = {"negatives": NEGATIVES, "positives": POSITIVES} | {name: (j,) for j, name in enumerate(CELL_NAMES)}
 
 
 class BinaryStatistics(Statistics):
@@ -116,18 +117,34 @@ class BinaryStatistics(Statistics):
         return Influence(cost, self.value(name) / self.value("weight"))
 
     def ceiling(self, name: str) -> Array | float:
-        return (
-            self.value("weight") * max(self.settings.costs)
-            if name == "expected_cost"
-            else super().ceiling(name)
-        )
+        if name == "expected_cost":
+            return self.value("weight") * max(self.settings.costs)
+        return super().ceiling(name)
+
+    def blunder(self, name: str) -> Array | float:
+        if name != "expected_cost":
+            return super().blunder(name)
+        units = self.cells.by_class(self.cells.weight_of) / self.cells.by_class(self.cells.n_units)
+        return np.fmax.reduce(units * self.settings.costs, axis=-1) * self.cells.n_units()
 
     @np.errstate(all="ignore")
-    def minus(self, other: Self, name: str) -> Difference:
+    def band(self, whole: Self, confidence: float) -> Limits:
+        """The interval of the observed rate, where the runs are bins of the scores of a `whole`."""
+        return intervals.rate_interval(self.cells, POSITIVES, NEGATIVES, confidence, whole.cells)
+
+    def _difference(self, other: Self, name: str, spread: Spread) -> Difference:
         if name not in AREAS:
-            return super().minus(other, name)
-        spread = self.design.spread(self.influence(name) - other.influence(name), self.cells)
-        return area_difference(self.value(name) - other.value(name), spread, self.cells)
+            return super()._difference(other, name, spread)
+        ours, theirs = self.value(name), other.value(name)
+        if name == "roc_auc":
+            return area_difference(ours - theirs, spread, self.cells)
+        tilt = np.maximum(error_tilts(self.sums), error_tilts(other.sums))[..., 0]
+        # The models rank such a unit somewhat alike, so it moves their difference by less than either.
+        unseen = intervals.false_positive_move(np.maximum(ours, theirs), self.cells, tilt) / 2
+        return area_difference(ours - theirs, spread, self.cells, unseen)
+
+    def _n_errors(self) -> Array:
+        return np.fmax(super()._n_errors(), self.cells.by_class(self.cells.n_units).min(axis=-1))
 
     def _value(self, name: str) -> Array:
         if name in OF_RANKING:
@@ -136,15 +153,8 @@ class BinaryStatistics(Statistics):
             return auc_bound(self.sums, self._kept["unordered"], name)
         if name in OF_CELLS:
             return OF_CELLS[name](*self.cells.weight.T)
-        if name in ("negatives", "positives", *CELL_NAMES):
-            cells = (
-                NEGATIVES
-                if name == "negatives"
-                else POSITIVES
-                if name == "positives"
-                else [CELL_NAMES.index(name)]
-            )
-            return self.cells.weight_of(cells).astype(np.float64 if self.facts.weighted else np.int64)
+        if name in _TOTALS:
+            return self.cells.weight_of(_TOTALS[name]).astype(np.float64 if self.facts.weighted else np.int64)
         costs = self.settings.costs
         match name:
             case "best_threshold":
@@ -162,6 +172,9 @@ class BinaryStatistics(Statistics):
     def _cost(self, tn: Any, fp: Any, fn: Any, tp: Any) -> Any:
         return self.settings.costs.fp * fp + self.settings.costs.fn * fn
 
+    def _mean_cost(self, *cells: Any) -> Any:
+        return self._cost(*cells) / sum(cells)
+
     def _interval(self, name: str, confidence: float) -> Limits:
         if name in AREAS:
             return self._area_interval(name, confidence)
@@ -170,27 +183,34 @@ class BinaryStatistics(Statistics):
             low, high = intervals.rate_interval(self.cells, rate.hits, rate.misses, confidence)
             return rate.from_share(low), rate.from_share(high)
         if name == "expected_cost":
-            low, high = intervals.cells_interval(
-                self.cells, lambda *cells: self._cost(*cells) / sum(cells), confidence
-            )
-            return np.maximum(low, 0) * self.value("weight"), np.minimum(
-                high * self.value("weight"), self.ceiling(name)
-            )
+            limits = intervals.cells_interval(self.cells, self._mean_cost, confidence)
+            low, high = np.clip(limits, 0, max(self.settings.costs)) * self.value("weight")
+            return low, high
         low, high = intervals.cells_interval(self.cells, OF_CELLS[name], confidence)
         return (low.clip(-1), high.clip(max=1)) if name == "mcc" else (low.clip(0), high)
 
     def _area_interval(self, name: str, confidence: float) -> Limits:
-        estimate, sizes = self.value(name), class_sizes(self.sums)
+        estimate, sizes, tilts = self.value(name), class_sizes(self.sums), error_tilts(self.sums)
         variance = intervals.unbiased(area_spread(self.sums, name), sizes).sum(axis=-1)
+        n_misranked = sizes.min(axis=-1) * (1 - self.value("roc_auc"))
+        degrees = intervals.degrees_of_weights(n_misranked, np.maximum(tilts, 1 / tilts).max(axis=-1))
         clustering = self._clustering(name) if self.facts.grouped else None
         if name == "roc_auc":
-            return intervals.auc_interval(estimate, variance, sizes, confidence, clustering)
-        if clustering is None:
-            return intervals.share_interval(estimate, variance, sizes[..., 1], confidence)
-        n_clusters = self.cells.n_units(POSITIVES)
-        return intervals.share_interval(
-            estimate, np.fmax(variance, clustering.variance), n_clusters, confidence
-        )
+            degrees = degrees if clustering is None else np.fmin(degrees, clustering.n_clusters - 1)
+            z = critical_value(confidence, degrees)
+            return intervals.auc_interval(estimate, variance, sizes, z, clustering)
+
+        cells, size = class_totals(self.sums), sizes[..., 1]
+        if clustering is not None:
+            cells, variance = self.cells, np.fmax(variance, clustering.variance)
+            size = cells.n_units(POSITIVES)
+        z = critical_value(confidence, np.minimum(size - 1, degrees))
+        low, high = intervals.share_interval(estimate, variance, size, z)
+        # Heavy negatives are mostly missing from the top of a sample's ranking, which flatters it.
+        # As far as errors weigh more than other rows, that is a bias and not just more noise.
+        move = intervals.false_positive_move(estimate, cells, tilts[..., 0])
+        fall = np.hypot(estimate - low, move) + move * np.maximum(1 - tilts[..., 0] ** -2, 0)
+        return np.maximum(estimate - fall, 0), high
 
     def _clustering(self, name: str) -> Clustering:
         cells = self.cells
@@ -199,9 +219,7 @@ class BinaryStatistics(Statistics):
         )
         assert spread.of_clusters is not None and spread.joint is not None
         sizes = cells.by_class(cells.n_units)
-        shares = 1 / cells.by_class(cells.weight_of).repeat(
-            len(EVERYONE) // 2, axis=-1
-        )  # a row's, in an area
+        shares = 1 / cells.by_class(cells.weight_of).repeat(2, axis=-1)  # a row's share of its class
         count = np.fmin(satterthwaite(spread.of_clusters, sizes) + 1, 4 / cells.variance(shares))
         variance = intervals.jackknifed(spread.joint, sizes.min(axis=-1))
         return Clustering(variance, count, cells.variance(shares) / cells.row_variance(shares))
@@ -210,6 +228,17 @@ class BinaryStatistics(Statistics):
 def class_sizes(sums: Array) -> Array:
     """The effective numbers of negatives and positives."""
     return sums["weight"] ** 2 / sums["squared_weight"]
+
+
+def error_tilts(sums: Array) -> Array:
+    """For either class, how many times heavier its misranked rows are than its rows at large."""
+    of_misranked = sums["placement"] * sums["weight"][..., ::-1] / sums["misranked"][..., None]
+    return np.where(of_misranked > 0, of_misranked * sums["weight"] / sums["squared_weight"], 1)
+
+
+def class_totals(sums: Array) -> Cells:
+    """The cells of flagging nobody."""
+    return Cells(*(sums[name].repeat(2, axis=-1) * [1, 0, 1, 0] for name in ("weight", "squared_weight")))
 
 
 def area_spread(sums: Array, name: str) -> Array:
@@ -222,12 +251,11 @@ def area_spread(sums: Array, name: str) -> Array:
         first, second, scale = sums["gradient"], sums["squared_gradient"], weight[..., 1:]
         mean = sums["precision"][..., None] / scale * [0, 1]
     spread = second - mean * (2 * first - mean * squares)
-    return np.where(spread > 1e-12 * second, spread, 0) / scale**2  # less is only rounding
+    return np.where(spread <= 1e-12 * second, 0, spread) / scale**2  # less is only rounding
 
 
 def auc_bound(sums: Array, unordered: Array, name: str) -> Array:
     """One limit of the exact AUC, given the weight of the pairs that share a bin of scores."""
-    radius = unordered / (2 * sums["weight"].prod(axis=-1)) + 1e-12 * (
-        unordered > 0
-    )  # the margin covers rounding
+    rounding = 1e-12 * (unordered > 0)
+    radius = unordered / (2 * sums["weight"].prod(axis=-1)) + rounding
     return (areas.roc_auc_of(sums) + (radius if name == "roc_auc_at_most" else -radius)).clip(0, 1)

@@ -36,7 +36,7 @@ def of_summary(
 
 
 def kind_of(statistics: Statistics) -> str:
-    return next(name for name, kind in KINDS.items() if isinstance(statistics, kind))
+    return next(name for name, kind in KINDS.items() if type(statistics) is kind)
 
 
 def stored(whole: Statistics, sliced: Statistics | None) -> dict[str, Any]:

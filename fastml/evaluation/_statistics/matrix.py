@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -27,11 +27,15 @@ from fastml.evaluation._statistics.binary import (
 )
 from fastml.evaluation._statistics.losses import LOSS_NAMES
 from fastml.metrics._inference import intervals
-from fastml.metrics._inference.design import EVERYONE, POSITIVES, Cells, Influence, Spread
+from fastml.metrics._inference.design import POSITIVES, Cells, Influence, Spread
 from fastml.metrics._inference.intervals import Clustering, Limits
+from fastml.metrics._inference.paired import Difference, mean_difference
+from fastml.metrics._inference.student import critical_value
 from fastml.metrics._rates import OF_CELLS, RATES
 
 MEAN_RATES = ("precision", "recall", "specificity", "npv", "f1", "iou", "lift")
+# How far up and down a class's metric m can be biased, in multiples of m (1 - m) over its units.
+_BIASES = {"average_precision": (2.5, 0), "f1": (0, 1), "mcc": (0, 1), "iou": (0, 0.5)}
 
 
 @kernel
@@ -123,43 +127,74 @@ class MatrixStatistics(Statistics):
         return mean_of_defined(self.of_classes(name))
 
     def _interval(self, name: str, confidence: float) -> Limits:
-        each, estimate = self.of_classes(name), self.value(name)
-        counted = ~np.isnan(each)
+        each, units = self.of_classes(name), self._class_units(name)
+        n_counted = np.count_nonzero(~np.isnan(each), axis=-1)
         if name in AREAS:
-            sizes, spread = (
-                class_sizes(self.sums)[..., 1],
-                self.remember(("spread", name), lambda: self._area_spread(name)),
-            )
+            spread = self.remember(("spread", name), lambda: self._area_spread(name))
         else:
-            cells, rate = self.class_cells, RATES.get(name, RATES["precision"])
-            gradient = np.where(counted[..., None], intervals.gradient_of(OF_CELLS[name], cells.weight), 0)
-            spread = self._spread_of_cells(gradient / counted.sum(axis=-1)[:, None, None])
-            sizes = cells.n_rows((*rate.hits, *rate.misses) if name != "mcc" else EVERYONE)
-        # A mean of k shares rests on k times the harmonic mean of the rows under them.
-        size = np.fmin(
-            counted.sum(axis=-1) / mean_of_defined(np.where(counted, 1 / sizes, np.nan)), self.cells.n_rows()
-        )
-        return self._delta_interval(name, estimate, spread, size, confidence)
+            gradient = intervals.gradient_of(OF_CELLS[name], self.class_cells.weight)
+            gradient = np.where(np.isnan(each)[..., None], 0, gradient) / n_counted[:, None, None]
+            spread = self._spread_of_cells(gradient)
+        if name in ("precision", "recall", "f1"):
+            spread = spread._replace(of_rows=np.column_stack([spread.of_rows, _unseen(each, units)]))
+        # A mean of k shares rests on k times the harmonic mean of the units under them.
+        per_class = 1 / mean_of_defined(1 / units)
+        size = self._independent(name, n_counted * per_class)
+        low, high = self._delta_interval(name, spread, size, _small_class_factor(per_class), confidence)
+        # A small class biases its own metric and, unlike noise, that does not average out over the classes.
+        if name == "lift":
+            return np.maximum(low - mean_of_defined(each / units) / 2, 0), high
+        bias = mean_of_defined(np.abs(each) * (1 - np.abs(each)) / units)
+        upward, downward = _BIASES.get(name, (0, 0))
+        low, high = np.maximum(low - upward * bias, -(name == "mcc")), np.minimum(high + downward * bias, 1)
+        if name != "precision":
+            return low, high
+        # A class that was never predicted is left out of the mean, and its precision might be anything.
+        known = n_counted / self.has_rows.sum(axis=-1)
+        return known * low, 1 - known * (1 - high)
+
+    def _class_units(self, name: str) -> Array:
+        """The effective number of independent units under each class's metric; NaN if it is left out."""
+        if name in AREAS:
+            rows = class_sizes(self.sums)[..., 1]
+        else:
+            rate = RATES.get(name, RATES["precision"])  # which lift and the correlation hinge on too
+            rows = self.class_cells.n_rows((*rate.hits, *rate.misses))
+        units = np.maximum(rows * (self.cells.n_units() / self.cells.n_rows())[:, None], 1)
+        return np.where(np.isnan(self.of_classes(name)), np.nan, units)
+
+    def _independent(self, name: str, size: Array) -> Array:
+        """How many of the units under all the classes' metrics can err separately."""
+        return np.minimum(size, self.cells.n_units())
 
     def _delta_interval(
-        self, name: str, estimate: Array, spread: Spread, size: Array, confidence: float
+        self, name: str, spread: Spread, size: Array, factor: Array | float, confidence: float
     ) -> Limits:
-        n_rows, n_units = self.cells.n_rows(), self.cells.n_units()
-        variance, clustering = spread.of_rows.sum(axis=-1), None
-        if spread.joint is not None:
-            clustering = Clustering(intervals.jackknifed(spread.joint, n_units), n_units, n_rows / n_units)
-        if name == "roc_auc":  # each error touches two classes
-            return intervals.auc_interval(
-                estimate, variance, np.stack([n_rows, size], -1) / 2, confidence, clustering
-            )
+        """Of a metric that rests on `size` units, and whose variance is `factor` times its spread."""
+        estimate, n_rows, n_units = self.value(name), self.cells.n_rows(), self.cells.n_units()
+        of_rows = factor * spread.of_rows.sum(axis=-1)
+        variance = np.fmax(factor * intervals.variance_of(spread, n_units)[0], of_rows)
+        if name == "roc_auc":
+            clustering = None if spread.joint is None else Clustering(variance, n_units, n_rows / n_units)
+            rows = np.stack([n_rows, size * n_rows / n_units], -1) / 2  # each error touches two classes
+            z = critical_value(confidence, None if clustering is None else n_units - 1)
+            return intervals.auc_interval(estimate, of_rows, rows, z, clustering)
+        z = critical_value(confidence, np.minimum(size, n_units) - 1)
         if name == "lift":
-            return intervals.mean_interval(estimate, spread, size * n_units / n_rows, confidence)
-        if clustering is not None:
-            variance, size = np.fmax(variance, clustering.variance), size * n_units / n_rows
+            return intervals.positive_interval(estimate, variance, size, z)
         if name != "mcc":
-            return intervals.share_interval(estimate, variance, size, confidence)
-        low, high = intervals.share_interval((1 + estimate) / 2, variance / 4, size, confidence)
+            return intervals.share_interval(estimate, variance, size, z)
+        low, high = intervals.share_interval((1 + estimate) / 2, variance / 4, size, z)
         return 2 * low - 1, 2 * high - 1
+
+    def _difference(self, other: Self, name: str, spread: Spread) -> Difference:
+        if name not in AREAS:
+            return super()._difference(other, name, spread)
+        units = self._class_units(name)
+        size = np.count_nonzero(~np.isnan(units), axis=-1) * (per_class := 1 / mean_of_defined(1 / units))
+        one_event = np.where(intervals.total_squares(spread) > 1e-28, 0, 0.5 / size)
+        found = mean_difference(self.value(name) - other.value(name), spread, self.cells.n_units(), one_event)
+        return found._replace(variance=found.variance * _small_class_factor(per_class), n_events=size)
 
     def _area_spread(self, name: str) -> Spread:
         if not self.facts.summary:
@@ -217,6 +252,18 @@ class MatrixStatistics(Statistics):
 def mean_of_defined(values: Array) -> Array:
     """The mean, along the last axis, of what is not NaN."""
     return np.nansum(values, axis=-1) / np.count_nonzero(~np.isnan(values), axis=-1)
+
+
+def _small_class_factor(units: Array) -> Array:
+    """How much variance is hidden when each unit pulls its own class's metric towards itself."""
+    return (units / np.maximum(units - 1, units / 2)) ** 2
+
+
+def _unseen(shares: Array, units: Array) -> Array:
+    """The variance that a mean of shares gains if each class is given one more hit and one more miss."""
+    eased = (shares * units + 1) / (units + 2)
+    gained = (eased * (1 - eased) - shares * (1 - shares)) / (units + 1)
+    return mean_of_defined(gained) / np.count_nonzero(~np.isnan(shares), axis=-1)
 
 
 def _end_to_end(by_class: Array, classes: slice) -> Array:

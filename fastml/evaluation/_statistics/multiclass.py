@@ -216,11 +216,14 @@ class MulticlassStatistics(MatrixStatistics):
         if name in ("accuracy", "error_rate"):
             return intervals.rate_interval(self.cells, RATES[name].hits, RATES[name].misses, confidence)
         if name == "mcc":
-            estimate, gradient = _matthews(self.class_cells.weight)
-            return self._delta_interval(
-                name, estimate, self._spread_of_cells(gradient), self.cells.n_rows(), confidence
-            )
+            spread = self._spread_of_cells(_matthews(self.class_cells.weight)[1])
+            return self._delta_interval(name, spread, self.cells.n_units(), 1.0, confidence)
         return super()._interval(name, confidence)
+
+    def _independent(self, name: str, size: Array) -> Array:
+        if name in ("specificity", "npv"):  # an error touches only one of the classes that a row is not of
+            return size
+        return super()._independent(name, size / 2 if name == "iou" else size)
 
     def _spread_of_cells(self, gradient: Array) -> Spread:
         """A row is a true negative of every class but the one or two that it is true or predicted of."""

@@ -80,6 +80,9 @@ class MultilabelStatistics(MatrixStatistics):
             name, lambda piece: self._loss_terms[losses.LOSS_NAMES.index(name), piece.rows]
         )
 
+    def blunder(self, name: str) -> Array | float:
+        return super().blunder(name) / self.n_classes
+
     @np.errstate(all="ignore")
     def miscalibrated(self) -> Array:
         """Whether any label's probabilities are plainly not calibrated."""

@@ -14,7 +14,7 @@ _KNOTS = 1 << 14
 def critical_value(confidence: float, degrees: Any = None) -> Any:
     """The two-sided quantile of Student's distribution or, without degrees of freedom, of the normal."""
     tail = (1 + confidence) / 2
-    if degrees is None:
+    if degrees is None or np.isposinf(degrees).all():
         return NormalDist().inv_cdf(tail)
     from scipy.special import stdtrit
 

@@ -146,8 +146,8 @@ def mcnemar_test(
     sample_weight, counts, groups : array-like of shape (n_samples,), optional
         As for :func:`fastml.evaluate`.
     exact : bool, default=True
-        Take the p-value from the binomial distribution. With uneven weights or with groups it always
-        comes from the chi-square distribution, with a continuity correction.
+        Take the p-value from the binomial distribution. With uneven weights or with groups, the
+        chi-square distribution with a continuity correction stands in. False takes it with no correction.
 
     Returns
     -------
