@@ -40,26 +40,25 @@ class Sample:
             return self
         columns = [self.truth, self.weights, self.squares, self.groups, *self.scores]
         bounds, (truth, weights, squares, groups, *scores) = sort_rows(self.slices, self.n_slices, columns)
-        moved = {"truth": truth, "weights": weights, "squares": squares, "groups": groups}
-        return replace(self, scores=scores, bounds=bounds, slices=None, **moved)
+        return Sample(truth, scores, bounds, weights, squares, groups, n_slices=self.n_slices)
 
     def rows(self, model: int) -> Rows:
         return Rows(self.truth, True, self.scores[model], self.weights, self.squares)
 
     def classes(self, model: int, classes: slice, n_classes: int) -> "Sample":
         """Each of some classes against the rest, end to end. Only a lone class keeps the groups."""
-        scores, groups = self.scores[model], self.groups if classes.stop - classes.start == 1 else None
-        if scores.ndim == 1:
+        rows = self.rows(model)
+        if rows.scores.ndim == 1:
             n_runs = (len(self.bounds) - 1) // n_classes
             bounds = self.bounds[classes.start * n_runs : classes.stop * n_runs + 1]
-            rows, bounds = self.rows(model)[bounds[0] : bounds[-1]], bounds - bounds[0]
+            rows, bounds = rows[bounds[0] : bounds[-1]], bounds - bounds[0]
         else:
             truth = self.truth if self.truth.ndim == 1 else self.truth[classes]
-            rows, bounds = end_to_end(
-                truth, classes, replace(self.rows(model), scores=scores[classes]), self.bounds
-            )
-        moved = {"weights": rows.weights, "squares": rows.squares, "groups": groups}
-        return replace(self, truth=rows.labels, scores=[rows.scores], bounds=bounds, **moved)
+            rows, bounds = end_to_end(truth, classes, replace(rows, scores=rows.scores[classes]), self.bounds)
+        groups = self.groups if classes.stop - classes.start == 1 else None
+        return Sample(
+            rows.labels, [rows.scores], bounds, rows.weights, rows.squares, groups, self.slices, self.n_slices
+        )
 
     def stored(self, *models: int) -> dict[str, Any]:
         """As arrays and built-in values, with the scores of these models alone."""

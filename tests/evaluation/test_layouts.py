@@ -78,6 +78,8 @@ def test_frames_of_several_labels_are_matched_by_name(named):
     truth = frame(GRADES) > 0.5
     result = compare(truth if named else truth.to_numpy(), {"a": frame(GRADES), "b": frame(GRADES[::-1])})
     assert [(each.labels, each.roc_auc) for each in result.evaluations.values()] == [(GRADES, 1)] * 2
+    with pytest.raises(ValueError, match="are named"):
+        evaluate(truth, frame(GRADES[::-1]).rename(columns={"mid": "medium"}))
 
 
 @pytest.mark.parametrize("max_bins", [None, 64])
@@ -134,6 +136,8 @@ def test_ignored_rows_may_lack_their_other_values():
     groups = pd.array([1, 1, None, 2, 2], "Int64")
     result = evaluate([0, 1, 9, 0, 1], [0.1, 0.8, np.nan, 0.2, 0.7], groups=groups, ignore_label=9)
     assert (result.n_rows, result.roc_auc) == (4, 1)
+    with pytest.raises(ValueError, match="at row 2"):
+        evaluate([0, 9, None], [0.1, 0.8, 0.3], ignore_label=9)
     with pytest.raises(ValueError, match="mix of types"):
         evaluate([0, 1], [0.1, 0.8], ignore_label="1")
 

@@ -175,6 +175,23 @@ def test_each_slice_is_its_own_evaluation(case, mixed_path):
             assert_allclose(limits, alone.interval(name), atol=1e-9, err_msg=name)
 
 
+def test_each_class_is_its_own_evaluation(case):
+    if case.kind not in ("classes", "labels") or (case.kind, case.options["score_type"]) == (
+        "classes",
+        "logit",
+    ):
+        case = replace(make_case("labels", 0), extras=case.extras)
+    result, kept = (
+        case.evaluate(),
+        case[np.ones(N_ROWS, bool) if case.kind == "labels" else case.y != IGNORED],
+    )
+    result.to_dict()  # what has been worked out for all the classes must not change the answer for one
+    truth = kept.y[:, 1] if case.kind == "labels" else kept.y == 1
+    alone = evaluate(truth, kept.scores[:, 1], **kept.extras, score_type=result.score_type, cost_fn=2)
+    unnamed = {"labels": None, "pos_label": None}
+    assert_same_json(result.per_class[1].to_dict() | unnamed, alone.to_dict() | unnamed)
+
+
 def test_results_outlive_their_inputs_and_ignore_the_thread_count(case, tiny_chunks):
     with fastml.threads(1):
         expected = case.evaluate().to_dict()

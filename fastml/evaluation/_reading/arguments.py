@@ -113,7 +113,9 @@ def _read_groups(groups: Data, layout: Layout, copy: bool) -> tuple[Array | None
     """Integers as they are, which is quicker than numbering each batch's; else codes and their names."""
     if groups is None:
         return None, None
-    column = layout.take(of_length(read_column(layout.flat(groups, "groups"), "groups"), layout.n_rows))
+    column = layout.take_column(
+        of_length(read_column(layout.flat(groups, "groups"), "groups"), layout.n_rows)
+    )
     refuse_missing(column)
     if column.categories is None and column.values.dtype.kind in "iu":
         return np.array(column.values, copy=copy or None), None

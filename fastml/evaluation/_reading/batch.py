@@ -151,8 +151,12 @@ def concatenate(batches: list[Batch]) -> Batch:
 
     def move(i: int) -> None:
         batch, rows = batches[i], slice(ends[i], ends[i + 1])
-        renamed = batch.labels and np.array([code_of[label] for label in batch.labels], whole.truth.dtype)
-        whole.truth[..., rows] = batch.truth if renamed is None else recode(batch.truth, renamed)
+        if batch.labels:
+            whole.truth[rows] = recode(
+                batch.truth, np.array([code_of[c] for c in batch.labels], whole.truth.dtype)
+            )
+        else:
+            whole.truth[..., rows] = batch.truth
         for scores, out in zip(batch.scores, whole.scores):
             out[..., rows] = scores
         weights = 1.0 if batch.weights is None else batch.weights

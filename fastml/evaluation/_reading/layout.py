@@ -13,7 +13,7 @@ from fastml._inputs.columns import Column, as_array, library_of, read_column
 from fastml._inputs.matrices import read_dense
 from fastml._inputs.tables import is_sparse
 from fastml._inputs.targets import aligned
-from fastml._inputs.vectors import check_lengths
+from fastml._inputs.vectors import check_lengths, refuse_missing
 from fastml._runtime.types import Array, Data
 
 
@@ -42,10 +42,16 @@ class Layout(NamedTuple):
         return _taken(column, np.arange(self.shape[0]).repeat(prod(self.shape[1:])))
 
     def take(self, values: Any) -> Any:
-        """The kept rows of an array or a column. None stays None."""
-        if values is None or self.kept is None:
-            return values
-        return _taken(values, self.kept) if isinstance(values, Column) else values[self.kept]
+        """The kept rows of an array. None stays None."""
+        return values if values is None or self.kept is None else values[self.kept]
+
+    def take_column(self, column: Column) -> Column:
+        """The kept rows. A missing one is refused here, while its number is still the user's."""
+        if self.kept is None:
+            return column
+        if (missing := column.missing()) is not None and (missing := missing & self.kept).any():
+            refuse_missing(Column(column.name, missing, missing))
+        return _taken(column, self.kept)
 
 
 class Views(NamedTuple):

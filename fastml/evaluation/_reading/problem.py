@@ -91,10 +91,10 @@ def sample_of(batch: Batch, problem: Problem, columns: list[Any] | None) -> Samp
             positive = columns.index(problem.labels[1])
             truth = truth == positive
             scores = [_one_of_two(each, positive, settings, batch.weights) for each, settings in models]
-    groups, columns_of_rows = batch.groups, [truth, batch.weights, batch.squares, batch.slices, *scores]
-    if groups is not None:
-        groups, columns_of_rows = by_group(read_groups(groups, len(groups)), columns_of_rows)
-    truth, weights, squares, slices, *scores = columns_of_rows
+    arrays: list[Any] = [truth, batch.weights, batch.squares, batch.slices, *scores]
+    if (groups := read_groups(batch.groups, batch.n_entries)) is not None:
+        groups, arrays = by_group(groups, arrays)
+    truth, weights, squares, slices, *scores = arrays
     return Sample(truth, scores, whole(batch.n_entries), weights, squares, groups, slices, len(batch.sizes))
 
 
@@ -134,5 +134,5 @@ def _log_odds(logits: Array) -> Array:
             leads & (leads.sum(axis=0) == 1), lead, shifted - np.log(powers.sum(axis=0) - powers)
         )
 
-    run(convert, row_chunks(*logits.shape[::-1], values=1 << 16))
+    run(convert, row_chunks(logits.shape[1], len(logits), values=1 << 16))
     return out

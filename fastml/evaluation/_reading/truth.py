@@ -49,7 +49,7 @@ def read_truth(views: Views, y_true: Data, models: Mapping[Any, Data], reading: 
     if not isinstance(views.truth, Column):
         columns = _label_columns(y_true, models, reading, views.n_columns)
         return Truth(_indicators(views.truth, views.layout), [], *columns)
-    classes = read_classes(views.layout.take(views.truth))
+    classes = read_classes(views.layout.take_column(views.truth))
     if views.n_columns:
         named = _class_columns(classes.levels, models, reading, views.n_columns)
         return Truth(classes.codes(), classes.levels, *named)
@@ -101,15 +101,19 @@ def _label_columns(
     y_true: Data, models: Mapping[Any, Data], reading: Reading, n_columns: int
 ) -> tuple[list[Any], list[list[int] | None]]:
     """Scores have been aligned with a frame of labels. Otherwise the first frame of scores sets the order."""
-    frames = [y_true] if frame_names(y_true) else [data for data in models.values() if frame_names(data)]
+    frames = [data for data in (y_true, *models.values()) if frame_names(data)]
     names = frame_names(frames[0]) if frames else list(range(n_columns))
-    columns = column_labels(frames[0], names, reading.labels) if frames and reading.labels else reading.labels
-    orders = [None if frame_names(y_true) else _order(frame_names(data), names) for data in models.values()]
-    if len(set(columns := columns or names)) < len(columns):
-        raise ValueError(
-            f"The labels' names must be distinct, got {listed(columns)}. Name them with labels=."
-        )
-    return columns, orders
+    columns = reading.labels or names
+    if len(set(columns)) < len(columns):
+        raise ValueError(f"The labels' names must be distinct, got {listed(names)}. Name them with labels=.")
+    if frames and reading.labels:  # these calls refuse a name in another label's place
+        column_labels(frames[0], names, reading.labels)
+    for frame in frames:
+        if set(frame_names(frame)) != set(names):
+            column_labels(frame, names)
+    return columns, [
+        None if frame_names(y_true) else _order(frame_names(data), names) for data in models.values()
+    ]
 
 
 def _order(names: list[Any], wanted: list[Any]) -> list[int] | None:

@@ -108,5 +108,5 @@ class Accumulator(Stored):
 
     def _known_schema(self) -> Schema:
         if self._schema is None:
-            raise ValueError(f"The {type(self).__name__} has no rows yet; call update first.")
+            raise ValueError(f"The {type(self).__name__} has no rows yet; it needs at least one that counts.")
         return self._schema

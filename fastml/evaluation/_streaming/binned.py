@@ -47,7 +47,7 @@ class Part(NamedTuple):
 
     @classmethod
     def restored(cls, state: dict[str, Any]) -> "Part":
-        return cls(**state | {"entries": Entries(**state["entries"])})
+        return cls(Entries(**state["entries"]), state["keys"], state["sums"], state["shifts"])
 
 
 def additive_sums(sample: Sample, problem: Problem, facts: Facts) -> dict[str, Array]:

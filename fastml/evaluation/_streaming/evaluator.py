@@ -155,10 +155,9 @@ class Evaluator(Accumulator):
         if self.max_bins and schema.n_columns and schema != self._schema:
             assumed = _with_columns(schema)
             check_schema(assumed, self._reading, self._settings(schema.models))
-            if self._schema is not None:
+            if self._schema is not None:  # the rows so far were binned on their own assumption
                 assumed.joined(_with_columns(self._schema))
-            if not schema.multilabel:
-                refuse_oversize(64 * schema.n_columns**2, f"Counting {schema.n_columns:,} classes")
+            refuse_oversize(64 * _confusion_size(schema), f"Counting {schema.n_columns:,} classes")
         return schema
 
     def _add(self, batch: Batch, schema: Schema) -> None:
@@ -167,7 +166,7 @@ class Evaluator(Accumulator):
         buffer = self._buffer.plus(batch)
         wanted = min(_BUFFER_VALUES_PER_BIN * max(self.max_bins, 1 << 12), BUFFER_VALUES)
         # A flush reads all that is held, and fills a confusion matrix; that must cost little a row.
-        overhead = self._bins.size if self._bins else 0 if schema.multilabel else schema.n_columns**2
+        overhead = self._bins.size if self._bins else _confusion_size(schema)
         if buffer.n_values >= max(overhead, scaled_size(wanted)):
             self._bins, buffer = self._bins_with(self._part_of(buffer.whole(), schema)), Buffer()
         self._buffer = buffer
@@ -195,9 +194,8 @@ class Evaluator(Accumulator):
         problem = problem_of(schema, self._reading, self._settings([]))
         sample = sample_of(batch, problem, schema.columns)
         facts = facts_of(schema, problem, batch.sizes, sample.scores[0].dtype)
-        return binned.part_of(
-            sample, batch.keys, binned.additive_sums(sample, problem, facts), facts.n_classes
-        )
+        sums = binned.additive_sums(sample, problem, facts)
+        return binned.part_of(sample, batch.keys, sums, facts.n_classes)
 
     def _bins_with(self, part: binned.Part) -> binned.Part:
         assert self.max_bins
@@ -208,6 +206,10 @@ def groups_need_rows_error() -> ValueError:
     return ValueError(
         "groups needs every row, and max_bins keeps only bins of them. Leave out one of the two."
     )
+
+
+def _confusion_size(schema: Schema) -> int:
+    return 0 if schema.multilabel else schema.n_columns**2
 
 
 def _with_columns(schema: Schema) -> Schema:
