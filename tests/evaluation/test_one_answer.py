@@ -39,6 +39,10 @@ class Case:
         return evaluate(self.y, self.scores, **self.extras, **self.options | options)
 
     @property
+    def kept(self):
+        return self if self.kind == "labels" else self[self.y != IGNORED]
+
+    @property
     def models(self):
         return {"old": self.scores, "new": self.rival}
 
@@ -99,10 +103,7 @@ def accumulated(make, case, scores_of):
 
 
 def test_values_equal_sklearns(case):
-    result, kept = (
-        case.evaluate(),
-        case[np.ones(N_ROWS, bool) if case.kind == "labels" else case.y != IGNORED],
-    )
+    result, kept = case.evaluate(), case.kept
     weights = kept.extras.get("sample_weight", 1.0) * kept.extras.get("counts", np.ones(len(kept.y)))
     truth, scores = kept.y, kept.scores.astype(float)
     if case.options["score_type"] == "logit" and case.kind in ("two columns", "classes"):
@@ -175,16 +176,12 @@ def test_each_slice_is_its_own_evaluation(case, mixed_path):
             assert_allclose(limits, alone.interval(name), atol=1e-9, err_msg=name)
 
 
-def test_each_class_is_its_own_evaluation(case):
-    if case.kind not in ("classes", "labels") or (case.kind, case.options["score_type"]) == (
-        "classes",
-        "logit",
-    ):
-        case = replace(make_case("labels", 0), extras=case.extras)
-    result, kept = (
-        case.evaluate(),
-        case[np.ones(N_ROWS, bool) if case.kind == "labels" else case.y != IGNORED],
-    )
+@pytest.mark.parametrize(("kind", "seed"), list(product(KINDS[2:], range(8))))
+def test_each_class_is_its_own_evaluation(kind, seed):
+    case = make_case(kind, seed)
+    if (kind, case.options["score_type"]) == ("classes", "logit"):  # a column alone is no class's log odds
+        case.options["score_type"] = "rank"
+    result, kept = case.evaluate(), case.kept
     result.to_dict()  # what has been worked out for all the classes must not change the answer for one
     truth = kept.y[:, 1] if case.kind == "labels" else kept.y == 1
     alone = evaluate(truth, kept.scores[:, 1], **kept.extras, score_type=result.score_type, cost_fn=2)
