@@ -1,3 +1,4 @@
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +8,8 @@ import fastml.dask as fd
 from fastml import stats
 from fastml._primitives.selection.quantiles import METHODS, WEIGHTED_METHODS
 from fastml.dask import _selection
+from fastml.impute import SimpleImputer
+from fastml.preprocessing import KBinsDiscretizer
 from tests.dask.spread import array, frame
 
 N = 3000
@@ -87,3 +90,22 @@ def test_bad_input_is_refused():
         fd.quantiles(X, 0.5, sample_weight=X.constant)
     with pytest.raises(ValueError, match="zero on every row"):
         fd.quantiles(X, 0.5, method="inverted_cdf", sample_weight=X.constant * 0)
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        lambda rows: fd.quantiles(rows, 0.3),
+        lambda rows: fd.fit(KBinsDiscretizer(3), rows),
+        lambda rows: fd.fit(SimpleImputer(strategy="median"), rows),
+    ],
+)
+def test_several_passes_run_a_shuffle_once(job):
+    table, reads = pd.DataFrame(np.random.default_rng(0).random((3000, 2)), columns=["a", "b"]), []
+
+    def read(part):
+        reads.append(part)
+        return table.iloc[part::3]
+
+    job(dd.from_map(read, range(3), meta=table[:0]).shuffle("a"))
+    assert sorted(reads) == [0, 1, 2]
