@@ -102,7 +102,7 @@ LIMITS = {
     "columns of a Gaussian": (lambda: impute.EMImputer().fit(np.eye(3, 10**5)), "limit of 2,000"),
     "classes times columns": (
         lambda: feature_selection.f_classif(sparse.eye_array(10**5, format="csr"), np.arange(10**5) // 2),
-        TOO_LARGE,
+        "class means",
     ),
     "rows of a sample": (
         lambda: sampling.RandomSampler(10**10, replacement=True).fit_resample(ids(2), [0, 1]),

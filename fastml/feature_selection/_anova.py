@@ -14,6 +14,7 @@ from fastml._runtime.pool import row_chunks
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn
 
+_MAX_STATES = 1 << 30
 _LEAST_STATES = 1 << 15
 _VALUES_PER_STATE = 64  # so that a panel's summaries take less memory than the table
 
@@ -64,6 +65,10 @@ def _panels(table: Table | SparseTable, n_classes: int) -> Iterable[Table | Spar
     """The table in as many panels of columns as it takes to keep the summaries of their classes small."""
     n_rows, n_columns = table.shape
     n_values = table.matrix.nnz if isinstance(table, SparseTable) else n_rows * n_columns
+    if n_classes * n_columns > max(_MAX_STATES, n_values):
+        raise ValueError(
+            f"{n_classes:,} classes in {n_columns:,} columns are over the limit of {_MAX_STATES:,} class means."
+        )
     panels = row_chunks(n_columns, n_classes, max(_LEAST_STATES, n_values // _VALUES_PER_STATE, n_rows))
     if len(panels) == 1:
         return [table]
