@@ -7,8 +7,6 @@ import numpy as np
 import pytest
 
 import fastml
-from fastml.evaluation._statistics.base import Statistics
-from fastml.evaluation._statistics.binary import BinaryStatistics
 
 rng = np.random.default_rng(0)
 N_ROWS = 3000
@@ -116,14 +114,11 @@ def test_any_names_and_keys_give_strict_json():
     assert len(found["slice_differences"]["day"]) == 4 * len(METRICS) and found["ranking"][1] == 2
 
 
-def test_many_models_are_set_against_the_baseline_alone(monkeypatch):
-    calls = []
-    for kind in (Statistics, BinaryStatistics):
-        monkeypatch.setattr(kind, "minus", lambda *a, minus=kind.minus: calls.append(a) or minus(*a))
+def test_many_models_are_set_against_the_baseline_alone():
     comparison = fastml.compare(y[:200], {i: np.roll(margin[:200], i) for i in range(200)})
-    assert not calls
-    assert len(comparison.differences["model"]) == len(calls) == 2 * 199
-    assert comparison.regressions() and len(calls) == 2 * 199
+    assert not comparison._tested
+    assert len(str(comparison).splitlines()) < 80 and comparison.regressions()
+    assert len(comparison.differences["model"]) == len(comparison._tested) == 2 * 199
 
 
 def test_a_pickle_holds_the_rows_once_and_keeps_them_paired():

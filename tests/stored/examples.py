@@ -108,8 +108,14 @@ def stream(truth="y", scores="scores", options=None, **extras):
     )
 
 
-def result_of(make, _ask):
-    return lambda: make().result(), ask_evaluation
+def result_of(*arguments, **extras):
+    return lambda: stream(*arguments, **extras)[0]().result(), ask_evaluation
+
+
+def on_dask():
+    import dask.array as da
+
+    return fastml.dask.evaluate(*(da.from_array(OLD[name], 40) for name in ("y", "scores")))
 
 
 def compare_batch(comparer, rows):
@@ -150,9 +156,10 @@ EXAMPLES = {
     "Evaluation-chosen": (lambda: fastml.evaluate(OLD["y"], OLD["rival"]).at(max_fpr=0.1), ask_evaluation),
     "Evaluation-classes": evaluation("classes", "matrix", by="sites"),
     "Evaluation-labels": evaluation("tags", "logits", {"score_type": "logit"}),
-    "Evaluation-binned": result_of(*stream(options={"max_bins": 16}, by="sites")),
-    "Evaluation-binned-classes": result_of(*stream("classes", "matrix", {"max_bins": 16})),
-    "Evaluation-binned-labels": result_of(*stream("tags", "matrix", {"max_bins": 16})),
+    "Evaluation-binned": result_of(options={"max_bins": 16}, by="sites"),
+    "Evaluation-binned-classes": result_of("classes", "matrix", {"max_bins": 16}),
+    "Evaluation-binned-labels": result_of("tags", "matrix", {"max_bins": 16}),
+    "Evaluation-dask": (on_dask, ask_evaluation),
     "Comparer": (
         lambda: compare_batch(fastml.Comparer(baseline="new"), OLD),
         lambda fed: ask_comparison(compare_batch(fed, NEW).result()),
