@@ -80,9 +80,16 @@ def everything(case, trial, **design):
         **case.options,
         **design,
     )
-    limits = result["a"].to_dict()["intervals"].values()
-    tests = [result.differences[column] for column in ("low", "high", "pvalue")]
-    return np.concatenate([*limits, *tests, result.pairs["mcnemar_pvalue"]])
+    limits = result["a"].to_dict()["intervals"]
+    total = limits.pop("expected_cost", None) and result["a"].expected_cost  # it grows with the weights
+    scale = np.where(result.differences["metric"] == "expected_cost", total or 1, 1)
+    tests = (
+        result.differences["low"] / scale,
+        result.differences["high"] / scale,
+        result.differences["pvalue"],
+    )
+    of_class = [each.interval("recall") for each in (result["a"].per_class or {}).values()]
+    return np.concatenate([*limits.values(), *of_class, *tests, result.pairs["mcnemar_pvalue"]])
 
 
 @pytest.mark.parametrize("visits", [1, 3])

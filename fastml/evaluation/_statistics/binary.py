@@ -209,7 +209,7 @@ class BinaryStatistics(Statistics):
         # Heavy negatives are mostly missing from the top of a sample's ranking, which flatters it.
         # As far as errors weigh more than other rows, that is a bias and not just more noise.
         move = intervals.false_positive_move(estimate, cells, tilts[..., 0])
-        fall = np.hypot(estimate - low, move) + move * np.maximum(1 - tilts[..., 0] ** -2, 0)
+        fall = np.hypot(estimate - low, move) + move * np.clip(tilts[..., 0] ** 2 - 1, 0, 1.5)
         return np.maximum(estimate - fall, 0), high
 
     def _clustering(self, name: str) -> Clustering:

@@ -29,7 +29,7 @@ from fastml.evaluation._statistics.losses import LOSS_NAMES
 from fastml.metrics._inference import intervals
 from fastml.metrics._inference.design import POSITIVES, Cells, Influence, Spread
 from fastml.metrics._inference.intervals import Clustering, Limits
-from fastml.metrics._inference.paired import Difference, mean_difference
+from fastml.metrics._inference.paired import ROUNDING, Difference, mean_difference
 from fastml.metrics._inference.student import critical_value
 from fastml.metrics._rates import OF_CELLS, RATES
 
@@ -74,7 +74,8 @@ class MatrixStatistics(Statistics):
         known: dict[Any, Any] = {
             name: _end_to_end(self._kept[key], classes) for key, name in by_class.items() if self.knows(key)
         }
-        if self.knows(key := ("one_vs_rest", self.settings.threshold)):
+        needs_clusters = self.facts.grouped and not self.facts.summary  # which `one_vs_rest` leaves out
+        if self.knows(key := ("one_vs_rest", self.settings.threshold)) and not needs_clusters:
             known["cells", key[1]] = [_end_to_end(table, classes) for table in self._kept[key][:2]]
         sample = partial(self._of_classes, classes)
         return BinaryStatistics(sample, 0, self.settings, self.facts._replace(n_classes=0), known)
@@ -140,18 +141,24 @@ class MatrixStatistics(Statistics):
         # A mean of k shares rests on k times the harmonic mean of the units under them.
         per_class = 1 / mean_of_defined(1 / units)
         size = self._independent(name, n_counted * per_class)
-        low, high = self._delta_interval(name, spread, size, _small_class_factor(per_class), confidence)
-        # A small class biases its own metric and, unlike noise, that does not average out over the classes.
-        if name == "lift":
-            return np.maximum(low - mean_of_defined(each / units) / 2, 0), high
+        limits = self._delta_interval(name, spread, size, _small_class_factor(per_class), confidence)
+        return self._allow_for_bias(name, limits, each, units, critical_value(confidence))
+
+    def _allow_for_bias(self, name: str, limits: Limits, each: Array, units: Array, z: float) -> Limits:
+        """A small class biases its own metric and, unlike noise, that does not average out over classes."""
+        low, high = limits
+        if name == "lift":  # whose log scale leaves no room above zero, either
+            perfect = self.value("weight")[:, None] / self.class_cells.weight_of(POSITIVES)
+            without_hits = mean_of_defined(perfect / units) * z**2 / (self.n_classes + z**2)
+            return np.maximum(low - mean_of_defined(each / units) / 2, 0), np.maximum(high, without_hits)
+        if name == "precision":  # that of a class that was never predicted might be anything
+            known = np.count_nonzero(~np.isnan(each), axis=-1) / self.has_rows.sum(axis=-1)
+            return known * low, 1 - known * (1 - high)
         bias = mean_of_defined(np.abs(each) * (1 - np.abs(each)) / units)
         upward, downward = _BIASES.get(name, (0, 0))
-        low, high = np.maximum(low - upward * bias, -(name == "mcc")), np.minimum(high + downward * bias, 1)
-        if name != "precision":
-            return low, high
-        # A class that was never predicted is left out of the mean, and its precision might be anything.
-        known = n_counted / self.has_rows.sum(axis=-1)
-        return known * low, 1 - known * (1 - high)
+        return np.maximum(low - upward * bias, -1 if name == "mcc" else 0), np.minimum(
+            high + downward * bias, 1
+        )
 
     def _class_units(self, name: str) -> Array:
         """The effective number of independent units under each class's metric; NaN if it is left out."""
@@ -191,8 +198,9 @@ class MatrixStatistics(Statistics):
         if name not in AREAS:
             return super()._difference(other, name, spread)
         units = self._class_units(name)
-        size = np.count_nonzero(~np.isnan(units), axis=-1) * (per_class := 1 / mean_of_defined(1 / units))
-        one_event = np.where(intervals.total_squares(spread) > 1e-28, 0, 0.5 / size)
+        per_class = 1 / mean_of_defined(1 / units)
+        size = np.count_nonzero(~np.isnan(units), axis=-1) * per_class
+        one_event = np.where(intervals.total_squares(spread) > ROUNDING, 0, 0.5 / size)
         found = mean_difference(self.value(name) - other.value(name), spread, self.cells.n_units(), one_event)
         return found._replace(variance=found.variance * _small_class_factor(per_class), n_events=size)
 

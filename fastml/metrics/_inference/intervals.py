@@ -68,7 +68,7 @@ def _degrees_of_sides(cells: Cells, sides: Sequence[Sequence[int]]) -> Array:
 
 
 def degrees_of_weights(count: Array, ratio: Array) -> Array:
-    """Those left by `count` effective units whose weights are `ratio` times the others'; chosen by simulation."""
+    """Those left by `count` effective units that weigh `ratio` times the others. Tuned by simulation."""
     unevenness = 1 - 1 / ratio
     return np.where(unevenness > 1e-12, (_LEAST_WEIGHT_DEGREES + count / 8) / unevenness, np.inf)
 

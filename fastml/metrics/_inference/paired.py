@@ -19,7 +19,7 @@ from fastml.metrics._inference.intervals import (
 )
 from fastml.metrics._inference.student import critical_value, satterthwaite, upper_tail
 
-_ROUNDING = 1e-28  # a variance of an area that is no more than this is zero
+ROUNDING = 1e-28  # a variance of an area that is no more than this is zero
 
 
 class Difference(NamedTuple):
@@ -86,7 +86,7 @@ def area_difference(estimate: Array, spread: Spread, cells: Cells, unseen: Array
         equal = np.isclose(cells.n_rows(), total, rtol=1e-9)
         degrees = np.where(equal & (fewer >= DELONG_ROWS - 1e-6), np.inf, degrees)
     # Where no unit stands out, the next one might: by moving halfway through the other class.
-    variance = np.where(variance > _ROUNDING, variance, (0.5 / fewer) ** 2)
+    variance = np.where(variance > ROUNDING, variance, (0.5 / fewer) ** 2)
     variance = np.where(fewer > 1 + 1e-9, variance, np.inf)  # a class of one unit shows no variance
     least_tail = np.exp(betaln(sizes[..., 0] + 1, sizes[..., 1] + 1)) * (total + 1)
     return Difference(estimate, variance, degrees, math.inf, least_tail, _skewness(spread), fewer)
