@@ -104,7 +104,7 @@ def test_calibration_of_counts_and_logits_is_that_of_the_rows(either_path, strat
 
 def test_the_band_is_the_interval_of_each_bins_rate():
     rng = np.random.default_rng(0)
-    scores, extras = rng.random(300), {"sample_weight": rng.random(300), "groups": rng.integers(0, 40, 300)}
+    scores, extras = rng.random(300), {"groups": rng.integers(0, 40, 300)}
     y = rng.random(300) < scores
     slices = evaluate(y, scores, by=np.ceil(4 * scores), **extras).slices
     expected = slices["observed_rate_low"], slices["observed_rate_high"]
