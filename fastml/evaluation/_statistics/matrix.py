@@ -202,7 +202,9 @@ class MatrixStatistics(Statistics):
         size = np.count_nonzero(~np.isnan(units), axis=-1) * per_class
         one_event = np.where(intervals.total_squares(spread) > ROUNDING, 0, 0.5 / size)
         found = mean_difference(self.value(name) - other.value(name), spread, self.cells.n_units(), one_event)
-        return found._replace(variance=found.variance * _small_class_factor(per_class), n_events=size)
+        # A unit pulls an average precision further, since it also enters the precision of those below it.
+        factor = _small_class_factor(per_class) ** (1 if name == "roc_auc" else 1.5)
+        return found._replace(variance=found.variance * factor, n_events=size)
 
     def _area_spread(self, name: str) -> Spread:
         if not self.facts.summary:

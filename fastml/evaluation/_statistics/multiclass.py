@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastml._inputs.score_matrices import SUM_TOLERANCE
 from fastml._primitives.arrays.order_keys_kernels import order_key
 from fastml._primitives.arrays.runs import Piece
 from fastml._primitives.counting.confusion_kernels import FN, FP, TN, TP
@@ -23,8 +24,6 @@ from fastml.metrics._inference.design import POSITIVES, Cells, Design, Influence
 from fastml.metrics._inference.intervals import Limits
 from fastml.metrics._rates import RATES
 
-# Wide enough for a softmax computed in 16 bits, whatever dtype it was stored in afterwards.
-_SUM_TOLERANCE = 1e-2
 _TILE = 512
 _NAMES = (
     "n_rows",
@@ -132,7 +131,7 @@ class MulticlassStatistics(MatrixStatistics):
             terms[BRIER_SCORE, rows] = np.minimum(
                 terms[BRIER_SCORE, rows], 4
             )  # a weightless row may be anything
-            stray = np.abs(totals - 1) > _SUM_TOLERANCE
+            stray = np.abs(totals - 1) > SUM_TOLERANCE
             return not (stray if weights is None else stray & (weights[rows] != 0)).any()
 
         return terms, all(run(fill, self._chunks()))

@@ -86,7 +86,8 @@ class MultilabelStatistics(MatrixStatistics):
     @np.errstate(all="ignore")
     def miscalibrated(self) -> Array:
         """Whether any label's probabilities are plainly not calibrated."""
-        return off_calibration(losses.as_record(self.class_losses).T, self.cells, self.n_classes).any(axis=0)
+        of_labels = off_calibration(losses.as_record(self.class_losses).T, self.cells, self.n_classes)
+        return np.logical_or.reduce(of_labels)
 
     def _value(self, name: str) -> Array:
         if name in MICRO_AREAS:

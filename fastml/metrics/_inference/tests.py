@@ -188,7 +188,7 @@ def _read_design(
     n_rows = len(columns[0])
     weighting = read_weighting(sample_weight, counts, n_rows, rescale=True)
     refuse_zero_weight(weighting.weights)
-    if groups is None:
+    if (codes := read_groups(groups, n_rows)) is None:
         return Design(np.array([0, n_rows]), *weighting[:2]), columns
-    codes, (weights, squares, *columns) = by_group(read_groups(groups, n_rows), [*weighting[:2], *columns])
+    codes, (weights, squares, *columns) = by_group(codes, [*weighting[:2], *columns])
     return Design(np.array([0, n_rows]), weights, squares, codes), columns
