@@ -166,9 +166,9 @@ def assert_same_slice(slices, index, alone):
     for name in slices.keys() & values.keys():
         value = slices[name][index]
         assert (value if np.isfinite(value) else None) == pytest.approx(values[name]), name
-    for name, interval in values["intervals"].items():
+    for name in values["intervals"]:
         ours = [slices[f"{name}_{end}"][index] for end in ("low", "high")]
-        assert_allclose(ours, np.array(interval, float), atol=1e-9, err_msg=name)
+        assert_allclose(ours, alone.interval(name), atol=1e-9, err_msg=name)
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.UndefinedMetricWarning")
