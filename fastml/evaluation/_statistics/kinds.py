@@ -20,12 +20,11 @@ def of_rows(
     kind: str, sample: Sample, model: int, settings: Settings, facts: Facts
 ) -> tuple[Statistics, Statistics | None]:
     """`facts` has the rows of each slice."""
-    whole = KINDS[kind](
-        lambda: sample, model, settings, facts._replace(n_rows=facts.n_rows.sum(keepdims=True)), {}
-    )
-    return whole, None if sample.slices is None else KINDS[kind](
-        lambda: sample.by_slice, model, settings, facts, {}
-    )
+    statistics, in_all = KINDS[kind], facts._replace(n_rows=facts.n_rows.sum(keepdims=True))
+    whole = statistics(lambda: sample, model, settings, in_all, {})
+    if sample.slices is None:
+        return whole, None
+    return whole, statistics(lambda: sample.by_slice, model, settings, facts, {})
 
 
 def of_summary(

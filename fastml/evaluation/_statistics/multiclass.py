@@ -120,17 +120,14 @@ class MulticlassStatistics(MatrixStatistics):
     def loss_terms(self) -> tuple[Array, bool]:
         """Each row's terms, and whether the probabilities of every row with weight add up to one."""
         truth, (predicted, _), weights = self.sample.truth, self._decided, self.sample.weights
-        scores, terms = (
-            Scores.of(self.sample.scores[self.model], self.logits),
-            np.zeros((losses.N_TERMS, len(truth))),
-        )
+        scores = Scores.of(self.sample.scores[self.model], self.logits)
+        terms = np.zeros((losses.N_TERMS, len(truth)))
 
         def fill(rows: slice) -> bool:
             totals = np.zeros(rows.stop - rows.start)
             _fill_terms(scores, rows.start, frozen(truth[rows], np.int32), predicted[rows], terms, totals)
-            terms[BRIER_SCORE, rows] = np.minimum(
-                terms[BRIER_SCORE, rows], 4
-            )  # a weightless row may be anything
+            squares = terms[BRIER_SCORE, rows]
+            np.minimum(squares, 4, out=squares)  # a weightless row may be anything
             stray = np.abs(totals - 1) > SUM_TOLERANCE
             return not (stray if weights is None else stray & (weights[rows] != 0)).any()
 
@@ -248,22 +245,13 @@ class MulticlassStatistics(MatrixStatistics):
     @kept
     def _decided(self) -> tuple[Array, Array]:
         truth, keying = self.sample.truth, self.keying
-        bits, (predicted, ranks) = (
-            keying.bits(self.sample.scores[self.model]),
-            np.empty((2, len(truth)), np.int32),
-        )
+        bits = keying.bits(self.sample.scores[self.model])
+        sign_mask = bits.dtype.type(keying.sign_mask)
+        predicted, ranks = np.empty((2, len(truth)), np.int32)
 
         def decide(rows: slice) -> None:
             keys, classes = np.empty((2, _TILE), bits.dtype), frozen(truth[rows], np.int32)
-            _decide(
-                bits,
-                bits.dtype.type(keying.sign_mask),
-                rows.start,
-                classes,
-                keys,
-                predicted[rows],
-                ranks[rows],
-            )
+            _decide(bits, sign_mask, rows.start, classes, keys, predicted[rows], ranks[rows])
 
         run(decide, self._chunks())
         return predicted, ranks
@@ -296,6 +284,5 @@ def _matthews(cells: Array) -> tuple[Array, Array]:
         np.stack([true, true, untrue, untrue], -1) / of_truth
         + np.stack([flagged, unflagged] * 2, -1) / of_guess
     )
-    return value.ravel().clip(-1, 1), (
-        np.stack([tp, -fn, -fp, tn], -1) * scale - value * relative / 2
-    ) / total
+    gradient = np.stack([tp, -fn, -fp, tn], -1) * scale - value * relative / 2
+    return value.ravel().clip(-1, 1), gradient / total

@@ -70,11 +70,8 @@ class MultilabelStatistics(MatrixStatistics):
         if name in AREAS:
             return super().influence(name)
         if name == "accuracy":
-            right = (
-                np.array([1.0, 0, 0, 1])
-                * self.has_rows[..., None]
-                / self.has_rows.sum(axis=-1)[:, None, None]
-            )
+            shares = self.has_rows / self.has_rows.sum(axis=-1, keepdims=True)
+            right = shares[..., None] * [1, 0, 0, 1]
             return self._mean_influence(name, lambda piece: self._by_cell(right, piece))
         return self._mean_influence(
             name, lambda piece: self._loss_terms[losses.LOSS_NAMES.index(name), piece.rows]
@@ -98,9 +95,8 @@ class MultilabelStatistics(MatrixStatistics):
             each = losses.calibration_error(losses.as_record(self.class_losses))
             return mean_of_defined(np.where(self.has_rows, each, np.nan))
         if name == "normalized_entropy":
-            chance = np.nan_to_num(entropy(self.class_cells.by_class(self.class_cells.weight_of))).mean(
-                axis=-1
-            )
+            entropies = entropy(self.class_cells.by_class(self.class_cells.weight_of))
+            chance = np.nan_to_num(entropies).mean(axis=-1)
             return self.value("log_loss") / np.where(chance > 0, chance, np.nan)
         return super()._value(name)
 

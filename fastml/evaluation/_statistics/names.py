@@ -9,10 +9,8 @@ COMPARED = ("roc_auc", "average_precision", "log_loss", "brier_score", "accuracy
 
 def own_name(name: str, among: Iterable[str], *, macro: bool) -> str:
     """The one of `among` that `name` also spells, as "f1_macro" does where "f1" is a mean; else `name`."""
-    metric, allowed = (
-        find(name),
-        {"average": "macro", "multi_class": "ovr", "pos_label": None} if macro else {},
-    )
+    metric = find(name)
+    allowed = {"average": "macro", "multi_class": "ovr", "pos_label": None} if macro else {}
     if metric is None or metric.negated or not metric.options.items() <= allowed.items():
         return name
     return next((ours for ours in among if (same := find(ours)) and same.function is metric.function), name)

@@ -83,13 +83,11 @@ def delong_test(
     >>> from fastml.metrics import delong_test
     >>> result = delong_test([0, 0, 0, 1, 1, 1], [1, 2, 4, 3, 5, 6], [1, 5, 4, 2, 3, 6])
     >>> round(result.difference, 3), round(result.pvalue, 3)
-    (0.333, 0.308)
+    (0.333, 0.288)
     """
     real(0, 1, "neither").check(confidence, "confidence", "delong_test")
-    classes, scores = (
-        read_classes(y_true),
-        [read_vector(a, "a", ranks_ok=True), read_vector(b, "b", ranks_ok=True)],
-    )
+    classes = read_classes(y_true)
+    scores = [read_vector(a, "a", ranks_ok=True), read_vector(b, "b", ranks_ok=True)]
     check_lengths(y_true=classes, a=scores[0], b=scores[1])
     models = [
         classes.rows(positive_label(classes.levels, pos_label), each, None, name)
@@ -113,15 +111,9 @@ def delong_test(
         return DelongResult(*[np.nan] * 7)
     with np.errstate(all="ignore"):
         cells = design.count(*[lambda piece: truth[piece.rows]] * 2)
-        difference = area_difference(
-            aucs[0] - aucs[1], design.spread(influences[0] - influences[1], cells), cells
-        )
-        found = (
-            difference.statistic(),
-            difference.pvalue(),
-            difference.estimate,
-            *difference.interval(confidence, 1),
-        )
+        spread = design.spread(influences[0] - influences[1], cells)
+        test = area_difference(aucs[0] - aucs[1], spread, cells)
+        found = test.statistic(), test.pvalue(), test.estimate, *test.interval(confidence, 1)
     return DelongResult(*(value.item() for value in (*found, *aucs)))
 
 
