@@ -111,13 +111,13 @@ def test_every_part_has_a_layer():
 
 
 def test_imports_never_point_up():
-    """So a primitive imports no feature."""
+    """So a primitive imports no feature. Only `data=` reaches up, when it is handed a Dask frame."""
 
     def points_up(part, library, target="__init__", *_):
         is_named = target.isidentifier() and target != "__version__"
         return library == "fastml" and is_named and DEPTH.get(target, DEPTH["__init__"]) < DEPTH[part]
 
-    assert not offenders(points_up)
+    assert offenders(points_up) == ["evaluation/_evaluate.py imports fastml.dask._from_data"]
 
 
 def test_evaluation_has_no_import_cycle():

@@ -9,12 +9,15 @@ from fastml._inputs.columns import Column, read_column
 from fastml._inputs.labels import check_labels, factorize_column, sort_order
 from fastml._inputs.matrices import read_dense
 from fastml._inputs.vectors import check_lengths, read_numbers, read_weights, refuse_zero_weight, shown
+from fastml._primitives.arrays.take import sample_positions
 from fastml._primitives.counting.two_labels import two_labels
 from fastml._primitives.ranking.scored_rows import Rows
+from fastml._runtime.pool import CHUNK_VALUES, scaled_size
 from fastml._runtime.types import Array, Data
 
 MAX_THRESHOLDS = 10**7
 _LABELS_SHOWN = 5
+_SAMPLE_ROWS = 1 << 13
 _WEIGHT_LIMIT = 1e120  # squares and products of sums of such weights stay within float64
 
 
@@ -25,6 +28,7 @@ class Classes:
     values: Array
     levels: list[Any]
     marks: list[Any]
+    sampled: bool = False  # only a sample is known to have these two labels; reading the rows checks the rest
 
     def __len__(self) -> int:
         return len(self.values)
@@ -32,7 +36,9 @@ class Classes:
     def rows(self, label: Any, scores: Array, weights: Array | None, name: str = "y_score") -> Rows:
         """The rows with `label` as the positive class; it need not occur."""
         if label in self.levels:
-            return Rows(self.values, self.marks[self.levels.index(label)], scores, weights, name=name)
+            at = self.levels.index(label)
+            negative = self.marks[1 - at] if self.sampled else None
+            return Rows(self.values, self.marks[at], scores, weights, name=name, negative=negative)
         return Rows(np.broadcast_to(False, len(scores)), True, scores, weights, name=name)
 
     def codes(self) -> Array:
@@ -42,10 +48,20 @@ class Classes:
         return np.asarray(self.values != self.marks[0]).view(np.int8)
 
 
-def read_classes(y_true: Data, name: str = "y_true") -> Classes:
-    """Read labels. One or two classes of numbers or categories are left where they are, uncopied."""
+def read_classes(y_true: Data, name: str = "y_true", *, only_two: bool = False) -> Classes:
+    """Read labels. One or two classes of numbers or categories are left where they are, uncopied.
+
+    With `only_two`, a third class would be an error, so its check may ride in the pass over the scores.
+    """
     column = read_column(y_true, name)
     values, categories = column.values, column.categories
+    is_plain = (
+        values.dtype.char in "ilq" and values.dtype.isnative and column.mask is None and categories is None
+    )
+    if only_two and is_plain and len(values) > scaled_size(CHUNK_VALUES):
+        marks = two_labels(values[sample_positions(len(values), scaled_size(_SAMPLE_ROWS))])
+        if marks and len(marks) == 2:
+            return Classes(values, marks, marks, sampled=True)
     if values.dtype.char in "?bBhHiIlLqQfd" and column.mask is None and (marks := two_labels(values)):
         if categories is None:
             if values.dtype.kind != "f" or all(mark.is_integer() for mark in marks):

@@ -47,7 +47,7 @@ class ScoreMatrix:
         weights = np.ones(len(self.truth)) if self.weights is None else self.weights
         return np.asarray(np.einsum("i,ij->j", weights, self.truth))
 
-    def cells(self, *, weighted: bool = True) -> Rows:
+    def pooled(self, *, weighted: bool = True) -> Rows:
         """Every pair of a row and a class, row after row."""
         width = self.scores.shape[1]
         truth = self.truth if self.truth.ndim == 2 else self.truth[:, None] == np.arange(width)
@@ -71,10 +71,12 @@ def read_scored(
 ) -> tuple[Classes | Array, Array, Array | None]:
     """Labels or a boolean matrix of them, scores of which only the order counts, and the weights."""
     truth = read_dense(y_true, "y_true")
-    target = (
-        read_classes(truth) if isinstance(truth, Column) else read_indicators(truth, "y_true", slice(0, None))
-    )
     scores = aligned(read_scores(y_score, ranks_ok=True), y_score, y_true)
+    target: Classes | Array
+    if isinstance(truth, Column):
+        target = read_classes(truth, only_two=scores.ndim == 1)
+    else:
+        target = read_indicators(truth, "y_true", slice(0, None))
     weights = weights_for(target, scores, sample_weight, negative_ok=True)
     if not isinstance(target, Classes) and target.shape != scores.shape:
         raise ValueError(f"y_true has shape {target.shape}, so y_score must too; it has {scores.shape}.")

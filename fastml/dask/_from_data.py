@@ -7,50 +7,30 @@ from functools import partial
 from inspect import ismethod
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 from dask.base import get_scheduler
 from dask.diagnostics import ProgressBar
 
 from fastml._runtime.types import Data
+from fastml._sources.names import resolve_columns
 from fastml.dask._evaluate import accumulated, evaluate_partitions
 from fastml.dask._graph import Graph, Node
 from fastml.dask._partitions import Partitions
 from fastml.evaluation import Evaluator
-from fastml.evaluation._from_data import _models, _name, _Names, _names, _scores, resolve_columns
+from fastml.evaluation._from_data import ColumnNames
 
 # What a visit gave, and how many incomplete rows it was spared.
 _Counted = tuple[Any, int]
 
 
-def result_of(
-    accumulator: Any,
-    data: Data,
-    *,
-    y_true: Any,
-    y_score: Any,
-    sample_weight: Any = None,
-    counts: Any = None,
-    groups: Any = None,
-    by: Any = None,
-    drop_missing: bool = False,
-    progress: bool = False,
-) -> Any:
+def result_of(accumulator: Any, data: Data, names: ColumnNames, drop_missing: bool, progress: bool) -> Any:
     """What an empty `Evaluator` or `Comparer` would give for all the rows."""
-    evaluating = isinstance(accumulator, Evaluator)
-    optional = {"sample_weight": sample_weight, "counts": counts, "groups": groups}
-    given = {"y_true": y_true} | {argument: name for argument, name in optional.items() if name is not None}
-    names = _Names(
-        vectors={argument: _name(name, argument) for argument, name in given.items()},
-        models={None: _scores(y_score, "y_score")} if evaluating else _models(y_score),
-        keys=[] if by is None else _names(by, "by"),
-    )
     with _progress_bar() if progress else nullcontext():
         partitions = _NamedPartitions(data, names, drop_missing)
-        if not evaluating:
+        if not isinstance(accumulator, Evaluator):
             return accumulated(partitions, accumulator)._result(partitions.n_dropped)
         header = pd.DataFrame(columns=names.scores) if len(names.scores) > 1 else None
-        return evaluate_partitions(partitions, accumulator, grouped=groups is not None, header=header)
+        return evaluate_partitions(partitions, accumulator, grouped="groups" in names.vectors, header=header)
 
 
 def _progress_bar() -> AbstractContextManager[Any]:
@@ -64,15 +44,14 @@ def _progress_bar() -> AbstractContextManager[Any]:
 class _Columns(NamedTuple):
     """Turns a partition of the frame into arguments."""
 
-    names: _Names
+    names: ColumnNames
     spelt: dict[Any, Any]  # the frame's name for each of the user's
     drop_missing: bool
 
     def visit(self, visit: Callable[..., Any], data: Data, **left_out: None) -> _Counted:
-        table, n_kept = {name: data[column] for name, column in self.spelt.items()}, len(data)
-        if self.drop_missing and (masks := self.names.missing(table)):
-            kept = np.flatnonzero(~np.logical_or.reduce(list(masks.values())))
-            table, n_kept = {name: column.iloc[kept] for name, column in table.items()}, len(kept)
+        table = {name: data[column] for name, column in self.spelt.items()}
+        table = self.names.complete(table) if self.drop_missing else table
+        n_kept = len(table[self.names.vectors["y_true"]])
         try:
             return visit(**self.names.arguments(table) | left_out) if n_kept else None, len(data) - n_kept
         except ValueError as error:
@@ -82,7 +61,7 @@ class _Columns(NamedTuple):
 class _NamedPartitions(Partitions):
     """Visitors get the named columns as their arguments. No other column is read."""
 
-    def __init__(self, data: Data, names: _Names, drop_missing: bool) -> None:
+    def __init__(self, data: Data, names: ColumnNames, drop_missing: bool) -> None:
         wanted = [*names.vectors.values(), *names.scores, *names.keys]
         spelt = dict(zip(wanted, resolve_columns(list(data.columns), wanted)))
         super().__init__(data=data[list(dict.fromkeys(spelt.values()))])

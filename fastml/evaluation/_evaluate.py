@@ -133,14 +133,15 @@ def evaluate_models(
     return evaluations_of(*found, reading, settings)
 
 
-def from_data(accumulator: Any, data: Any, **columns: Any) -> Any:
+def from_data(accumulator: Any, data: Any, drop_missing: bool, progress: bool, **columns: Any) -> Any:
     """An empty accumulator's result on all the rows of a source."""
     from fastml._sources.opening import is_dask_frame
-    from fastml.evaluation._from_data import feed
+    from fastml.evaluation._from_data import ColumnNames, feed
 
+    arguments = accumulator, data, ColumnNames.read(accumulator, **columns), drop_missing, progress
     if is_dask_frame(data):
-        return import_module("fastml.dask._from_data").result_of(accumulator, data, **columns)
-    return accumulator._result(feed(accumulator, data, **columns))
+        return import_module("fastml.dask._from_data").result_of(*arguments)
+    return accumulator._result(feed(*arguments))
 
 
 def refuse_without_data(y_true: Data, drop_missing: bool) -> None:

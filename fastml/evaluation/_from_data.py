@@ -8,18 +8,28 @@ import numpy as np
 from fastml._inputs.columns import Column, read_column
 from fastml._runtime.types import Array, Data
 from fastml._sources.batches import Batch, Role, as_frame, consume, take
-from fastml._sources.names import resolve_columns
 from fastml._sources.opening import open_source
 
-__all__ = ["feed", "resolve_columns"]
 
-
-class _Names(NamedTuple):
+class ColumnNames(NamedTuple):
     """The columns that the arguments name."""
 
     vectors: dict[str, Any]  # by argument
     models: dict[Any, Any]  # a name, or a list with one for each class; an Evaluator's only model is None
     keys: list[Any]
+
+    @classmethod
+    def read(cls, accumulator: Any, y_score: Any, by: Any, **vectors: Any) -> "ColumnNames":
+        """A model's scores are one column, or a list with one for each class. A `Comparer` has several."""
+        comparing = hasattr(accumulator, "baseline")
+        given = {
+            argument: name for argument, name in vectors.items() if name is not None or argument == "y_true"
+        }
+        return cls(
+            {argument: _name(name, argument) for argument, name in given.items()},
+            _models(y_score) if comparing else {None: _scores(y_score, "y_score")},
+            [] if by is None else _names(by, "by"),
+        )
 
     @property
     def scores(self) -> list[Any]:
@@ -36,6 +46,13 @@ class _Names(NamedTuple):
         """The rows that each column lacks, if any. A missing key of `by` is a slice like any other."""
         masks = {name: _read(table, name).missing() for name in [*self.vectors.values(), *self.scores]}
         return {name: mask for name, mask in masks.items() if mask is not None}
+
+    def complete(self, table: dict[Any, Data]) -> dict[Any, Data]:
+        """The rows that lack nothing."""
+        if not (masks := self.missing(table)):
+            return table
+        kept = np.flatnonzero(~np.logical_or.reduce(list(masks.values())))
+        return {name: take(column, kept) for name, column in table.items()}
 
     def arguments(self, table: dict[Any, Data]) -> dict[str, Any]:
         """Those of `update`, with text already turned into codes."""
@@ -66,38 +83,14 @@ class _Update(NamedTuple):
     n_dropped: int
 
 
-def feed(
-    accumulator: Any,
-    data: Data,
-    *,
-    y_true: Any,
-    y_score: Any,
-    sample_weight: Any = None,
-    counts: Any = None,
-    groups: Any = None,
-    by: Any = None,
-    drop_missing: bool = False,
-    progress: bool = False,
-) -> int:
-    """Update an `Evaluator` or a `Comparer` with all the rows of `data`, and return how many were dropped.
-
-    A model's scores are one column, or a list with one for each class. For a `Comparer`, `y_score` is a
-    list of the models' columns, or a dict of models' scores by name.
-    """
-    optional = {"sample_weight": sample_weight, "counts": counts, "groups": groups}
-    given = {"y_true": y_true} | {argument: name for argument, name in optional.items() if name is not None}
-    names = _Names(
-        vectors={argument: _name(name, argument) for argument, name in given.items()},
-        models=_models(y_score) if hasattr(accumulator, "baseline") else {None: _scores(y_score, "y_score")},
-        keys=[] if by is None else _names(by, "by"),
-    )
+def feed(accumulator: Any, data: Data, names: ColumnNames, drop_missing: bool, progress: bool) -> int:
+    """Update an `Evaluator` or a `Comparer` with all the rows of `data`, and return how many were dropped."""
     n_dropped = 0
 
     def prepare(batch: Batch) -> _Update:
-        table, n_kept = dict(zip(batch.names, batch.columns)), batch.n_rows
-        if drop_missing and (masks := names.missing(table)):
-            kept = np.flatnonzero(~np.logical_or.reduce(list(masks.values())))
-            table, n_kept = {name: take(column, kept) for name, column in table.items()}, len(kept)
+        table = dict(zip(batch.names, batch.columns))
+        table = names.complete(table) if drop_missing else table
+        n_kept = len(table[names.vectors["y_true"]])
         return _Update(table, names.arguments(table) if n_kept else {}, batch.n_rows - n_kept)
 
     def add(update: _Update) -> None:

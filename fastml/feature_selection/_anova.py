@@ -67,7 +67,7 @@ def _panels(table: Table | SparseTable, n_classes: int) -> Iterable[Table | Spar
     n_values = table.matrix.nnz if isinstance(table, SparseTable) else n_rows * n_columns
     if n_classes * n_columns > max(_MAX_STATES, n_values):
         raise ValueError(
-            f"{n_classes:,} classes in {n_columns:,} columns are over the limit of {_MAX_STATES:,} class means."
+            f"{n_classes:,} classes in {n_columns:,} columns pass the limit of {_MAX_STATES:,} class means."
         )
     panels = row_chunks(n_columns, n_classes, max(_LEAST_STATES, n_values // _VALUES_PER_STATE, n_rows))
     if len(panels) == 1:

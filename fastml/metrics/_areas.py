@@ -168,7 +168,7 @@ def read_roc_problem(
             raise ValueError(
                 f"labels must be the two classes, sorted, as the greater is positive; got {listed(given)}."
             )
-        return Rows(target.values, target.marks[-1], scores, weights)
+        return target.rows(target.levels[-1], scores, weights)
 
     if max_fpr not in (None, 1):
         raise ValueError("max_fpr needs a two-class or multilabel target; this one has more classes.")
@@ -222,7 +222,7 @@ def averaged(areas: Array, weights: Array | None, average: str | None) -> Any:
 def _each_class(matrix: ScoreMatrix, average: str | None) -> Array:
     """The sums of each class against the rest or, for the micro average, of all their rows together."""
     if average == "micro":
-        return rank(matrix.cells()).sums
+        return rank(matrix.pooled()).sums
     n_rows, n_classes = matrix.scores.shape
 
     def rank_block(classes: slice) -> Array:
@@ -235,7 +235,7 @@ def _each_class(matrix: ScoreMatrix, average: str | None) -> Array:
 
 def _partial_aucs(matrix: ScoreMatrix, max_fpr: float, average: str | None) -> Array:
     if average == "micro":
-        return np.array([curves.partial_roc_auc(matrix.cells(), max_fpr)])
+        return np.array([curves.partial_roc_auc(matrix.pooled(), max_fpr)])
     classes = range(matrix.scores.shape[1])
     return np.array(each_ranking(lambda j: curves.partial_roc_auc(matrix.column(j), max_fpr), classes))
 
@@ -255,7 +255,7 @@ def row_precisions(matrix: ScoreMatrix) -> Array:
 
 def _each_row(matrix: ScoreMatrix) -> Array:
     n_rows, n_classes = matrix.scores.shape
-    return rank(matrix.cells(weighted=False), np.arange(n_rows + 1) * n_classes).sums
+    return rank(matrix.pooled(weighted=False), np.arange(n_rows + 1) * n_classes).sums
 
 
 def _one_vs_one(matrix: ScoreMatrix, average: str | None) -> float:

@@ -20,7 +20,7 @@ from fastml._runtime.warn import warn, warn_undefined
 
 def _read_rows(y_true: Data, y_score: Data, pos_label: Any, sample_weight: Data) -> Rows:
     """As in scikit-learn, any `pos_label` stands against the rest, at any weights."""
-    classes, scores = read_classes(y_true), read_vector(y_score)
+    classes, scores = read_classes(y_true, only_two=pos_label is None), read_vector(y_score)
     weights = weights_for(classes, scores, sample_weight, negative_ok=True)
     if pos_label is None:
         pos_label = positive_label(classes.levels, pos_label)

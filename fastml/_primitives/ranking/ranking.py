@@ -82,7 +82,9 @@ def _rank_runs(rows: Rows, bounds: Array, costs: Costs, place: bool, n_tasks: in
     is_large = np.isin(cuts[:-1], large)
     placed, first_steps = NOT_PLACED, [0] * len(cuts)
     if place:
-        rows = replace(rows, labels=rows.positives(), positive=True)  # the room must match these very labels
+        rows = replace(
+            rows, labels=rows.positives(), positive=True, negative=None
+        )  # the room must match these very labels
         n_positives = [np.count_nonzero(rows.labels[part]) for _, part in tasks]
         room = STEPS_PER_PIVOT * (n_positives + np.diff(cuts) + MAX_RANGES * is_large)
         first_steps = [0, *room.cumsum().tolist()]

@@ -25,6 +25,16 @@ def _mark_between(bits: Array, sign_mask: int, low: int, high: int, inside: Arra
         inside[i] = (key >= low) & (key <= high)
 
 
+@kernel
+def _mark_positives(labels: Array, negative: int, positive: int, out: Array) -> bool:
+    """Returns whether any label is neither."""
+    strays = 0
+    for i in range(len(labels)):
+        out[i] = labels[i] == positive
+        strays |= (labels[i] != positive) & (labels[i] != negative)
+    return strays != 0
+
+
 @dataclass(slots=True)
 class Rows:
     """Arrays as the user holds them. They are converted chunk by chunk, and so never copied whole."""
@@ -36,13 +46,16 @@ class Rows:
     # Sums of squared weights, when an entry stands for several rows and its weight is their sum.
     squares: Array | None = None
     name: str = "y_score"
+    negative: Any = None  # the one other value of `labels`, if that is still to be checked
 
     def __len__(self) -> int:
         return len(self.scores)
 
     def __getitem__(self, which: slice | Array) -> "Rows":
         weights, squares = (None if array is None else array[which] for array in (self.weights, self.squares))
-        return Rows(self.labels[which], self.positive, self.scores[which], weights, squares, self.name)
+        return Rows(
+            self.labels[which], self.positive, self.scores[which], weights, squares, self.name, self.negative
+        )
 
     @property
     def keying(self) -> Keying:
@@ -50,7 +63,19 @@ class Rows:
 
     def positives(self, part: slice = slice(None)) -> Array:
         """Which of some rows are positive, in a fresh array."""
-        return self.labels[part] == self.positive
+        labels = self.labels[part]
+        if self.negative is None:
+            return labels == self.positive
+        if _mark_positives(
+            frozen(labels), self.negative, self.positive, positives := np.empty(len(labels), bool)
+        ):
+            found = ", ".join(
+                map(str, sorted({self.negative, self.positive, *np.unique(labels)[:5].tolist()}))
+            )
+            raise ValueError(
+                f"y_true has more than two classes ({found}), but one score a row can rank only two."
+            )
+        return positives
 
     def bits(self, part: slice = slice(None)) -> Array:
         """Some scores as the integers that `order_key` takes."""

@@ -222,6 +222,6 @@ def loss_spread(sums: Array, loss: int) -> Spread:
         total = np.zeros_like(mean)
         for k in range(power + 1):
             total = total * -mean + math.comb(power, k) * sums[name][..., loss, k]
-        return np.where(total > 1e-12 * sums[name][..., loss, power], total, 0) / weight**power
+        return np.where(total <= 1e-12 * sums[name][..., loss, power], 0, total) / weight**power
 
     return Spread(central("by_square", 2)[..., None], fourth=central("by_fourth", 4))

@@ -104,7 +104,7 @@ def _area(job: Job) -> Plan:
     elif average == "samples":
         return _mean_of(job, areas.row_precisions(problem) if precision else areas.row_aucs(problem, max_fpr))
     elif average == "micro":
-        rows, units = [problem.cells()], job.units.repeat(problem.scores.shape[1])
+        rows, units = [problem.pooled()], job.units.repeat(problem.scores.shape[1])
     else:
         rows, units = map(problem.column, range(problem.scores.shape[1])), job.units
     rankings = [RankedUnits.of(each, units) for each in rows]
