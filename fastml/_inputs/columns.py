@@ -353,7 +353,8 @@ def _from_arrow(array: Any, name: str) -> Column:
             np.asarray(pa.array([], kind.value_type if pa.types.is_dictionary(kind) else kind)), name
         )
     if pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind):
-        pieces = run(lambda rows: array[rows].dictionary_encode(), row_chunks(len(array), values=_TEXT_CHUNK))
+        even = len(array) // (len(array) // _TEXT_CHUNK + 1) + 1  # a batch is only a few chunks
+        pieces = run(lambda rows: array[rows].dictionary_encode(), row_chunks(len(array), values=even))
         return _from_dictionaries(pieces, name)
     if pa.types.is_dictionary(kind):
         if getattr(kind.value_type, "tz", None):  # Python takes the two sides of a clock change for one time

@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike
 
 from fastml._runtime.types import Array
 
-_BUFFER_BYTES = 1 << 21
+_BUFFER_BYTES = 3 << 20
 _LEAST_VALUES = 1 << 13
 _BUFFERS = 6
 

@@ -1,10 +1,13 @@
 """Every route of the ranking ends in the same sums, and a misleading sample changes only the route."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import metrics as reference
 
 import fastml
 from fastml._primitives.arrays.order_keys import Grid
@@ -12,10 +15,12 @@ from fastml._primitives.arrays.partition import partition, sort_by_code
 from fastml._primitives.arrays.runs import Runs
 from fastml._primitives.arrays.take import sample_positions
 from fastml._primitives.ranking import by_lookup, ranking
+from fastml._primitives.ranking.by_lookup import Candidates
 from fastml._primitives.ranking.ranking import rank
 from fastml._primitives.ranking.scored_rows import Rows
 from fastml._primitives.ranking.sums import SUMS, Costs, average_precision_of, roc_auc_of
 from fastml._runtime.arrays import frozen
+from fastml.metrics import average_precision_score, roc_auc_score, roc_curve
 from tests import naive
 
 COSTS = Costs(1.0, 3.0)
@@ -25,18 +30,24 @@ def ranked(route, rows, monkeypatch, place):
     with monkeypatch.context() as patch:
         if route != "small":
             patch.setattr(ranking, "LARGE_RUN", 1)
-            keys = rows.keying.keys(rows.scores[rows.positives()]) if route == "lookup" else None
-            patch.setattr(ranking, "few_pivots", lambda rows: keys)
+            keys = rows.keying.keys(rows.scores)
+            found = {
+                "rare": Candidates(keys[rows.positives()], True),
+                "tied": Candidates(np.unique(keys), False),
+            }
+            patch.setattr(ranking, "few_pivots", lambda rows: found.get(route))
         if route == "windows":
             patch.setattr(ranking, "_FRUGAL_FROM", 1)
         return rank(rows, costs=COSTS, place=place)
 
 
-@pytest.mark.parametrize("route", ["lookup", "ranges", "windows"])
+@pytest.mark.parametrize(
+    ("route", "place"), [*product(["rare", "tied", "ranges"], [False, True]), ("windows", False)]
+)
 @given(naive.scored(max_rows=300))
-def test_routes_agree(route, monkeypatch, case):
+def test_routes_agree(route, place, monkeypatch, case):
     y, scores, weights = case
-    rows, place = Rows(y, 1, scores, weights), route != "windows"
+    rows = Rows(y, 1, scores, weights)
     found, expected = (ranked(each, rows, monkeypatch, place) for each in (route, "small"))
     assert roc_auc_of(found.sums) == pytest.approx(float(naive.auc(y, scores, weights)))
     for name in SUMS.names:
@@ -143,3 +154,16 @@ def test_pieces_cover_the_runs_and_part_no_group(tiny_chunks):
     assert_array_equal(runs.sum(add, 1)[:, 0], np.diff(bounds))
     assert all(piece.rows.start in bounds or piece.rows.start % 13 == 0 for piece in runs.pieces)
     assert len(runs.pieces) > 3
+
+
+@pytest.mark.parametrize("share", [0.001, 0.03, 0.3])
+@pytest.mark.parametrize("decimals", [2, 15])
+@pytest.mark.parametrize("dtype", ["f2", "f8"])
+def test_every_route_refuses_a_third_label_that_a_sample_misses(share, decimals, dtype):
+    rng = np.random.default_rng(0)
+    y, scores = (rng.random(400_000) < share).astype(int), rng.random(400_000).round(decimals).astype(dtype)
+    assert roc_auc_score(y, scores) == pytest.approx(reference.roc_auc_score(y, scores), rel=1e-12)
+    y[123_457] = 2
+    for metric in (roc_auc_score, average_precision_score, roc_curve):
+        with pytest.raises(ValueError, match=r"class"):
+            metric(y, scores)

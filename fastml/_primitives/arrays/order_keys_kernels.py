@@ -8,8 +8,9 @@ from fastml._runtime.jit import kernel
 from fastml._runtime.types import Array
 
 LARGEST_KEY = (1 << 63) - 1
-TILE = 1024
+TILE = 128
 EDGE_PADDING = 2
+_SPARSE_FROM = 8  # cells an edge
 
 
 class Bits(NamedTuple):
@@ -29,6 +30,7 @@ class GridLayout(NamedTuple):
     n_negative_cells: int
     n_cells: int
     depth: int  # the steps of binary search that the fullest cell needs; 0 if a cell's answer is final
+    sparse: bool  # most cells are empty
 
 
 @kernel(inline=True)
@@ -69,8 +71,9 @@ def _cell_of(key: int, layout: GridLayout) -> int:
 
 @kernel
 def lay_out_grid(edges: Array, n_edges: int, table: Array, slack: int) -> GridLayout:
-    """Fill `table`, of eight cells or more, with the number of edges before each cell, and pad the edges.
+    """Fill `table`, of eight cells or more, and pad the edges.
 
+    A cell holds twice the number of edges before it, plus one if it has any itself.
     If no cell has more than `slack` edges, they all move to the start of their cells.
     """
     low = LARGEST_KEY
@@ -82,7 +85,7 @@ def lay_out_grid(edges: Array, n_edges: int, table: Array, slack: int) -> GridLa
     while (below >> shift) + (above >> shift) + 6 > len(table):
         shift += 1
     n_cells = (below >> shift) + (above >> shift) + 6
-    layout = GridLayout(n_edges, low, shift, (below >> shift) + 3, n_cells, 0)
+    layout = GridLayout(n_edges, low, shift, (below >> shift) + 3, n_cells, 0, False)
 
     for cell in range(n_cells):
         table[cell] = 0
@@ -96,41 +99,51 @@ def lay_out_grid(edges: Array, n_edges: int, table: Array, slack: int) -> GridLa
         depth += 1
     for cell in range(n_cells):
         inside = table[cell]
-        table[cell] = passed if depth else passed + inside
+        table[cell] = 2 * (passed if depth else passed + inside) + (inside > 0)
         passed += inside
     for i in range(EDGE_PADDING):
         edges[n_edges + i] = LARGEST_KEY
-    return GridLayout(n_edges, low, shift, layout.n_negative_cells, n_cells, depth)
+    return GridLayout(
+        n_edges, low, shift, layout.n_negative_cells, n_cells, depth, n_cells >= _SPARSE_FROM * n_edges
+    )
 
 
 @kernel
 def locate_tile(
     keys: Array, layout: GridLayout, table: Array, edges: Array, pending: Array, found: Array
-) -> None:
-    """For each of up to `TILE` keys, the number of edges at or below it.
+) -> int:
+    """For each of up to `TILE` keys, the number of edges at or below it. Returns how many were pending.
 
-    Few keys are past two edges of their cell. Those search on together, so that their loads overlap.
+    Few keys are in a cell with edges or, unless the grid is sparse, past two of them. Those are pending:
+    they search on together, so that their loads overlap.
     """
+    last, n_pending, one = np.uint64(layout.n_edges), np.uint64(0), np.uint64(1)
     for i in range(len(keys)):
         found[i] = _cell_of(keys[i], layout)
-    if not layout.depth:
-        for i in range(len(keys)):
-            found[i] = table[found[i]]
-        return
-    last, n_pending = np.uint64(layout.n_edges), np.uint64(0)
     for i in range(len(keys)):
-        key, first = keys[i], np.uint64(table[found[i]])
-        found[i] = first + np.uint64(key >= edges[first])
-        pending[n_pending] = i
-        n_pending += np.uint64(key >= edges[first + np.uint64(1)])
-    # The largest key reaches the padding too. It is always pending, and so capped here.
+        found[i] = table[found[i]]
+    for i in range(len(keys)):
+        pending[i], found[i] = found[i] & 1, found[i] >> 1
+    if not layout.depth:
+        return 0
+    if layout.sparse:
+        for i in range(len(keys)):
+            has_edges, pending[n_pending] = pending[i], i
+            n_pending += has_edges
+    else:
+        for i in range(len(keys)):
+            key, first = keys[i], np.uint64(found[i])
+            found[i], pending[n_pending] = first + np.uint64(key >= edges[first]), i
+            n_pending += np.uint64(key >= edges[first + one])
+    # The largest key reaches the padding too, and is capped here.
     for level in range(layout.depth - 1, -1, -1):
         stride = np.uint64(1 << level)
         for j in range(n_pending):
             i = pending[j]
             at = np.uint64(found[i])
-            passes = keys[i] >= edges[min(at + stride - np.uint64(1), last)]
+            passes = keys[i] >= edges[min(at + stride - one, last)]
             found[i] = min(at + stride * np.uint64(passes), last)
+    return int(np.int64(n_pending))
 
 
 @kernel

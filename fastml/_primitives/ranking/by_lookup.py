@@ -3,6 +3,8 @@
 All the pivots then fit the cache, so the rows are looked up where they lie, and none is moved.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fastml._primitives.arrays.take import sample_positions
@@ -11,7 +13,15 @@ from fastml._primitives.ranking import steps_kernels as kernels
 from fastml._primitives.ranking.by_range import MAX_RANGES
 from fastml._primitives.ranking.profile import Profile
 from fastml._primitives.ranking.scored_rows import Rows
-from fastml._primitives.ranking.steps_kernels import POSITIVE, STEPS_PER_PIVOT, Part, Placed, Tally
+from fastml._primitives.ranking.steps_kernels import (
+    BETWEEN,
+    POSITIVE,
+    STEPS_PER_PIVOT,
+    TIED,
+    Part,
+    Placed,
+    Tally,
+)
 from fastml._primitives.ranking.sums import SUMS, Costs, Surroundings
 from fastml._primitives.ranking.thresholds import count_classes
 from fastml._runtime.jit import kernel
@@ -20,88 +30,109 @@ from fastml._runtime.scratch import scratch
 from fastml._runtime.types import Array
 
 _SAMPLE_ROWS = 1 << 12
-_ROWS_PER_PIVOT = 64
-_MAX_PIVOTS = 1 << 17
-_FILTER_BITS = 14
+# The most pivots, with the rows that each needs: one thread sorts them, and many outgrow the cache.
+_PIVOT_LIMITS = (1 << 15, 16), (1 << 17, 64)
+_SLOT_BITS = 15
 _ROWS_PER_STEP = 4  # of a task, or clearing and merging its steps would outweigh its lookups
+_ALL_NEGATIVE = np.empty(0, bool)
+
+
+class Candidates(NamedTuple):
+    """Keys among which are those of all the positives."""
+
+    keys: Array
+    one_each: bool  # they are exactly the positives', repeats included
 
 
 @kernel
-def _drop_repeats(bits: Array, positive: Array, recent: Array, kept: Array) -> int:
-    """Keep each positive's score unless a small hash table has just seen it. Returns how many are kept."""
-    recent[:] = 0
-    recent[0], n_kept = 1, 0  # no value starts in its own slot
+def _find_distinct(bits: Array, slots: Array, found: Array) -> int:
+    """How many distinct values there are, or -1 if `found` has no room for them. There are more `slots`."""
+    slots[:] = found[0] = empty = np.int64(bits[0])
+    n_found = 1
     for i in range(len(bits)):
         value = np.int64(bits[i])
-        slot = (np.uint64(value) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(64 - _FILTER_BITS)
-        if (recent[slot] ^ value) & -np.int64(positive[i]):
-            recent[slot] = kept[np.uint64(n_kept)] = value
-            n_kept += 1
-    return n_kept
+        slot = (np.uint64(value) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(64 - _SLOT_BITS)
+        while slots[slot] != value:  # the first value is found at any empty slot
+            if slots[slot] != empty:
+                slot = (slot + np.uint64(1)) & np.uint64(len(slots) - 1)
+            elif n_found == len(found):
+                return -1
+            else:
+                slots[slot] = found[n_found] = value
+                n_found += 1
+    return n_found
 
 
-def few_pivots(rows: Rows) -> Array | None:
-    """The keys of the positives, some maybe twice, if they are few. A sample says whether to look."""
-    limit = min(len(rows) // _ROWS_PER_PIVOT, _MAX_PIVOTS)
+def few_pivots(rows: Rows) -> Candidates | None:
+    """The positives' scores or else all distinct scores, if either are few. A sample says whether to look."""
+    limit = max(min(most, len(rows) // rows_each) for most, rows_each in _PIVOT_LIMITS)
     sample = rows[sample_positions(len(rows), _SAMPLE_ROWS)]
     rare = np.count_nonzero(sample.positives()) * len(rows) <= limit * _SAMPLE_ROWS
     if not rare and np.count_nonzero(np.diff(np.sort(sample.bits()))) > _SAMPLE_ROWS * 2 // 3:
         return None
 
-    def collect(part: slice) -> Array:
-        bits, positive = rows.bits(part), rows.positives(part)
+    def collect(part: slice) -> Array | None:
         if rare:
-            return bits[positive.nonzero()[0]]
-        kept = scratch(len(bits), np.int64)
-        return kept[: _drop_repeats(bits, positive, scratch(1 << _FILTER_BITS, np.int64), kept)].copy()
+            return rows.bits(part)[rows.positives(part).nonzero()[0]]
+        found = np.empty(1 << (_SLOT_BITS - 2), np.int64)
+        n_found = _find_distinct(rows.bits(part), scratch(1 << _SLOT_BITS, np.int64), found)
+        return found[:n_found] if n_found > 0 else None
 
-    found = run(collect, row_chunks(len(rows)))
-    if sum(map(len, found)) > 2 * limit:
+    chunks = row_chunks(len(rows))
+    found = [some for some in run(collect, chunks) if some is not None]
+    if len(found) < len(chunks):
         return None
     bits, sign_mask = np.concatenate(found, dtype=np.int64), rows.keying.sign_mask
-    return np.where(bits < 0, sign_mask - bits, bits) if sign_mask else bits
+    if not rare:
+        bits.sort()
+        bits = bits[np.append(True, bits[1:] != bits[:-1])]
+    if len(bits) > 2 * limit:
+        return None
+    return Candidates(np.where(bits < 0, sign_mask - bits, bits) if sign_mask else bits, bool(rare))
 
 
 def rank_by_lookup(
-    rows: Rows, keys: Array, costs: Costs, placed: Placed, first_step: int
+    rows: Rows, candidates: Candidates, costs: Costs, placed: Placed, first_step: int
 ) -> tuple[Array, Profile]:
-    """The sums of all the rows, as an array of one record, from the keys that `few_pivots` found."""
-    weighted, pivots = rows.weights is not None, kernels.new_pivots(len(keys))
-    pivots.keys[1 : 1 + len(keys)], total = keys, kernels.new_tally(len(keys), weighted)
-    layout = kernels.index_pivots(pivots, len(keys), len(rows), total, False)
-    n_steps, sums = STEPS_PER_PIVOT * (layout.n_edges + 1), np.zeros(1, SUMS)
+    """The sums of all the rows, as an array of one record."""
+    keys, weighted, stride = candidates.keys, rows.weights is not None, len(candidates.keys) + 1
+    # Counts are exact, so all rows may pass as negatives, with no second look at their labels.
+    only_counted = candidates.one_each and not (weighted or len(placed.steps))
+    pivots, total = kernels.new_pivots(len(keys)), kernels.new_tally(len(keys), weighted)
+    pivots.keys[1:stride] = keys
+    layout = kernels.index_pivots(pivots, len(keys), len(rows), total, only_counted)
+    n_steps, sums = STEPS_PER_PIVOT * stride, np.zeros(1, SUMS)
     totals, extremes = _summed(total, weighted, n_steps), []
+    total.counts[TIED * stride : BETWEEN * stride] -= total.counts[:stride]
 
     def look_up(stretch: slice) -> tuple[list[Array], list[tuple[int, int]]]:
-        tally = kernels.new_tally(layout.n_edges, weighted)
-        tally.counts[:] = tally.squares[:] = 0
-        some, steps = rows[stretch], placed.steps[stretch]
-        ends = []
+        tally = kernels.new_tally(len(keys), weighted)
+        for array in (summed := _summed(tally, weighted, n_steps)):
+            array.fill(0)
+        some, steps, ends = rows[stretch], placed.steps[stretch], []
         for part in row_chunks(len(some)):
-            chunk, whole = some[part], Part(0, part.stop - part.start, 0, first_step)
+            chunk, whole = some[part], Part(0, part.stop - part.start, 0, stride, first_step)
+            positive = _ALL_NEGATIVE if only_counted else chunk.positives()
             ends.append(
-                kernels.tally_rows(
-                    kernels.scored(chunk), whole, chunk.positives(), layout, pivots, tally, steps[part]
-                )
+                kernels.tally_rows(kernels.scored(chunk), whole, positive, layout, pivots, tally, steps[part])
             )
-        return _summed(tally, weighted, n_steps), ends
+        return summed, ends
 
     stretches = row_chunks(len(rows), values=max(CHUNK_VALUES, _ROWS_PER_STEP * n_steps))
     for parts, ends in imap_bounded(look_up, stretches, 8 * n_steps * len(totals)):
         extremes += ends
         for whole, part in zip(totals, parts):
-            whole += part
+            whole[stride * only_counted :] += part[stride * only_counted :]
     sums["lowest_key"], sums["highest_key"] = min(extremes)[0], max(high for _, high in extremes)
-    terms = placed.influence[first_step : first_step + n_steps]
-    kernels.walk_steps(
-        layout.n_edges, pivots, total, not weighted, Surroundings(0.0, 0.0, 0.0, 0.0), costs, sums, terms
-    )
+    terms, alone = placed.influence[first_step : first_step + n_steps], Surroundings(0.0, 0.0, 0.0, 0.0)
+    kernels.walk_steps(layout.n_edges, stride, pivots, total, not weighted, alone, costs, sums, terms)
     if len(terms):
         kernels.terms_to_influence(terms, sums, 0.0, 0.0)
     firsts = np.arange(0, layout.n_edges + 1, layout.n_edges // MAX_RANGES + 1)
-    steps = np.add.reduceat(total.weights[:n_steps].reshape(-1, STEPS_PER_PIVOT), firsts)
-    by_class = np.column_stack([steps[:, :POSITIVE].sum(axis=1), steps[:, POSITIVE]])
-    return sums, Profile(pivots.keys[firsts[1:]], by_class)
+    steps = np.add.reduceat(total.weights[:n_steps].reshape(STEPS_PER_PIVOT, -1), firsts, axis=1)
+    return sums, Profile(
+        pivots.keys[firsts[1:]], np.column_stack([steps[TIED] + steps[BETWEEN], steps[POSITIVE]])
+    )
 
 
 def _summed(tally: Tally, weighted: bool, n_steps: int) -> list[Array]:

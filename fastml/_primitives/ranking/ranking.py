@@ -94,7 +94,7 @@ def _rank_runs(rows: Rows, bounds: Array, costs: Costs, place: bool, n_tasks: in
 
     def rank_task(i: int) -> Profile | None:
         runs, part = tasks[i]
-        some = Placed(placed.steps[part], placed.influence)
+        some = Placed(placed.steps[part], placed.influence[: first_steps[i + 1]])
         if is_large[i]:
             sums[runs], profile = _rank_large_run(rows[part], costs, some, first_steps[i])
             return profile
@@ -125,8 +125,9 @@ def _rank_large_run(
         entries, sums = merge_bit_patterns(rows), np.zeros(1, SUMS)
         _rank_small_runs(entries, np.array([0, len(entries)]), costs, NOT_PLACED, 0, sums)
         return sums, None
-    if (keys := few_pivots(rows)) is not None:
-        return rank_by_lookup(rows, keys, costs, placed, first_step)
+    candidates, room = few_pivots(rows), len(placed.influence) - first_step
+    if candidates and (not len(placed.steps) or STEPS_PER_PIVOT * len(candidates.keys) < room):
+        return rank_by_lookup(rows, candidates, costs, placed, first_step)
     if len(rows) < scaled_size(_FRUGAL_FROM) or costs is AREAS_ONLY or len(placed.steps):
         ranges = rank_by_range(rows, costs, placed, first_step)
     else:  # an evaluation holds the rows already, so it partitions only a window of them at a time

@@ -67,7 +67,7 @@ class Rows:
         if self.negative is None:
             return labels == self.positive
         if _mark_positives(
-            frozen(labels), self.negative, self.positive, positives := np.empty(len(labels), bool)
+            frozen(labels), self.negative, self.positive, positives := scratch(len(labels), bool)
         ):
             found = ", ".join(
                 map(str, sorted({self.negative, self.positive, *np.unique(labels)[:5].tolist()}))

@@ -1,8 +1,11 @@
 """Ranking rows that fit the cache, without sorting the negatives.
 
 The *pivots* are the sorted, distinct scores of the positives. A row with `r` pivots at or below its score
-is looked up in a grid, and added to one of three *steps*: `3 r` for a negative above the last of them,
-`3 r + 1` for a negative tied with it, `3 r + 2` for a positive. Every sum is then one walk of the steps.
+is looked up in a grid, and added to one of three *steps*: as a positive, as a negative tied with the last of
+them, or as a negative above it. Every sum is then one walk of the steps.
+
+A step's number is `kind * stride + r`, where the stride is one more than the positives. Most rows are of
+the last kind, and so touch only a third of the memory.
 """
 
 from typing import Any, NamedTuple
@@ -28,11 +31,12 @@ from fastml._runtime.jit import kernel
 from fastml._runtime.scratch import scratch
 from fastml._runtime.types import Array
 
-BETWEEN, TIED, POSITIVE, STEPS_PER_PIVOT = range(4)
+POSITIVE, TIED, BETWEEN, STEPS_PER_PIVOT = range(4)
 AUC, AVERAGE_PRECISION = range(2)  # the columns of a table of influences
 AREAS_ONLY = Costs(-1.0, -1.0)
 
 _COMPARE_WITH_ALL = 6  # pivots
+_CELLS_PER_PIVOT = 16
 _LEAST_CELLS = 1 << 12
 
 
@@ -63,11 +67,12 @@ class Tally(NamedTuple):
 
 
 class Part(NamedTuple):
-    """Some rows, what to add to their steps (1 if all are positive), and where their run's steps begin."""
+    """Some rows, whether all are positive, and the stride and start of their run's steps."""
 
     start: int
     stop: int
-    kind: int
+    all_positive: int
+    stride: int
     first_step: int
 
 
@@ -104,7 +109,10 @@ def new_pivots(n_positives: int) -> Pivots:
         scratch(spare_size(n_positives, True), np.int64),
     )
     return Pivots(
-        keys, scratch(max(8 * n_positives, _LEAST_CELLS) + 8, np.uint32), spare, spare.view(np.float64)
+        keys,
+        scratch(max(_CELLS_PER_PIVOT * n_positives, _LEAST_CELLS) + 8, np.uint32),
+        spare,
+        spare.view(np.float64),
     )
 
 
@@ -133,14 +141,14 @@ def index_pivots(pivots: Pivots, n_keys: int, n_rows: int, tally: Tally, count_t
         key = keys[np.uint64(i)]
         n_pivots += np.uint64(key != previous)
         keys[n_pivots] = previous = key
-        counts[np.uint64(STEPS_PER_PIVOT) * n_pivots + np.uint64(POSITIVE)] += count_them
+        counts[n_pivots] += count_them
     keys[0], n_edges = keys[1], int(np.int64(n_pivots))
     if not count_them:
-        for step in range(STEPS_PER_PIVOT * (n_edges + 1)):
+        for step in range(STEPS_PER_PIVOT * (n_keys + 1)):
             tally.squares[step] = 0
     if n_edges <= _COMPARE_WITH_ALL:
-        return GridLayout(n_edges, 0, 0, 0, 0, 0)
-    n_cells = max(min(n_rows // 2, max(8 * n_edges, _LEAST_CELLS)), 2 * n_edges) + 8
+        return GridLayout(n_edges, 0, 0, 0, 0, 0, False)
+    n_cells = max(min(n_rows // 2, max(_CELLS_PER_PIVOT * n_edges, _LEAST_CELLS)), 2 * n_edges) + 8
     return lay_out_grid(keys[1:], n_edges, pivots.table[:n_cells], int(np.int64(0)))
 
 
@@ -154,8 +162,9 @@ def tally_rows(
         keys, first = tally.keys[: part.stop - start], np.uint64(start)
         low, high = load_keys(rows.bits, start, keys)
         lowest, highest = min(lowest, low), max(highest, high)
+        n_pending = 0
         if layout.n_cells:
-            locate_tile(keys, layout, pivots.table, pivots.keys[1:], tally.pending, steps)
+            n_pending = locate_tile(keys, layout, pivots.table, pivots.keys[1:], tally.pending, steps)
         else:
             for i in range(len(keys)):
                 steps[i] = 0
@@ -163,29 +172,39 @@ def tally_rows(
                 pivot = pivots.keys[r + 1]
                 for i in range(len(keys)):
                     steps[i] += keys[i] >= pivot
-        for i in range(np.uint64(len(keys))):
-            step = np.uint32(STEPS_PER_PIVOT * steps[i] + (keys[i] == pivots.keys[steps[i]]) + part.kind)
-            steps[i] = step = np.uint32(step + positive[first + i]) if len(positive) else step
-            if len(rows.weights):
+        if layout.sparse:  # only a pending row can be tied
+            for j in range(n_pending):
+                row = tally.pending[j]
+                steps[row] -= part.stride * (keys[row] == pivots.keys[steps[row]])
+        else:
+            for i in range(np.uint64(len(keys))):
+                steps[i] -= part.stride * (keys[i] == pivots.keys[steps[i]])
+        for i in range(np.uint64(len(keys))):  # any step below zero wraps back here
+            is_positive = positive[first + i] if len(positive) else part.all_positive
+            steps[i] += part.stride * (BETWEEN - is_positive)
+        if len(rows.weights):
+            for i in range(np.uint64(len(keys))):
                 weight = rows.weights[first + i]
-                tally.weights[step] += weight
-                tally.squares[step] += rows.squares[first + i] if len(rows.squares) else weight**2
-            else:
-                tally.counts[step] += 1
+                tally.weights[steps[i]] += weight
+                tally.squares[steps[i]] += rows.squares[first + i] if len(rows.squares) else weight**2
+        else:
+            for i in range(len(keys)):
+                tally.counts[steps[i]] += 1
         for i in range(np.uint64(len(keys) if len(placed) else 0)):
             placed[first + i] = steps[i] + part.first_step
     return lowest, highest
 
 
 @kernel(inline=True)
-def _walk_down(n_pivots: int, weights: Array, around: Surroundings, curve: Array, sums: Any) -> None:
+def _walk_down(
+    n_pivots: int, stride: int, weights: Array, around: Surroundings, curve: Array, sums: Any
+) -> None:
     """The two areas. `curve` takes the negatives and positives that reach each pivot, in pairs."""
     negatives = positives = misranked = precision = 0.0
     curve[2 * n_pivots + 2], curve[2 * n_pivots + 3] = around.negatives_above, around.positives_above
     for r in range(n_pivots, -1, -1):
-        first = np.uint64(STEPS_PER_PIVOT * r)
-        tied, positive = weights[first + np.uint64(TIED)], weights[first + np.uint64(POSITIVE)]
-        negatives += weights[first] + tied
+        tied, positive = weights[np.uint64(TIED * stride + r)], weights[np.uint64(r)]
+        negatives += weights[np.uint64(BETWEEN * stride + r)] + tied
         positives += positive
         fp, tp = around.negatives_above + negatives, around.positives_above + positives
         misranked += positive * (fp - 0.5 * tied)
@@ -202,6 +221,7 @@ def _walk_down(n_pivots: int, weights: Array, around: Surroundings, curve: Array
 @kernel(inline=True)
 def _walk_up(
     n_pivots: int,
+    stride: int,
     pivots: Array,
     tally: Tally,
     around: Surroundings,
@@ -219,8 +239,8 @@ def _walk_up(
     )
     least_cost, cheapest = np.inf, 0
     for r in range(n_pivots + 1):
-        first, at = np.uint64(STEPS_PER_PIVOT * r), np.uint64(2 * r)
-        second, third = first + np.uint64(TIED), first + np.uint64(POSITIVE)
+        first, second, third = np.uint64(BETWEEN * stride + r), np.uint64(TIED * stride + r), np.uint64(r)
+        at = np.uint64(2 * r)
         fp, tp, tp_before = curve[at], curve[at + np.uint64(1)], curve[at + np.uint64(3)]
         fp_before = curve[at + np.uint64(2)] + tally.weights[first]
         per_flagged = 1 / (fp + tp) if fp + tp else 0.0
@@ -248,7 +268,7 @@ def _walk_up(
         high_gradient_squared += positive * gradient**2
         apart = max(abs(tp * negatives - fp * positives), abs(tp_before * negatives - fp_before * positives))
         separation = max(separation, apart)
-        cost = costs.fp * fp + costs.fn * max(positives - tp, 0.0) if r else np.inf
+        cost = costs.fp * fp + costs.fn * max(positives - tp, 0.0) if r and tally.weights[third] else np.inf
         cheapest = r if cost <= least_cost else cheapest
         least_cost = min(least_cost, cost)
     sums.squared_weight[0], sums.squared_weight[1] = low, high
@@ -264,6 +284,7 @@ def _walk_up(
 @kernel
 def walk_steps(
     n_pivots: int,
+    stride: int,
     pivots: Pivots,
     tally: Tally,
     counted: bool,
@@ -274,14 +295,14 @@ def walk_steps(
 ) -> None:
     """Fill the record `out[0]`. If `around` gives no totals, these rows are the whole."""
     if counted:
-        for step in range(STEPS_PER_PIVOT * (n_pivots + 1)):
+        for step in range(STEPS_PER_PIVOT * stride):
             tally.weights[step] = tally.counts[step]
     sums, curve = out[0], pivots.curve
-    _walk_down(n_pivots, tally.weights, around, curve, sums)
+    _walk_down(n_pivots, stride, tally.weights, around, curve, sums)
     if costs.fp >= 0:
         if not (around.negatives or around.positives):
             around = Surroundings(0.0, 0.0, sums.weight[0], sums.weight[1])
-        _walk_up(n_pivots, pivots.keys, tally, around, costs, curve, sums, terms)
+        _walk_up(n_pivots, stride, pivots.keys, tally, around, costs, curve, sums, terms)
 
 
 @kernel
@@ -295,12 +316,11 @@ def terms_to_influence(terms: Array, whole: Array, loss_below: float, gain_below
     if negatives * positives:
         per_pair = 1 / (negatives * positives)
     misranked, precision = whole[0].misranked * per_pair, whole[0].precision * per_positive
-    for first in range(0, len(terms), STEPS_PER_PIVOT):
-        for kind in range(STEPS_PER_PIVOT):
-            step, is_positive = np.uint64(first + kind), kind == POSITIVE
-            others, offset = (negatives, gain_below - precision) if is_positive else (positives, loss_below)
-            terms[step, AUC] = (misranked - terms[step, AUC]) * (others * per_pair)
-            terms[step, AVERAGE_PRECISION] = (terms[step, AVERAGE_PRECISION] + offset) * per_positive
+    for step in range(len(terms)):
+        is_positive = STEPS_PER_PIVOT * step < len(terms)
+        others, offset = (negatives, gain_below - precision) if is_positive else (positives, loss_below)
+        terms[step, AUC] = (misranked - terms[step, AUC]) * (others * per_pair)
+        terms[step, AVERAGE_PRECISION] = (terms[step, AVERAGE_PRECISION] + offset) * per_positive
 
 
 @kernel
@@ -327,14 +347,16 @@ def rank_each(
         while taken < len(members) and members[taken] < segments[2 * i + 1, 0]:
             n_keys, taken = n_keys + 1, taken + 1
             pivots.keys[n_keys] = key_at(rows.bits, members[taken - 1])
-        layout = index_pivots(pivots, n_keys, n_rows, tally, only_counted)
+        layout, stride = index_pivots(pivots, n_keys, n_rows, tally, only_counted), n_keys + 1
 
         lowest, highest = (
             (pivots.keys[1], pivots.keys[layout.n_edges]) if n_keys else (LARGEST_KEY, ~LARGEST_KEY)
         )
         for c in range(segments.shape[1]):
             for kind in range(1 if only_counted or len(positive) else 2):
-                part = Part(segments[2 * i + kind, c], segments[2 * i + kind + 1, c], kind, first_step)
+                part = Part(
+                    segments[2 * i + kind, c], segments[2 * i + kind + 1, c], kind, stride, first_step
+                )
                 low, high = tally_rows(rows, part, positive, layout, pivots, tally, placed.steps)
                 lowest, highest = min(lowest, low), max(highest, high)
         out[i].lowest_key, out[i].highest_key = lowest, highest
@@ -344,11 +366,13 @@ def rank_each(
             around = Surroundings(
                 surroundings[i, 0], surroundings[i, 1], surroundings[i, 2], surroundings[i, 3]
             )
-        terms = placed.influence[first_step : first_step + STEPS_PER_PIVOT * (layout.n_edges + 1)]
-        walk_steps(layout.n_edges, pivots, tally, not len(rows.weights), around, costs, out[i:], terms)
+        terms = placed.influence[first_step : first_step + STEPS_PER_PIVOT * stride]
+        walk_steps(
+            layout.n_edges, stride, pivots, tally, not len(rows.weights), around, costs, out[i:], terms
+        )
         if len(terms) and not len(surroundings):
             terms_to_influence(terms, out[i:], np.float64(0), np.float64(0))
-        first_step += STEPS_PER_PIVOT * (n_keys + 1)
+        first_step += STEPS_PER_PIVOT * stride
 
 
 @kernel

@@ -31,6 +31,7 @@ LOSSES = np.dtype(
 LOSS_WIDTH = LOSSES.itemsize // 8
 
 _TILE = 1024
+_LANES = 4
 _ROOT_HALF_BITS = int(np.float64(0.5**0.5).view(np.int64))
 _ATANH_SERIES = tuple(2 / (2 * k + 1) for k in range(10, -1, -1))
 
@@ -140,8 +141,16 @@ def _add_tile(
         bins[i] = np.int32(min(max(np.ceil(probability * CALIBRATION_BINS) - 1, 0.0), CALIBRATION_BINS - 1.0))
     sums.predicted += total
     sums.binomial_variance += variance
+    if len(predicted) < _LANES * CALIBRATION_BINS:
+        for i in range(len(predicted)):
+            sums.residuals[bins[i]] += residuals[i]
+        return
+    lanes = predicted[: _LANES * CALIBRATION_BINS]  # neighbours in one bin would wait for each other's sum
+    lanes[:] = 0
     for i in range(len(predicted)):
-        sums.residuals[bins[i]] += residuals[i]
+        lanes[np.uint64(_LANES * bins[i] + (i & (_LANES - 1)))] += residuals[i]
+    for i in range(len(lanes)):
+        sums.residuals[i // _LANES] += lanes[i]
 
 
 @kernel

@@ -64,12 +64,13 @@ def _decide(
             true_keys[i] = order_key(bits[classes[i], start + first + i], sign_mask)
             top_keys[i], best[i], above[i] = order_key(bits[0, start + first + i], sign_mask), 0, 0
         for j in range(len(bits)):
-            column = bits[j, start + first :]
+            column, number = bits[j, start + first :], np.int32(j)
+            for i in range(len(classes)):  # in short loops of narrow types, which vectorise
+                key, top = keys.dtype.type(order_key(column[i], sign_mask)), top_keys[i]
+                best[i], top_keys[i] = max(best[i], np.int32(number * (key > top))), max(top, key)
             for i in range(len(classes)):
-                key = order_key(column[i], sign_mask)
-                best[i] = j if key > top_keys[i] else best[i]
-                top_keys[i] = max(top_keys[i], key)
-                above[i] += (key > true_keys[i]) | ((key == true_keys[i]) & (j > classes[i]))
+                key, true = keys.dtype.type(order_key(column[i], sign_mask)), true_keys[i]
+                above[i] += (key > true) | ((key == true) & (number > classes[i]))
 
 
 @kernel

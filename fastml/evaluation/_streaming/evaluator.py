@@ -164,7 +164,7 @@ class Evaluator(Accumulator):
         if not self.max_bins:
             return super()._add(batch, schema)
         buffer = self._buffer.plus(batch)
-        wanted = min(_BUFFER_VALUES_PER_BIN * max(self.max_bins, 1 << 12), BUFFER_VALUES)
+        wanted = min(_BUFFER_VALUES_PER_BIN * max(self.max_bins, 1 << 15), BUFFER_VALUES)
         # A flush reads all that is held, and fills a confusion matrix; that must cost little a row.
         overhead = self._bins.size if self._bins else _confusion_size(schema)
         if buffer.n_values >= max(overhead, scaled_size(wanted)):

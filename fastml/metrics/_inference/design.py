@@ -207,6 +207,8 @@ def _clusters(groups: Array, piece: Piece) -> tuple[tuple[Array, Array], int]:
         scratch(piece.rows.stop - piece.rows.start, np.uint32),
         np.empty(len(piece.bounds), np.int64),
     )
-    return (numbers, firsts), kernels.number_clusters(
-        frozen(groups[piece.rows]), piece.bounds, numbers, firsts
-    )
+    codes = frozen(groups[piece.rows])
+    if len(firsts) == 2 and (span := int(codes[-1] - codes[0]) + 1) <= len(codes):  # gaps do no harm
+        np.subtract(codes, codes[0], out=numbers.view(np.int32), casting="unsafe")
+        return (numbers, np.array([0, span])), span
+    return (numbers, firsts), kernels.number_clusters(codes, piece.bounds, numbers, firsts)

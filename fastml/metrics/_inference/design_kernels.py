@@ -102,7 +102,7 @@ def spread_rows(
         out[run, OF_ROWS], out[run, OF_ROWS + 1], out[run, FOURTH] = low, high, fourth
 
 
-@kernel(fastmath={"reassoc"})
+@kernel(fastmath={"reassoc", "contract"})
 def spread_clusters(
     terms: Array,
     strata: Array,
@@ -118,11 +118,16 @@ def spread_clusters(
     A cluster pulls the estimate towards itself and so hides part of its own error. Dividing by one less
     its share of the stratum, as the jackknife does, restores it.
     """
-    numbers, firsts = clusters
+    (numbers, firsts), previous = clusters, np.uint32(0)
+    low = low_terms = high = high_terms = 0.0
     for i in range(len(numbers)):
-        weight, column = weights[i] if len(weights) else 1.0, np.uint64(2 * strata[i])
-        table[numbers[i], column] += weight
-        table[numbers[i], column + np.uint64(1)] += weight * terms[i]
+        # Running sums that each cluster restarts: adding into the table would wait for every store.
+        weight, cluster = weights[i] if len(weights) else 1.0, numbers[i]
+        carried, of_high, previous = np.float64(cluster == previous), weight * strata[i], cluster
+        table[cluster, 0] = low = carried * low + (weight - of_high)
+        table[cluster, 1] = low_terms = carried * low_terms + (weight - of_high) * terms[i]
+        table[cluster, 2] = high = carried * high + of_high
+        table[cluster, 3] = high_terms = carried * high_terms + of_high * terms[i]
     for run in range(len(out)):
         center, low, high, joint, fourth = centers[run], 0.0, 0.0, 0.0, 0.0
         per_low, per_high = (
