@@ -34,8 +34,8 @@ def patched_grid_search(rows):
     return Contest(patched, {"scikit-learn": lambda: grid_search(X, y)})
 
 
-@case("get_scorer('roc_auc') on a linear model", rows=1000, goal=1, survey=True)
-@case("get_scorer('roc_auc') on a linear model", rows=1_000_000, survey=True)
+@case("get_scorer('roc_auc') on a linear model", rows=1000, goal=1)
+@case("get_scorer('roc_auc') on a linear model", rows=1_000_000)
 def scorer(rows):
     from sklearn.linear_model import LogisticRegression
     from sklearn.metrics import get_scorer
@@ -46,7 +46,7 @@ def scorer(rows):
     return Contest(lambda: ours(model, X, y), {"scikit-learn": lambda: theirs(model, X, y)})
 
 
-@case("kernels.sorted_auc", rows=1_000_000, survey=True)
+@case("kernels.sorted_auc", rows=1_000_000)
 def sorted_auc(rows):
     negatives, positives = np.sort(table(rows // 2, 2, way="column-major").T)
 
@@ -57,8 +57,8 @@ def sorted_auc(rows):
     return Contest(lambda: kernels.sorted_auc(negatives, positives), {"NumPy": numpy})
 
 
-@case("kernels.counts_at_thresholds, 100 thresholds", rows=1000, goal=1, survey=True)
-@case("kernels.counts_at_thresholds, 100 thresholds", rows=1_000_000, survey=True)
+@case("kernels.counts_at_thresholds, 100 thresholds", rows=1000, goal=1)
+@case("kernels.counts_at_thresholds, 100 thresholds", rows=1_000_000)
 def counts_at_thresholds(rows):
     positive, scores, thresholds = labels(rows) == 1, table(rows, 1).ravel(), np.linspace(0, 5, 100)
 

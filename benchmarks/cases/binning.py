@@ -8,7 +8,7 @@ from benchmarks.registry import Contest, case, close
 from benchmarks.tables import near, table, weights
 from fastml import preprocessing, stats
 
-TALL = {"rows": 1_000_000, "columns": 4, "survey": True}
+TALL = {"rows": 1_000_000, "columns": 4}
 
 
 def pair(n_bins=32, encode="ordinal", strategy="quantile", **theirs_only):
@@ -19,7 +19,7 @@ def pair(n_bins=32, encode="ordinal", strategy="quantile", **theirs_only):
 
 
 @case("KBinsDiscretizer.fit", rows=2_000_000, goal=2)
-@case("KBinsDiscretizer.fit", rows=1000, goal=3, survey=True)
+@case("KBinsDiscretizer.fit", rows=1000, goal=3)
 @case("KBinsDiscretizer.fit, 4 columns, uniform", strategy="uniform", **TALL)
 @case("KBinsDiscretizer.fit, 4 columns, weights", weighted=True, **TALL)
 @case("KBinsDiscretizer.fit, 4 columns, float32", way="float32", **TALL)
@@ -27,7 +27,7 @@ def pair(n_bins=32, encode="ordinal", strategy="quantile", **theirs_only):
 @case("KBinsDiscretizer.fit, 4 columns, ties", kind="ties", **TALL)
 @case("KBinsDiscretizer.fit, 4 columns, sorted", kind="sorted", **TALL)
 @case("KBinsDiscretizer.fit, 4 columns, heavy tails", kind="heavy tails", **TALL)
-@case("KBinsDiscretizer.fit, 20,000 columns", rows=1000, survey=True, columns=20_000, n_bins=8)
+@case("KBinsDiscretizer.fit, 20,000 columns", rows=1000, columns=20_000, n_bins=8)
 def fit(rows, n_bins=32, strategy="quantile", weighted=False, **data):
     X, (ours, theirs) = table(rows, **data), pair(n_bins, strategy=strategy, subsample=None)
     sample_weight, sampling = weights(rows) if weighted else None, pair(n_bins, random_state=0)[1]
@@ -59,12 +59,12 @@ def fit(rows, n_bins=32, strategy="quantile", weighted=False, **data):
 
 
 @case("KBinsDiscretizer.transform", rows=2_000_000, goal=25)
-@case("KBinsDiscretizer.transform", rows=1000, goal=3, survey=True)
-@case("KBinsDiscretizer.transform", rows=1, goal=3, survey=True)
-@case("KBinsDiscretizer.transform, one-hot", rows=1, goal=1, survey=True, encode="onehot")
+@case("KBinsDiscretizer.transform", rows=1000, goal=3)
+@case("KBinsDiscretizer.transform", rows=1, goal=3)
+@case("KBinsDiscretizer.transform, one-hot", rows=1, goal=1, encode="onehot")
 @case("KBinsDiscretizer.transform, 4 columns, one-hot", encode="onehot", **TALL)
 @case("KBinsDiscretizer.transform, 4 columns, Polars", way="Polars", **TALL)
-@case("KBinsDiscretizer.transform, 20,000 columns", rows=1000, survey=True, columns=20_000, by="uniform")
+@case("KBinsDiscretizer.transform, 20,000 columns", rows=1000, columns=20_000, by="uniform")
 def transform(rows, encode="ordinal", by="quantile", **data):
     X, (ours, theirs) = table(rows, **data), pair(encode=encode, strategy=by)
     seen = table(200, **data)
@@ -78,7 +78,7 @@ def transform(rows, encode="ordinal", by="quantile", **data):
 
 
 @case("KBinsDiscretizer.fit, k-means", rows=2_000_000, goal=10)
-@case("KBinsDiscretizer.fit, k-means", rows=1000, goal=3, survey=True)
+@case("KBinsDiscretizer.fit, k-means", rows=1000, goal=3)
 def kmeans(rows):
     X, (ours, theirs) = table(rows), pair(8, strategy="kmeans", random_state=0)
 
@@ -95,7 +95,7 @@ def kmeans(rows):
     )
 
 
-@case("FixedBinsDiscretizer.transform", rows=1000, goal=1, survey=True)
+@case("FixedBinsDiscretizer.transform", rows=1000, goal=1)
 @case("FixedBinsDiscretizer.transform, 4 columns", **TALL)
 def fixed(rows, **data):
     X, edges = table(rows, **data), np.array([0, 0.5, 1, 2, 4, np.inf])
@@ -122,7 +122,7 @@ def supervised(rows, by, parameters=(), classes=2, **data):
     return Contest(lambda: ours.fit(X, y), {"np.sort": lambda: np.sort(columns)}, None)
 
 
-@case("quantiles", rows=1000, goal=1, survey=True)
+@case("quantiles", rows=1000, goal=1)
 @case("quantiles, 4 columns", **TALL)
 @case("quantiles, 4 columns, 10% missing", missing=0.1, **TALL)
 @case("quantiles, 4 columns, reversed", kind="reversed", **TALL)

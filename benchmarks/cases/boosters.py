@@ -8,9 +8,9 @@ from ..registry import Contest, case
 from ..tables import labels, table
 
 
-@case("XGBoostMetric, AUC, against an idle callback", rows=1000, goal=0.3, survey=True, idle=True)
-@case("XGBoostMetric, AUC", rows=1000, goal=1, survey=True)
-@case("XGBoostMetric, AUC", rows=1_000_000, survey=True)
+@case("XGBoostMetric, AUC, against an idle callback", rows=1000, goal=0.3, idle=True)
+@case("XGBoostMetric, AUC", rows=1000, goal=1)
+@case("XGBoostMetric, AUC", rows=1_000_000)
 def xgboost_round(rows, idle=False):
     """One round's evaluation, against the library's AUC or against a callback that only fetches the rows."""
     import xgboost
@@ -30,9 +30,9 @@ def xgboost_round(rows, idle=False):
     return Contest(lambda: value(silent, callback), {"XGBoost": lambda: value(builtin)}, to_six_places)
 
 
-@case("LightGBMMetric, AUC, against an idle callback", rows=1000, goal=0.3, survey=True, idle=True)
-@case("LightGBMMetric, AUC", rows=1000, goal=1, survey=True)
-@case("LightGBMMetric, AUC", rows=1_000_000, survey=True)
+@case("LightGBMMetric, AUC, against an idle callback", rows=1000, goal=0.3, idle=True)
+@case("LightGBMMetric, AUC", rows=1000, goal=1)
+@case("LightGBMMetric, AUC", rows=1_000_000)
 def lightgbm_round(rows, idle=False):
     """The same for LightGBM."""
     import lightgbm

@@ -6,9 +6,9 @@ from benchmarks.registry import Contest, case
 from fastml import metrics
 
 
-@case("roc_auc_score, Arrow decimals", rows=1_000_000, goal=10, survey=True)
-@case("roc_auc_score, Arrow decimals of 18 places", rows=1_000_000, goal=5, survey=True, places=18)
-@case("roc_auc_score, Polars decimals", rows=1_000_000, goal=10, survey=True, polars=True)
+@case("roc_auc_score, Arrow decimals", rows=1_000_000, goal=10)
+@case("roc_auc_score, Arrow decimals of 18 places", rows=1_000_000, goal=5, places=18)
+@case("roc_auc_score, Polars decimals", rows=1_000_000, goal=10, polars=True)
 def decimal_auc(rows, places=6, polars=False):
     import polars as pl
     import pyarrow as pa

@@ -49,8 +49,8 @@ def distributed_evaluation(rows):
     return _on_two_workers(rows, lambda module, *data: _metrics(module.evaluate(*data)))
 
 
-@case("Evaluation of 5 classes by slice on Dask's threads", rows=10_000, goal=1, survey=True)
-@case("Evaluation of 5 classes by slice on Dask's threads", rows=2_000_000, goal=2, survey=True)
+@case("Evaluation of 5 classes by slice on Dask's threads", rows=10_000, goal=1)
+@case("Evaluation of 5 classes by slice on Dask's threads", rows=2_000_000, goal=2)
 def classes_by_slice(rows):
     import dask
     import dask.array as da

@@ -16,8 +16,8 @@ CATEGORY_WAYS = WAYS | {
     "objects": lambda X: X.astype(object),
     "categorical": lambda X: WAYS["pandas"](X).astype("category"),
 }
-LARGE = {"rows": 1_000_000, "survey": True, "columns": 5}
-SMALL = {"goal": 1, "survey": True}
+LARGE = {"rows": 1_000_000, "columns": 5}
+SMALL = {"goal": 1}
 
 
 def categories(rows, columns=20, levels=50, kind="uniform", way="row-major", text=False):
@@ -86,7 +86,7 @@ for encoder, (rival, integer_goal, *text_goals) in HEADLINES.items():
     name, options = f"{encoder}.fit_transform", {"encoder": encoder, "rival": rival}
     case(f"{name}, 50 integer levels", rows=2_000_000, goal=integer_goal, **options)(fit_transform)
     for way, goal in zip(("pandas", "Polars", "objects"), text_goals):
-        text = {"columns": 5, "way": way, "text": True, "survey": way != "pandas"}
+        text = {"columns": 5, "way": way, "text": True}
         text |= {"rival": "Polars rank"} if rival and way == "Polars" else {}
         case(f"{name}, strings in {way}", rows=1_000_000, goal=goal, **options | text)(fit_transform)
     case(name, rows=1000, encoder=encoder, **SMALL)(fit_transform)
@@ -147,17 +147,16 @@ def binary(rows, method="fit_transform", **data):
     return Contest(lambda: getattr(ours, method)(X), {"scikit-learn + NumPy": ranks_then_bits}, same)
 
 
-@case("LabelEncoder.fit_transform, 1,000 classes", rows=5_000_000, survey=True, levels=1000)
-@case("LabelEncoder.fit_transform, 1,000,000 ids", rows=10_000_000, survey=True, levels=1_000_000)
+@case("LabelEncoder.fit_transform, 1,000 classes", rows=5_000_000, levels=1000)
+@case("LabelEncoder.fit_transform, 1,000,000 ids", rows=10_000_000, levels=1_000_000)
 @case(
     "LabelEncoder.fit_transform, 1,000,000 scattered ids",
     rows=10_000_000,
-    survey=True,
     levels=1_000_000,
     kind="scattered ids",
 )
 # Here Arrow does the hashing for both sides.
-@case("LabelEncoder.fit_transform, strings in pandas", rows=1_000_000, goal=1, survey=True, text=True)
+@case("LabelEncoder.fit_transform, strings in pandas", rows=1_000_000, goal=1, text=True)
 @case("LabelEncoder.fit_transform", rows=1000, **SMALL)
 @case("LabelEncoder.transform", rows=1, method="transform", **SMALL)
 def label(rows, method="fit_transform", **data):

@@ -30,16 +30,16 @@ def evaluate(rows):
     return beside_a_sort(lambda: str(fastml.evaluate(y, scores)), scores)
 
 
-@case("delong_test", rows=10 * M, goal=1 / 3, survey=True)
+@case("delong_test", rows=10 * M, goal=1 / 3)
 def delong_test(rows):
     (y, a), (_, b) = scored(rows), scored(rows, seed=1)
     return beside_a_sort(lambda: metrics.delong_test(y, a, b), a)
 
 
 @case("bootstrap of 1,000 AUCs", rows=100_000, goal=100, metric="roc_auc")
-@case("bootstrap of 1,000 AUCs", rows=1000, goal=1, survey=True, metric="roc_auc")
-@case("bootstrap of 1,000 average precisions", rows=10_000, survey=True, metric="average_precision")
-@case("bootstrap of 1,000 Brier scores", rows=100_000, survey=True, metric="brier_score_loss")
+@case("bootstrap of 1,000 AUCs", rows=1000, goal=1, metric="roc_auc")
+@case("bootstrap of 1,000 average precisions", rows=10_000, metric="average_precision")
+@case("bootstrap of 1,000 Brier scores", rows=100_000, metric="brier_score_loss")
 def bootstrap(rows, metric):
     y, scores = scored(rows)
 
@@ -54,9 +54,9 @@ def bootstrap(rows, metric):
     return Contest(ours, {"rapidstats": rapidstats}, same_interval)
 
 
-@case("AUCs of evaluate(by=), 100 rows a slice", rows=10 * M, survey=True, size=100)
-@case("AUCs of evaluate(by=), 10 slices", rows=M, survey=True, size=M // 10)
-@case("AUCs of evaluate(by=), 10 rows a slice", rows=M, survey=True, size=10)
+@case("AUCs of evaluate(by=), 100 rows a slice", rows=10 * M, size=100)
+@case("AUCs of evaluate(by=), 10 slices", rows=M, size=M // 10)
+@case("AUCs of evaluate(by=), 10 rows a slice", rows=M, size=10)
 def slices(rows, size):
     y, scores = scored(rows)
     keys = np.random.default_rng(2).integers(0, max(rows // size, 2), rows)
@@ -74,8 +74,8 @@ def slices(rows, size):
     return Contest(ours, {"Polars": polars}, lambda ours, theirs: close(ours, theirs.sort("key")["auc"]))
 
 
-@case("Evaluator, 1,000 batches", rows=10 * M, goal=1 / 2, survey=True, max_bins=None)
-@case("Evaluator(max_bins=65536), 1,000 batches", rows=10 * M, goal=1 / 2, survey=True, max_bins=65536)
+@case("Evaluator, 1,000 batches", rows=10 * M, goal=1 / 2, max_bins=None)
+@case("Evaluator(max_bins=65536), 1,000 batches", rows=10 * M, goal=1 / 2, max_bins=65536)
 def stream(rows, max_bins):
     y, scores = scored(rows)
     batches = list(zip(np.array_split(y, 1000), np.array_split(scores, 1000)))
@@ -113,7 +113,7 @@ def beside_one_auc(rows, way="NumPy", classes=2, weighted=False, grouped=False):
 
 
 for rows, goal in [(1000, 1), (M, 2)]:
-    cell = partial(case, rows=rows, goal=goal, survey=True)
+    cell = partial(case, rows=rows, goal=goal)
     for way in ("NumPy", "pandas string labels", "Polars", "lists"):
         cell(f"evaluate, printed, {way}", way=way)(beside_one_auc)
     cell("evaluate, printed, weighted", weighted=True)(beside_one_auc)
@@ -121,8 +121,8 @@ for rows, goal in [(1000, 1), (M, 2)]:
     cell("evaluate, printed, 5 classes", classes=5)(beside_one_auc)
 
 
-@case("compare, printed, 3 models", rows=M, survey=True)
-@case("compare, printed, 3 models", rows=1000, goal=1, survey=True)
+@case("compare, printed, 3 models", rows=M)
+@case("compare, printed, 3 models", rows=1000, goal=1)
 def compare(rows):
     y, models = scored(rows)[0], {seed: scored(rows, seed=seed)[1] for seed in range(3)}
     return Contest(
@@ -132,8 +132,8 @@ def compare(rows):
     )
 
 
-@case("mcnemar_test", rows=M, survey=True)
-@case("mcnemar_test", rows=1000, goal=1, survey=True)
+@case("mcnemar_test", rows=M)
+@case("mcnemar_test", rows=1000, goal=1)
 def mcnemar_test(rows):
     y, a, b = scored(rows)[0], *((scored(rows, seed=seed)[1] > 0.5).astype(np.int64) for seed in range(2))
 
@@ -145,7 +145,7 @@ def mcnemar_test(rows):
 
 
 @case("evaluate, printed, 100 labels", rows=M, goal=15, n_labels=100)
-@case("evaluate, printed, 10 labels", rows=1000, goal=1, survey=True, n_labels=10)
+@case("evaluate, printed, 10 labels", rows=1000, goal=1, n_labels=10)
 def several_labels(rows, n_labels):
     rng = np.random.default_rng(0)
     truth = rng.random((rows, n_labels), np.float32) < 0.01
@@ -175,16 +175,15 @@ def operating_point(rows, **rule):
     result = printed(fastml.evaluate(y, scores))
 
     def choose():
-        result._whole._kept.pop(
-            ("cells", (moved := result.at(**rule)).threshold), None
-        )  # or it would be remembered
+        moved = result.at(**rule)
+        result._whole._kept.pop(("cells", moved.threshold), None)  # or it would be remembered
         return moved.recall
 
     return Contest(choose, {"our evaluate, printed": lambda: str(fastml.evaluate(y, scores))}, None)
 
 
 for rule, value in {"max_fpr": 0.01, "min_recall": 0.9, "min_precision": 0.8, "top": 1000}.items():
-    case(f"at({rule}={value})", rows=10 * M, goal=5, survey=True, **{rule: value})(operating_point)
+    case(f"at({rule}={value})", rows=10 * M, goal=5, **{rule: value})(operating_point)
 
 
 def combined(rows, options, classes=2):
@@ -223,12 +222,10 @@ for options in (
 ):
     for rows, classes in (1000, 2), (M, 2), (200_000, 10):
         name = f"evaluate, printed, {classes} classes, {', '.join(options)}"
-        case(name, rows=rows, goal=2 if rows > 1000 else 1, survey=True, options=options, classes=classes)(
-            combined
-        )
+        case(name, rows=rows, goal=2 if rows > 1000 else 1, options=options, classes=classes)(combined)
 
 
-@case("evaluate, printed, masks of 19 classes", rows=M, survey=True)
+@case("evaluate, printed, masks of 19 classes", rows=M)
 def masks(rows):
     y, scores = scored_classes(rows, 19)
     maps = np.moveaxis(scores.astype(np.float32).reshape(-1, 10, 10, 19), -1, 1).copy()
@@ -242,7 +239,7 @@ def masks(rows):
     )
 
 
-@case("Comparer, printed, 100 batches with groups", rows=M, goal=1 / 2, survey=True)
+@case("Comparer, printed, 100 batches with groups", rows=M, goal=1 / 2)
 def comparer(rows):
     (y, old), (_, new), groups = scored(rows), scored(rows, seed=1), np.arange(rows) % (rows // 5)
 
@@ -258,7 +255,7 @@ def comparer(rows):
     return Contest(streamed, {"our compare": at_once}, yardsticks=("our compare",))
 
 
-@case("to_html of an evaluation with 200 slices", rows=10 * M, goal=1 / 30, survey=True)
+@case("to_html of an evaluation with 200 slices", rows=10 * M, goal=1 / 30)
 def page(rows):
     y, scores = scored(rows)
     return beside_a_sort(lambda: fastml.evaluate(y, scores, by=np.arange(rows) % 200).to_html(), scores)

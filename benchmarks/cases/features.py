@@ -15,13 +15,13 @@ def near_throughout(ours, theirs):
 
 
 @case("PolynomialFeatures(2)", rows=200_000, goal=8)
-@case("PolynomialFeatures(2), float32", rows=200_000, survey=True, way="float32")
-@case("PolynomialFeatures(2), Polars", rows=200_000, survey=True, way="Polars")
-@case("PolynomialFeatures(2), column-major", rows=200_000, survey=True, way="column-major", order="F")
-@case("PolynomialFeatures(2), 200 columns", rows=1000, survey=True, columns=200)
-@case("PolynomialFeatures(2), CSR", rows=200_000, survey=True, columns=100, kind="mostly zero", way="CSR")
-@case("PolynomialFeatures(2)", rows=1000, goal=1, survey=True)
-@case("PolynomialFeatures(2)", rows=1, goal=1, survey=True)
+@case("PolynomialFeatures(2), float32", rows=200_000, way="float32")
+@case("PolynomialFeatures(2), Polars", rows=200_000, way="Polars")
+@case("PolynomialFeatures(2), column-major", rows=200_000, way="column-major", order="F")
+@case("PolynomialFeatures(2), 200 columns", rows=1000, columns=200)
+@case("PolynomialFeatures(2), CSR", rows=200_000, columns=100, kind="mostly zero", way="CSR")
+@case("PolynomialFeatures(2)", rows=1000, goal=1)
+@case("PolynomialFeatures(2)", rows=1, goal=1)
 def polynomial(rows, order="C", **data):
     from sklearn.preprocessing import PolynomialFeatures
 
@@ -31,9 +31,9 @@ def polynomial(rows, order="C", **data):
     return Contest(lambda: ours.fit_transform(X), peers, near_throughout)
 
 
-@case("ConjunctionFeatures", rows=200_000, survey=True)
-@case("ConjunctionFeatures, CSR", rows=500_000, survey=True, way="CSR")
-@case("ConjunctionFeatures", rows=1000, goal=1, survey=True)
+@case("ConjunctionFeatures", rows=200_000)
+@case("ConjunctionFeatures, CSR", rows=500_000, way="CSR")
+@case("ConjunctionFeatures", rows=1000, goal=1)
 def conjunctions(rows, way="row-major"):
     from sklearn.preprocessing import PolynomialFeatures
 
@@ -51,7 +51,7 @@ def conjunctions(rows, way="row-major"):
     )
 
 
-@case("ConjunctionFeatures.transform", rows=1, goal=1, survey=True)
+@case("ConjunctionFeatures.transform", rows=1, goal=1)
 def conjunctions_of_new_rows(rows):
     from sklearn.preprocessing import PolynomialFeatures
 
@@ -61,9 +61,9 @@ def conjunctions_of_new_rows(rows):
     return Contest(lambda: ours.transform(X), {"scikit-learn": lambda: theirs.transform(X)})
 
 
-@case("TreePathFeatures.transform, 20 trees", rows=500_000, survey=True)
-@case("TreePathFeatures.transform, 20 trees", rows=1000, goal=1, survey=True)
-@case("TreePathFeatures.transform, 20 trees", rows=1, goal=1, survey=True)
+@case("TreePathFeatures.transform, 20 trees", rows=500_000)
+@case("TreePathFeatures.transform, 20 trees", rows=1000, goal=1)
+@case("TreePathFeatures.transform, 20 trees", rows=1, goal=1)
 def tree_paths(rows):
     from sklearn.ensemble import RandomForestClassifier
     from sklearn.frozen import FrozenEstimator
@@ -80,12 +80,12 @@ def tree_paths(rows):
     )
 
 
-@case("SignedLogTransformer", rows=1_000_000, survey=True)
-@case("SignedLogTransformer, float32", rows=1_000_000, survey=True, way="float32")
-@case("SignedLogTransformer, Polars", rows=1_000_000, survey=True, way="Polars", columns=5)
-@case("SignedLogTransformer, 20,000 columns", rows=1000, survey=True, columns=20_000)
-@case("SignedLogTransformer", rows=1000, goal=1, survey=True)
-@case("SignedLogTransformer", rows=1, goal=1, survey=True)
+@case("SignedLogTransformer", rows=1_000_000)
+@case("SignedLogTransformer, float32", rows=1_000_000, way="float32")
+@case("SignedLogTransformer, Polars", rows=1_000_000, way="Polars", columns=5)
+@case("SignedLogTransformer, 20,000 columns", rows=1000, columns=20_000)
+@case("SignedLogTransformer", rows=1000, goal=1)
+@case("SignedLogTransformer", rows=1, goal=1)
 def signed_log(rows, **data):
     from sklearn.preprocessing import FunctionTransformer
 

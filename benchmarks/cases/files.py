@@ -60,7 +60,7 @@ def printed(files, **options):
 
 
 @case("evaluate(data=) of ten Parquet files, printed", rows=30 * M, goal=12, suffix="parquet")
-@case("evaluate(data=) of ten CSV files, printed", rows=10 * M, goal=1, survey=True, suffix="csv")
+@case("evaluate(data=) of ten CSV files, printed", rows=10 * M, goal=1, suffix="csv")
 def whole_report(rows, suffix):
     files = pattern(rows, suffix)
     peers = {"Polars, the AUC alone": lambda: scan(files).select(polars_auc()).collect().item()}
@@ -77,7 +77,7 @@ def sliced_report(rows):
     return Contest(lambda: printed(files, by="country").slices["roc_auc"], {"Polars, AUC by group": polars})
 
 
-@case("describe of ten Parquet files", rows=30 * M, goal=1, survey=True)
+@case("describe of ten Parquet files", rows=30 * M, goal=1)
 def describe(rows):
     files = pattern(rows, "parquet")
 
@@ -91,7 +91,7 @@ def describe(rows):
     return Contest(lambda: fastml.stats.describe(files).mean[[0, 1, 3]], {"Polars": polars})
 
 
-@case("fastml evaluate of ten Parquet files, as a new process", rows=30 * M, survey=True)
+@case("fastml evaluate of ten Parquet files, as a new process", rows=30 * M)
 def command(rows):
     files = pattern(rows, "parquet")
 

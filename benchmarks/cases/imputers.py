@@ -70,7 +70,7 @@ def by_hand(X, statistic):
 
 
 @case("SimpleImputer most frequent, 50 levels", rows=2_000_000, goal=8)
-@case("SimpleImputer most frequent, pandas strings", rows=1_000_000, survey=True, columns=2, text=True)
+@case("SimpleImputer most frequent, pandas strings", rows=1_000_000, columns=2, text=True)
 def most_frequent(rows, columns=20, text=False):
     from sklearn.impute import SimpleImputer
 
@@ -224,4 +224,4 @@ for name in ("RegressionImputer", "EMImputer"):
 for (name, build), cells in SURVEY.items():
     for label, rows, options in cells:
         large = rows > FITTED_ROWS or options.get("columns", 0) >= 1000
-        case(f"{name}, {label}", rows=rows, goal=2 if large else 1, survey=True, **options)(build)
+        case(f"{name}, {label}", rows=rows, goal=2 if large else 1, **options)(build)

@@ -125,14 +125,14 @@ def in_batches(rows, classes):
     return Contest(ours, peers)
 
 
-def survey(build, metric, rows=1_000_000, **options):
+def cell(build, metric, rows=1_000_000, **options):
     details = [
         "weights" if name == "weighted" else f"{value:,} classes" if name == "classes" else str(value)
         for name, value in options.items()
         if name in ("way", "weighted", "classes", "average")
     ]
     goal = 2 if rows > 1000 else 1
-    case(", ".join([metric, *details]), rows=rows, goal=goal, survey=True, metric=metric, **options)(build)
+    case(", ".join([metric, *details]), rows=rows, goal=goal, metric=metric, **options)(build)
 
 
 for metric, goal in {"confusion_matrix": 6, "f1_score": 6, "jaccard_score": 50}.items():
@@ -148,7 +148,7 @@ case(
 
 for rows in (1000, 1_000_000):
     for metric in (*FROM_RAPIDSTATS, "cohen_kappa_score", "hamming_loss", "class_likelihood_ratios"):
-        survey(of_labels, metric, rows)
+        cell(of_labels, metric, rows)
     for metric, options in {
         "multilabel_confusion_matrix": {},
         "classification_report": {},
@@ -156,37 +156,34 @@ for rows in (1000, 1_000_000):
         "precision_recall_fscore_support": {"average": None},
         "fbeta_score": {"average": "macro", "beta": 2},
     }.items():
-        survey(of_labels, metric, rows, classes=10, **options)
+        cell(of_labels, metric, rows, classes=10, **options)
     for metric in ("log_loss", "brier_score_loss", "d2_log_loss_score", "d2_brier_score"):
-        survey(of_probabilities, metric, rows)
-        survey(of_probabilities, metric, rows, classes=10)
+        cell(of_probabilities, metric, rows)
+        cell(of_probabilities, metric, rows, classes=10)
 
-survey(of_labels, "accuracy_score", 1)
-survey(of_probabilities, "log_loss", 1, labels=[0, 1])
+cell(of_labels, "accuracy_score", 1)
+cell(of_probabilities, "log_loss", 1, labels=[0, 1])
 for way in ("booleans", "float32", "sorted", "lists", "pandas", "Polars"):
-    survey(of_labels, "confusion_matrix", way=way)
+    cell(of_labels, "confusion_matrix", way=way)
 for way in ("lists", "pandas", "pandas strings", "Polars strings"):
-    survey(of_labels, "accuracy_score", 1000, way=way)
+    cell(of_labels, "accuracy_score", 1000, way=way)
 for way in ("scattered ids", "strings", "pandas strings", "categorical", "Polars strings"):
-    survey(of_labels, "accuracy_score", way=way, classes=10)
+    cell(of_labels, "accuracy_score", way=way, classes=10)
 for way, average in [("multilabel", "macro"), ("multilabel", "samples"), ("CSR", "macro")]:
-    survey(of_labels, "f1_score", way=way, classes=10, average=average, zero_division=0)
-survey(of_labels, "confusion_matrix", weighted=True)
-survey(of_labels, "confusion_matrix", classes=1000)
-survey(of_labels, "f1_score", classes=1000, average="macro", weighted=True)
-survey(of_probabilities, "log_loss", weighted=True)
-survey(of_probabilities, "log_loss", way="float32")
-survey(of_probabilities, "log_loss", classes=10, way="column-major")
-survey(of_probabilities, "log_loss", classes=10, way="pandas")
+    cell(of_labels, "f1_score", way=way, classes=10, average=average, zero_division=0)
+cell(of_labels, "confusion_matrix", weighted=True)
+cell(of_labels, "confusion_matrix", classes=1000)
+cell(of_labels, "f1_score", classes=1000, average="macro", weighted=True)
+cell(of_probabilities, "log_loss", weighted=True)
+cell(of_probabilities, "log_loss", way="float32")
+cell(of_probabilities, "log_loss", classes=10, way="column-major")
+cell(of_probabilities, "log_loss", classes=10, way="pandas")
 case(
     "log_loss, 20,000 classes",
     rows=1000,
-    survey=True,
     metric="log_loss",
     classes=20_000,
     labels=np.arange(20_000),
 )(of_probabilities)
 for classes in (2, 1000):
-    case(f"ConfusionCounts, 100 batches, {classes:,} classes", rows=1_000_000, survey=True, classes=classes)(
-        in_batches
-    )
+    case(f"ConfusionCounts, 100 batches, {classes:,} classes", rows=1_000_000, classes=classes)(in_batches)

@@ -22,8 +22,8 @@ def torchmetrics(name, predicted, truth, **options):
 
 
 @case("top_k_accuracy_score, 1,000 classes", rows=50_000, goal=150, classes=1000)
-@case("top_k_accuracy_score, 10 classes", rows=1_000_000, survey=True, classes=10)
-@case("top_k_accuracy_score, 10 classes", rows=1000, goal=1, survey=True, classes=10)
+@case("top_k_accuracy_score, 10 classes", rows=1_000_000, classes=10)
+@case("top_k_accuracy_score, 10 classes", rows=1000, goal=1, classes=10)
 def top_k(rows, classes):
     rng = np.random.default_rng(0)
     data = rng.integers(0, classes, rows), rng.random((rows, classes), np.float32)
@@ -65,14 +65,12 @@ for peer, goal in {"np.bincount": 4, **({"torchmetrics": 25} if HAS_TORCHMETRICS
             f"mean IoU of {dtype} masks, against {peer}",
             rows=16 << 20,
             goal=goal,
-            survey=dtype == "uint8",
             dtype=dtype,
             peer=peer,
         )(mean_iou)
     case(
         f"mean IoU of scores, against {peer}",
         rows=1 << 21,
-        survey=True,
         dtype="int64",
         peer=peer,
         from_scores=True,

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from sklearn import metrics as reference
 
-from benchmarks.registry import Contest, case, close
+from benchmarks.registry import Contest, case, close, intelex
 from benchmarks.scores import KINDS, WAYS, scored, scored_classes
 from benchmarks.tables import weights
 from fastml import metrics
@@ -44,6 +44,7 @@ def area_peers(name, y, scores):
     peers["scikit-learn"] = partial(getattr(reference, name), y, scores)
     peers["NumPy"] = partial(by_two_sorts, short, y, scores)
     if short == "roc_auc":
+        peers |= intelex("metrics", name, y, scores)
         peers["polars-ds"] = lambda: frame().select(library("polars_ds").query_roc_auc("y", "s")).item()
     return peers
 
@@ -57,7 +58,7 @@ def area(rows, name_of_metric):
 
 for name in ("roc_auc_score", "average_precision_score"):
     for rows, goal in [(10 * M, 20), (100_000, 2), (1000, 1)]:
-        case(name, rows=rows, goal=goal, survey=rows < M, name_of_metric=name)(area)
+        case(name, rows=rows, goal=goal, name_of_metric=name)(area)
 
 
 @case("roc_auc_score, weighted", rows=10 * M, goal=10)
@@ -79,7 +80,7 @@ def other_scores(rows, kind):
 
 
 for kind in list(KINDS)[1:]:
-    case(f"roc_auc_score, {kind}", rows=10 * M, goal=0.5, survey=True, kind=kind)(other_scores)
+    case(f"roc_auc_score, {kind}", rows=10 * M, goal=0.5, kind=kind)(other_scores)
 
 
 @case("roc_curve", rows=10 * M, goal=12)
@@ -95,8 +96,8 @@ def roc_curve(rows):
     return Contest(lambda: metrics.roc_curve(y, scores), peer, same_area)
 
 
-@case("det_curve", rows=10 * M, goal=25, survey=True)
-@case("det_curve", rows=1000, goal=1, survey=True)
+@case("det_curve", rows=10 * M, goal=25)
+@case("det_curve", rows=1000, goal=1)
 def det_curve(rows):
     y, scores = scored(rows)
     return Contest(
@@ -129,9 +130,7 @@ def given_thresholds(rows, spacing):
 
 for spacing in THRESHOLDS:
     goal = 10 if spacing in ("even", "random", "quantiles") else 4
-    case(f"1,000 thresholds, {spacing}", rows=10 * M, goal=goal, survey=spacing != "even", spacing=spacing)(
-        given_thresholds
-    )
+    case(f"1,000 thresholds, {spacing}", rows=10 * M, goal=goal, spacing=spacing)(given_thresholds)
 
 
 def beside_sklearn(rows, metric, way="NumPy", kind="probabilities", classes=2, weighted=False, **options):
@@ -156,7 +155,7 @@ def beside_sklearn(rows, metric, way="NumPy", kind="probabilities", classes=2, w
 
 def cell(metric, detail, rows=M, **options):
     goal = 2 if rows > 1000 else 1
-    case(f"{metric}, {detail}", rows=rows, goal=goal, survey=True, metric=metric, **options)(beside_sklearn)
+    case(f"{metric}, {detail}", rows=rows, goal=goal, metric=metric, **options)(beside_sklearn)
 
 
 for way in list(WAYS)[1:]:
@@ -179,8 +178,8 @@ for scheme in ("ovr", "ovo"):
 cell("roc_auc_score", "1,000 classes, ovr", 5000, classes=1000, multi_class="ovr")
 
 
-@case("best_threshold", rows=M, survey=True)
-@case("best_threshold", rows=1000, goal=1, survey=True)
+@case("best_threshold", rows=M)
+@case("best_threshold", rows=1000, goal=1)
 def best_threshold(rows):
     y, scores = scored(rows)
 
@@ -193,8 +192,8 @@ def best_threshold(rows):
     )
 
 
-@case("first AUC of a new process, warm cache", rows=1000, goal=1 / 1.3, survey=True, cold=False)
-@case("first AUC of a new process, cold cache", rows=1000, goal=1 / 3, survey=True, cold=True)
+@case("first AUC of a new process, warm cache", rows=1000, goal=1 / 1.3, cold=False)
+@case("first AUC of a new process, cold cache", rows=1000, goal=1 / 3, cold=True)
 def first_call(rows, cold):
     def in_new_process(package):
         call = f"roc_auc_score([i % 3 % 2 for i in range({rows})], [i / 7 % 1 for i in range({rows})])"

@@ -50,9 +50,9 @@ def transform(rows, scaler, way="row-major"):
 
 
 @case("QuantileTransformer.fit_transform, 4 columns", rows=2_000_000, goal=8)
-@case("QuantileTransformer.fit_transform, 4 columns, normal", rows=2_000_000, survey=True, to="normal")
-@case("QuantileTransformer.fit_transform, 4 columns, Polars", rows=2_000_000, survey=True, way="Polars")
-@case("QuantileTransformer.fit_transform, 4 columns", rows=1000, goal=1, survey=True)
+@case("QuantileTransformer.fit_transform, 4 columns, normal", rows=2_000_000, to="normal")
+@case("QuantileTransformer.fit_transform, 4 columns, Polars", rows=2_000_000, way="Polars")
+@case("QuantileTransformer.fit_transform, 4 columns", rows=1000, goal=1)
 def quantile_transform(rows, to="uniform", **data):
     from scipy.special import ndtr
     from sklearn.preprocessing import QuantileTransformer
@@ -66,7 +66,7 @@ def quantile_transform(rows, to="uniform", **data):
     return Contest(lambda: ours.fit_transform(X), {"scikit-learn": lambda: theirs.fit_transform(X)}, agree)
 
 
-@case("Moments.update, batches of 1,000", rows=200_000, survey=True)
+@case("Moments.update, batches of 1,000", rows=200_000)
 def stream(rows):
     from sklearn.preprocessing import StandardScaler
 
@@ -81,20 +81,20 @@ for scaler in ("StandardScaler", "MinMaxScaler"):
     case(f"{scaler}.fit_transform", rows=2_000_000, goal=6, scaler=scaler)(fit_transform)
 
 for scaler in ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler"):
-    case(f"{scaler}.fit_transform", rows=1000, goal=3, survey=True, scaler=scaler)(fit_transform)
-    case(f"{scaler}.transform", rows=1, goal=3, survey=True, scaler=scaler)(transform)
+    case(f"{scaler}.fit_transform", rows=1000, goal=3, scaler=scaler)(fit_transform)
+    case(f"{scaler}.transform", rows=1, goal=3, scaler=scaler)(transform)
 
 for way in ("pandas", "Polars", "lists"):
-    options = {"goal": 1, "survey": True, "scaler": "StandardScaler", "way": way}
+    options = {"goal": 1, "scaler": "StandardScaler", "way": way}
     case(f"StandardScaler.transform, {way}", rows=1, **options)(transform)
 
-case("describe", rows=1000, goal=1, survey=True)(describe)
+case("describe", rows=1000, goal=1)(describe)
 for label, data in [
     ("Polars", {"way": "Polars"}),
     ("10% missing", {"missing": 0.1}),
     ("one outlier", {"kind": "one outlier"}),
 ]:
-    case(f"describe, 8 columns, {label}", rows=1_000_000, survey=True, columns=8, **data)(describe)
+    case(f"describe, 8 columns, {label}", rows=1_000_000, columns=8, **data)(describe)
 
 for scaler, label, rows, data in [
     ("StandardScaler", "column-major", 1_000_000, {"way": "column-major"}),
@@ -113,4 +113,4 @@ for scaler, label, rows, data in [
 ]:
     data = {"columns": 8, **data}
     name = f"{scaler}.fit_transform, {data['columns']:,} columns, {label}"
-    case(name, rows=rows, survey=True, scaler=scaler, **data)(fit_transform)
+    case(name, rows=rows, scaler=scaler, **data)(fit_transform)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks.registry import Contest, case
+from benchmarks.registry import Contest, case, intelex
 from benchmarks.tables import labels, table
 from fastml import model_selection, sampling
 
@@ -22,13 +22,13 @@ SPLITTERS = {
 }
 
 
-def survey(name, sizes=(1000, M), **options):
+def cells(name, sizes=(1000, M), **options):
     """A cell at each size. Small ones need only be level with the peer."""
 
     def register(build):
         for rows in sizes:
             goal = 2 if rows > 1000 or options.get("columns", 0) > 1000 else 1
-            case(name, rows=rows, goal=goal, survey=True, **options)(build)
+            case(name, rows=rows, goal=goal, **options)(build)
         return build
 
     return register
@@ -70,7 +70,7 @@ def imblearn(name):
 
 @case("KFold(10, shuffle=True)", rows=10 * M, goal=5, splitter="KFold")
 @case("KFold(10)", rows=10 * M, goal=2.5, splitter="KFold", options={"n_splits": 10})
-@case("KFold(10)", rows=1000, goal=1, survey=True, splitter="KFold", options={"n_splits": 10})
+@case("KFold(10)", rows=1000, goal=1, splitter="KFold", options={"n_splits": 10})
 @case("StratifiedKFold(10, shuffle=True)", rows=10 * M, goal=6, splitter="StratifiedKFold")
 @case(
     "StratifiedKFold(10, shuffle=True), 1,000 classes",
@@ -86,12 +86,12 @@ def imblearn(name):
     splitter="StratifiedGroupKFold",
     group_size=100,
 )
-@survey("StratifiedKFold, unshuffled", splitter="StratifiedKFold", options={"n_splits": 10})
-@survey("StratifiedKFold, string labels", [M], splitter="StratifiedKFold", form="strings")
-@survey("StratifiedKFold, sorted labels", [M], splitter="StratifiedKFold", form="sorted")
-@survey("StratifiedKFold, a list of labels", [M], splitter="StratifiedKFold", form="list")
-@survey("StratifiedShuffleSplit, 1,000 classes", [M], splitter="StratifiedShuffleSplit", classes=1000)
-@survey("GroupKFold, shuffled", splitter="GroupKFold", options=SHUFFLED)
+@cells("StratifiedKFold, unshuffled", splitter="StratifiedKFold", options={"n_splits": 10})
+@cells("StratifiedKFold, string labels", [M], splitter="StratifiedKFold", form="strings")
+@cells("StratifiedKFold, sorted labels", [M], splitter="StratifiedKFold", form="sorted")
+@cells("StratifiedKFold, a list of labels", [M], splitter="StratifiedKFold", form="list")
+@cells("StratifiedShuffleSplit, 1,000 classes", [M], splitter="StratifiedShuffleSplit", classes=1000)
+@cells("GroupKFold, shuffled", splitter="GroupKFold", options=SHUFFLED)
 def splits(rows, splitter, options=None, group_size=10, **kind):
     from sklearn import model_selection as reference
 
@@ -117,11 +117,11 @@ def splits(rows, splitter, options=None, group_size=10, **kind):
 
 
 for splitter in SPLITTERS:
-    case(splitter, rows=1000, goal=1, survey=True, splitter=splitter)(splits)
-    survey(splitter, [M // 10 if splitter == "StratifiedGroupKFold" else M], splitter=splitter)(splits)
+    case(splitter, rows=1000, goal=1, splitter=splitter)(splits)
+    cells(splitter, [M // 10 if splitter == "StratifiedGroupKFold" else M], splitter=splitter)(splits)
 
 
-@survey("fold_ids")
+@cells("fold_ids")
 def fold_ids(rows):
     from sklearn.model_selection import StratifiedKFold
 
@@ -140,13 +140,13 @@ def fold_ids(rows):
 
 
 @case("train_test_split, stratified, two columns", rows=10 * M, goal=8, columns=None, stratify=True)
-@case("train_test_split, stratified", rows=1000, goal=1, survey=True, stratify=True)
-@case("train_test_split", rows=1000, goal=1, survey=True)
-@survey("train_test_split", [2, M])
-@survey("train_test_split, unshuffled", [M], shuffle=False)
-@survey("train_test_split, 20,000 columns", [1000], columns=20_000)
-@survey("train_test_split, CSR", [M], way="CSR", kind="mostly zero")
-@survey("train_test_split, lists", [M // 5], way="lists", columns=3)
+@case("train_test_split, stratified", rows=1000, goal=1, stratify=True)
+@case("train_test_split", rows=1000, goal=1)
+@cells("train_test_split", [2, M])
+@cells("train_test_split, unshuffled", [M], shuffle=False)
+@cells("train_test_split, 20,000 columns", [1000], columns=20_000)
+@cells("train_test_split, CSR", [M], way="CSR", kind="mostly zero")
+@cells("train_test_split, lists", [M // 5], way="lists", columns=3)
 def hold_out(rows, columns=10, stratify=False, shuffle=True, **data):
     from sklearn.model_selection import train_test_split
 
@@ -158,16 +158,18 @@ def hold_out(rows, columns=10, stratify=False, shuffle=True, **data):
         return [data.take(part, axis=0) for data in (X, y) for part in (train, test)]
 
     peers = {"scikit-learn": lambda: train_test_split(X, y, **options)}
+    if isinstance(X, np.ndarray):
+        peers |= intelex("model_selection", "train_test_split", X, y, **options)
     if shuffle and not stratify and isinstance(X, np.ndarray):
         peers["NumPy"] = with_numpy
     return Contest(lambda: model_selection.train_test_split(X, y, **options), peers, same)
 
 
 for way in ("column-major", "float32", "pandas", "mixed pandas", "Polars", "Arrow"):
-    survey(f"train_test_split, {way}", [M], way=way)(hold_out)
+    cells(f"train_test_split, {way}", [M], way=way)(hold_out)
 
 
-@survey("train_tune_test_split, stratified")
+@cells("train_tune_test_split, stratified")
 def three_parts(rows):
     from sklearn.model_selection import train_test_split
 
@@ -185,8 +187,8 @@ def three_parts(rows):
     )
 
 
-@case("tune_and_test", rows=1000, goal=1, survey=True)
-@case("tune_and_test", rows=M // 5, goal=1, survey=True)  # the fits are the estimator's work
+@case("tune_and_test", rows=1000, goal=1)
+@case("tune_and_test", rows=M // 5, goal=1)  # the fits are the estimator's work
 def tuning(rows):
     from sklearn import model_selection as reference
     from sklearn.naive_bayes import GaussianNB
@@ -208,18 +210,16 @@ def tuning(rows):
 
 @case("RandomOverSampler, 20 columns", rows=2 * M, goal=3, sampler="RandomOverSampler", columns=20)
 @case("RandomUnderSampler, 20 columns", rows=2 * M, goal=4, sampler="RandomUnderSampler", columns=20)
-@survey("RandomOverSampler", [1000], sampler="RandomOverSampler")
-@survey("RandomOverSampler, pandas", [M], sampler="RandomOverSampler", way="pandas")
-@survey("RandomOverSampler, CSR", [M], sampler="RandomOverSampler", way="CSR", kind="mostly zero")
-@survey("RandomOverSampler, 20,000 columns", [1000], sampler="RandomOverSampler", columns=20_000)
-@survey("RandomUnderSampler", [1000], sampler="RandomUnderSampler")
-@survey("RandomUnderSampler, column-major", [M], sampler="RandomUnderSampler", way="column-major")
-@survey("RandomUnderSampler, 1,000 classes", [M], sampler="RandomUnderSampler", classes=1000)
-@survey("EditedNearestNeighbours", [1000], sampler="EditedNearestNeighbours", columns=3)
+@cells("RandomOverSampler", [1000], sampler="RandomOverSampler")
+@cells("RandomOverSampler, pandas", [M], sampler="RandomOverSampler", way="pandas")
+@cells("RandomOverSampler, CSR", [M], sampler="RandomOverSampler", way="CSR", kind="mostly zero")
+@cells("RandomOverSampler, 20,000 columns", [1000], sampler="RandomOverSampler", columns=20_000)
+@cells("RandomUnderSampler", [1000], sampler="RandomUnderSampler")
+@cells("RandomUnderSampler, column-major", [M], sampler="RandomUnderSampler", way="column-major")
+@cells("RandomUnderSampler, 1,000 classes", [M], sampler="RandomUnderSampler", classes=1000)
+@cells("EditedNearestNeighbours", [1000], sampler="EditedNearestNeighbours", columns=3)
 # The neighbour search is scikit-learn's on both sides.
-@case(
-    "EditedNearestNeighbours", rows=M // 10, goal=1, survey=True, sampler="EditedNearestNeighbours", columns=3
-)
+@case("EditedNearestNeighbours", rows=M // 10, goal=1, sampler="EditedNearestNeighbours", columns=3)
 def balancing(rows, sampler, columns=10, classes=None, **data):
     X, y = table(rows, columns, **data), target(rows, classes) if classes else imbalanced(rows)
     options = SEEDED if sampler.startswith("Random") else {}
@@ -238,8 +238,8 @@ def balancing(rows, sampler, columns=10, classes=None, **data):
     return Contest(lambda: getattr(sampling, sampler)(**options).fit_resample(X, y), peers, same)
 
 
-@survey("RandomSampler", sampler="RandomSampler")
-@survey("StratifiedSampler", sampler="StratifiedSampler")
+@cells("RandomSampler", sampler="RandomSampler")
+@cells("StratifiedSampler", sampler="StratifiedSampler")
 def random_sample(rows, sampler):
     from sklearn.utils import resample
 
@@ -252,11 +252,11 @@ def random_sample(rows, sampler):
     )
 
 
-@survey("OutlierRemover")
-@survey("OutlierRemover, z-scores", [M], method="zscore")
-@survey("OutlierRemover, heavy tails", [M], kind="heavy tails")
-@survey("OutlierRemover, pandas", [M], way="pandas")
-@survey("OutlierRemover, 20,000 columns", [1000], columns=20_000, kind="normal")
+@cells("OutlierRemover")
+@cells("OutlierRemover, z-scores", [M], method="zscore")
+@cells("OutlierRemover, heavy tails", [M], kind="heavy tails")
+@cells("OutlierRemover, pandas", [M], way="pandas")
+@cells("OutlierRemover, 20,000 columns", [1000], columns=20_000, kind="normal")
 def outliers(rows, method="iqr", columns=10, **data):
     X = table(rows, columns, **data)
 

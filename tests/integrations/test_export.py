@@ -99,7 +99,7 @@ def test_every_shared_transformer_has_a_converter_and_a_case():
     assert names == CONVERTERS.keys() == {"LabelEncoder", *(type(case[0]).__name__ for case in CASES)}
 
 
-@pytest.mark.parametrize(("template", "train", "new"), CASES, ids=[str(case[0]) for case in CASES])
+@pytest.mark.parametrize(("template", "train", "new"), CASES, ids=[type(case[0]).__name__ for case in CASES])
 def test_the_copy_gives_the_same_output(template, train, new):
     ours = clone(template).fit(train)
     is_dense = isinstance(ours.transform(train), np.ndarray)
