@@ -54,6 +54,11 @@ def threads(count: int) -> Iterator[None]:
     The default is the number of CPUs that affinity and container quotas allow, capped by
     ``NUMBA_NUM_THREADS`` or, if that is unset, ``OMP_NUM_THREADS``. Results never depend on it.
 
+    Parameters
+    ----------
+    count : int
+        The number of threads, at least 1.
+
     Examples
     --------
     >>> import fastml

@@ -14,7 +14,7 @@ def get_scorer(scoring: Any) -> Any:
     ----------
     scoring : str, callable or None
         Any name in ``get_scorer_names()``, or that of any metric of ours, such as ``"specificity"``. A
-        loss is negated, with or without "neg_" in its name. A callable or None is returned as it is.
+        loss is negated, with or without ``neg_`` in its name. A callable or None is returned as it is.
 
     Returns
     -------

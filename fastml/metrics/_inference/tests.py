@@ -75,8 +75,8 @@ def delong_test(
 
     References
     ----------
-    .. [1] DeLong, DeLong and Clarke-Pearson (1988). Comparing the areas under two or more correlated
-       receiver operating characteristic curves. Biometrics 44(3).
+    DeLong, DeLong and Clarke-Pearson (1988). Comparing the areas under two or more correlated
+    receiver operating characteristic curves. Biometrics 44(3).
 
     Examples
     --------
@@ -148,8 +148,8 @@ def mcnemar_test(
 
     References
     ----------
-    .. [1] McNemar (1947). Note on the sampling error of the difference between correlated proportions or
-       percentages. Psychometrika 12(2).
+    McNemar (1947). Note on the sampling error of the difference between correlated proportions or
+    percentages. Psychometrika 12(2).
 
     Examples
     --------

@@ -50,9 +50,9 @@ class QuantileTransformer(Transformer):
     ----------
     n_quantiles_ : int
         The number of quantiles learned.
-    quantiles_ : ndarray of shape (n_quantiles_, n_features)
+    quantiles_ : ndarray of shape (n_quantiles, n_features)
         Each column's quantiles.
-    references_ : ndarray of shape (n_quantiles_,)
+    references_ : ndarray of shape (n_quantiles,)
         Their probabilities.
 
     Examples
