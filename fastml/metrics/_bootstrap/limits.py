@@ -15,7 +15,8 @@ from fastml._runtime.types import Array, Data
 from fastml.metrics._bootstrap.resampling import effective_size
 from fastml.metrics._bootstrap.statistics import Job, Plan
 
-# The fewest effective units at which simulated intervals kept their coverage, with and without imagined rows.
+# The fewest effective units that get limits, with and without imagined rows. The coverage under the first
+# is simulated in benchmarks/coverage_bootstrap.py; the second is a rule of thumb.
 _FEWEST_UNITS = 5
 _FEWEST_UNAIDED = 20
 _MOST_UNDEFINED = 0.025  # more could fill a whole tail of the interval
