@@ -71,7 +71,7 @@ def read_indicators(matrix: Array, name: str, rows: slice) -> Array:
 
 def frame_names(data: Data) -> list[Any]:
     """The names of a frame's columns; none for other data, one column, or names that are just positions."""
-    shape = getattr(data, "shape", ())
+    shape: tuple[int, ...] = getattr(data, "shape", ())
     names = column_names(data) if len(shape) == 2 and shape[1] > 1 and library_of(data) else []
     return [] if all(str(name) == str(j) for j, name in enumerate(names)) else names
 

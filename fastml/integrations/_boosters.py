@@ -25,8 +25,10 @@ _XGBOOST_MAXIMISES = ("auc", "map", "ndcg", "pre")
 def least_expected_cost(
     y_true: Array, y_score: Array, *, cost_fp: float = 1, cost_fn: float = 1, sample_weight: Array | None
 ) -> float:
-    costs = {"cost_fp": cost_fp, "cost_fn": cost_fn}
-    return float(metrics.best_threshold(y_true, y_score, sample_weight=sample_weight, **costs).cost)
+    best = metrics.best_threshold(
+        y_true, y_score, cost_fp=cost_fp, cost_fn=cost_fn, sample_weight=sample_weight
+    )
+    return float(best.cost)
 
 
 _LEAST_COST = Metric("least_expected_cost", least_expected_cost, "ranking", greater_is_better=False)

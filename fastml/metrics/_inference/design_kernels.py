@@ -149,6 +149,11 @@ def spread_clusters(
 
 @kernel
 def fill_runs(bounds: Array, first: int, codes: Array) -> None:
+    """Give each run's rows its number. Marks that are carried forward spare a branch at each run's end."""
+    mine, code = codes[bounds[0] : bounds[-1]], 0
+    mine[:] = 0
     for run in range(len(bounds) - 1):
-        for i in range(np.uint64(bounds[run]), np.uint64(bounds[run + 1])):
-            codes[i] = first + run
+        if bounds[run] < bounds[-1]:
+            codes[bounds[run]] = first + run
+    for i in range(len(mine)):
+        mine[i] = code = max(code, mine[i])

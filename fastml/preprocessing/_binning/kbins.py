@@ -156,7 +156,7 @@ class KBinsDiscretizer(Discretizer):
         source.dense().check_finite()
         chances = None if weights is None else weights / weights.sum()
         rows = read_random_state(self.random_state).choice(source.shape[0], self.subsample, p=chances)
-        return Source(take_rows(source.data, rows)).dense()
+        return Source(take_rows(source.data, np.asarray(rows))).dense()
 
     def _propose(self, table: Table, n_bins: Array, weights: Array | None) -> Array:
         if self.strategy == "kmeans":
