@@ -14,6 +14,7 @@ from fastml._runtime.stored import Stored
 from fastml._runtime.types import Array
 from fastml.evaluation._result import Evaluation, Notes, display
 from fastml.evaluation._sample import Sample
+from fastml.evaluation._slices import key_name
 from fastml.evaluation._statistics import kinds
 from fastml.evaluation._statistics.base import Statistics
 from fastml.evaluation._statistics.binary import BinaryStatistics
@@ -287,10 +288,7 @@ class Comparison(Report, Stored):
             for column, names in zip(("model", "metric"), zip(*compared))
         }
         for name, key in self._keys.items() if sliced else ():
-            column = name
-            while column in (*table, *_TESTED) or (column != name and column in self._keys):
-                column = f"key_{column}"
-            table[column] = np.tile(key, len(compared))
+            table[key_name(name, self._keys, (*table, *_TESTED))] = np.tile(key, len(compared))
         return table | dict(zip(_TESTED, values))
 
 

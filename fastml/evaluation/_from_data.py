@@ -123,6 +123,8 @@ def _name(name: Any, argument: str) -> Any:
 
 
 def _names(names: Any, argument: str) -> list[Any]:
+    if type(names).__name__ == "Index":  # as in frame.columns[1:]; other arrays are data given by mistake
+        names = names.tolist()
     names = [_name(name, argument) for name in (names if isinstance(names, list | tuple) else [names])]
     if not names or len(set(names)) < len(names):
         raise ValueError(f"{argument} must name one or more columns, each once, got {names}.")

@@ -1,6 +1,7 @@
 """The table of an evaluation's slices."""
 
 import math
+from collections.abc import Container
 
 import numpy as np
 
@@ -17,7 +18,15 @@ def slice_table(sliced: Statistics, keys: dict[str, Array]) -> dict[str, Array]:
         columns[name] = column
         if name in limits:
             columns[f"{name}_low"], columns[f"{name}_high"] = (end.copy() for end in limits[name])
-    return {f"key_{name}" if name in columns else name: key.copy() for name, key in keys.items()} | columns
+    return {key_name(name, keys, columns): key.copy() for name, key in keys.items()} | columns
+
+
+def key_name(name: str, keys: Container[str], taken: Container[str]) -> str:
+    """What a table calls a key: with a prefix, if one of the table's other columns has its name."""
+    column = name
+    while column in taken or (column != name and column in keys):
+        column = f"key_{column}"
+    return column
 
 
 def mean_auc(sliced: Statistics) -> float:

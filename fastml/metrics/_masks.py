@@ -33,12 +33,12 @@ def count_batch(
         if weights is not None or not (_are_integers(truth) and _are_integers(guess)):
             if not (kept := encode_column(truth, ignored) != 0).any():
                 return None
-            truth, guess = _taken(truth, kept), _taken(guess, kept)
+            truth, guess = take_rows(truth, kept), take_rows(guess, kept)
             if weights is not None and not np.isscalar(weights):
                 check_lengths(
                     y_true=range(n_rows), sample_weight=(weights := read_column(weights, "sample_weight"))
                 )
-                weights = _taken(weights, kept)
+                weights = take_rows(weights, kept)
     pair = LabelPair(truth, guess, weights)
     confusion = pair.confusion()
     if ignore_label is not None and weights is None:
@@ -55,9 +55,23 @@ def _are_integers(column: Column) -> bool:
     return column.mask is None and column.categories is None and column.values.dtype.kind in "biu"
 
 
-def _taken(column: Column, kept: Array) -> Column:
-    mask = column.mask[kept] if column.mask is not None and column.mask[kept].any() else None
-    return replace(column, values=column.values[kept], mask=mask)
+def take_rows(column: Column, rows: Array) -> Column:
+    """The rows of a column that some booleans or positions select."""
+    column = column.exact() if column.exact else column
+    mask = None if column.mask is None else column.mask[rows]
+    return replace(column, values=column.values[rows], mask=mask if mask is not None and mask.any() else None)
+
+
+def per_pixel(data: Data, shape: tuple[int, ...], name: str) -> Array | Column:
+    """A value for each pixel of masks of this shape, from one for each pixel or for each image."""
+    if isinstance(data, np.ndarray) and data.shape == shape:
+        return data.reshape(-1)
+    if len(column := read_column(data, name)) != shape[0]:
+        raise ValueError(
+            f"{name} has {len(column)} rows, but needs the masks' shape, {shape}, or one value for each of "
+            f"the {shape[0]} images."
+        )
+    return take_rows(column, np.arange(shape[0]).repeat(math.prod(shape[1:])))
 
 
 def _as_columns(
@@ -83,7 +97,9 @@ def _as_columns(
 
     truth = pixels(y_true, "y_true")
     shape = shape or (len(truth),)  # Arrow arrays have none
-    weights = weights if weights is None or np.isscalar(weights) else pixels(weights, "sample_weight")
+    if len(shape) > 1 and weights is not None and not np.isscalar(weights):
+        weights = weights if np.ma.isMaskedArray(weights) else as_array(weights, "sample_weight")
+        weights = per_pixel(weights, shape, "sample_weight")
     if class_axis is None:
         return truth, pixels(y_pred, "y_pred"), weights, None
     if frame_names(y_pred) or np.ma.is_masked(y_pred):

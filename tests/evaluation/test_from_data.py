@@ -135,3 +135,9 @@ def test_progress_goes_to_standard_error(capsys):
     printed = capsys.readouterr()
     assert not printed.out
     assert "300/300" in printed.err
+
+
+def test_an_index_of_names_is_a_list():
+    frame = TABLE.to_pandas()
+    ours = fastml.compare("y", frame.columns[1:3], data=frame, by=frame.columns[-2:])
+    assert_same(ours.to_dict(), fastml.compare("y", ["old", "new"], data=frame, by=list(BY)).to_dict())

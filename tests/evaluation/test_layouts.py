@@ -180,3 +180,32 @@ def test_decimals_and_wide_integers_are_exact_or_refused():
     for close in (pl.Series([2**100, 2**100 + 1], dtype=pl.Int128), [Decimal(1), 1 + Decimal("1e-25")]):
         with pytest.raises(ValueError, match="exactly"):
             evaluate([0, 1], close)
+
+
+@pytest.mark.parametrize("max_bins", [None, 64])
+def test_masks_of_floats_number_their_classes(max_bins):
+    rng = np.random.default_rng(0)
+    truth, scores = rng.choice([0, 2, 3], (2, 5, 5)), rng.dirichlet(np.ones(4), (2, 5, 5))
+    result = evaluate(truth.astype(np.float32), scores, class_axis=-1, max_bins=max_bins)
+    assert result.absent_classes == [1]
+    assert result.accuracy == pytest.approx((scores.argmax(axis=-1) == truth).mean())
+
+
+@pytest.mark.parametrize("ignore_label", [None, 2])
+def test_confusion_counts_take_a_weight_for_each_image(ignore_label):
+    (truth, guess), weights = np.random.default_rng(0).integers(0, 3, (2, 4, 4, 4)), [1, 0.5, 2, 3]
+    counts = metrics.ConfusionCounts(ignore_label=ignore_label).update(truth, guess, sample_weight=weights)
+    kept = truth != ignore_label
+    pixels = np.repeat(weights, 16)[kept.ravel()]
+    expected = reference.confusion_matrix(truth[kept], guess[kept], sample_weight=pixels)
+    np.testing.assert_allclose(counts.matrix, expected)
+
+
+def test_no_key_of_the_slices_hides_another():
+    by = {"ks": ["a", "a", "b", "b"], "key_ks": ["c", "c", "d", "d"]}
+    slices = evaluate([0, 1, 0, 1], [0.1, 0.9, 0.2, 0.8], by=by).slices
+    assert [slices[name].tolist() for name in ("key_key_ks", "key_ks", "ks")] == [
+        ["a", "b"],
+        ["c", "d"],
+        [1, 1],
+    ]

@@ -1,7 +1,6 @@
 """The shapes in which rows come: vectors, matrices of scores or of labels, and masks."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from math import prod
 from typing import Any, NamedTuple
 
@@ -15,6 +14,7 @@ from fastml._inputs.tables import is_sparse
 from fastml._inputs.targets import aligned
 from fastml._inputs.vectors import check_lengths, refuse_missing
 from fastml._runtime.types import Array, Data
+from fastml.metrics._masks import per_pixel, take_rows
 
 
 class Layout(NamedTuple):
@@ -31,15 +31,7 @@ class Layout(NamedTuple):
         """An argument with a value for each row. Of masks, it may have one for each image."""
         if len(self.shape) == 1 or data is None or np.isscalar(data):
             return data
-        data = _as_numpy(data, name)
-        if isinstance(data, np.ndarray) and data.shape == self.shape:
-            return data.reshape(-1)
-        if len(column := read_column(data, name)) != self.shape[0]:
-            raise ValueError(
-                f"{name} has {len(column)} rows, but needs the masks' shape, {self.shape}, or one value "
-                f"for each of the {self.shape[0]} images."
-            )
-        return _taken(column, np.arange(self.shape[0]).repeat(prod(self.shape[1:])))
+        return per_pixel(_as_numpy(data, name), self.shape, name)
 
     def take(self, values: Any) -> Any:
         """The kept rows of an array. None stays None."""
@@ -51,7 +43,7 @@ class Layout(NamedTuple):
             return column
         if (missing := column.missing()) is not None and (missing := missing & self.kept).any():
             refuse_missing(Column(column.name, missing, missing))
-        return _taken(column, self.kept)
+        return take_rows(column, self.kept)
 
 
 class Views(NamedTuple):
@@ -136,9 +128,3 @@ def _as_numpy(data: Data, name: str) -> Data:
     """Lists and tensors as arrays, so that they have a shape. All else is for the readers of columns."""
     known = isinstance(data, Column | np.ndarray) or library_of(data) or is_sparse(data)
     return data if known or not np.iterable(data) else as_array(data, name)
-
-
-def _taken(column: Column, rows: Array) -> Column:
-    column = column.exact() if column.exact else column
-    mask = None if column.mask is None else column.mask[rows]
-    return replace(column, values=column.values[rows], mask=mask if mask is not None and mask.any() else None)

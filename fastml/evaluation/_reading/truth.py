@@ -83,8 +83,9 @@ def _class_columns(
     levels: list[Any], models: Mapping[Any, Data], reading: Reading, n_columns: int
 ) -> tuple[list[Any] | None, list[list[int] | None]]:
     """Named columns are sorted, as unnamed ones are taken to be, so that all models and batches agree."""
-    if reading.class_axis is not None and all(type(c) is int and 0 <= c < n_columns for c in levels):
-        levels = list(range(n_columns))  # masks number their classes
+    numbers = range(n_columns)
+    if reading.class_axis is not None and all(type(c) in (int, float) and c in numbers for c in levels):
+        levels = list(numbers)  # masks number their classes
     named = [column_labels(data, levels, reading.labels) for data in models.values()]
     complete = [names for names in named if len(names) == n_columns]
     if reading.labels is not None or not complete:
