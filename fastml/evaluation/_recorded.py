@@ -76,7 +76,7 @@ class _RecordedMulticlass(_Recorded, MulticlassStatistics):
         if name != "roc_auc":
             return bound
         recorded = self.known["auc_variance"][:, None]  # of the mean over all the classes
-        complete = (self.sums["weight"] > 0).all(axis=(1, 2))[:, None]
+        complete = self.sums["weight"].min(axis=(1, 2))[:, None] > 0
         return Spread(np.where(complete, recorded, bound.of_rows))
 
 
