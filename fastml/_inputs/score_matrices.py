@@ -19,6 +19,7 @@ from fastml._runtime.types import Array, Data
 # Wide enough for a softmax computed in 16 bits, whatever dtype it was stored in afterwards.
 SUM_TOLERANCE = 1e-2
 _INTEGER = re.compile("-?[0-9]+")
+_WORDS = re.compile(r"[^\W\d_]+|\d+|.", re.DOTALL)
 
 
 @dataclass(slots=True)
@@ -98,6 +99,10 @@ def column_labels(
     """
     expected = levels if labels is None else read_column_labels(labels)
     names, known = _named_classes(y_score, expected), set(expected)
+    if not known <= set(names):
+        # Sorted ones say nothing new, and p1, p2, p3 may be of the classes 0, 1, 2.
+        stems = _stems(frame_names(y_score), expected)
+        names = stems if stems != sorted(stems) else names
     if labels is None and names and known <= set(names) and len(set(names)) == len(names):
         return names
     if any(name != label and name in known for name, label in zip(names, expected)):
@@ -125,6 +130,25 @@ def _named_classes(y_score: Data, classes: list[Any]) -> list[Any]:
     if classes and type(classes[0]) in (int, float):  # Polars and Arrow have only text for names
         spelt |= {str(name): type(classes[0])(name) for name in names if _INTEGER.fullmatch(str(name))}
     return [spelt.get(str(name), name) for name in names]
+
+
+def _stems(names: list[Any], classes: list[Any]) -> list[Any]:
+    """The classes in names like p_cat, Cat or class_2, if all of `classes` are among them."""
+    if not (names and classes and all(isinstance(name, str) for name in names)):
+        return []
+    words = [_WORDS.findall(name) for name in names]
+    start = _n_shared(words)
+    end = _n_shared([each[start:][::-1] for each in words])
+    stems = ["".join(each[start : len(each) - end]) for each in words]
+    spellings: list[list[Any]] = [list(map(case, stems)) for case in (str, str.lower, str.upper, str.title)]
+    if all(map(_INTEGER.fullmatch, stems)):
+        spellings.append(list(map(int, stems)))
+    return next((each for each in spellings if set(classes) <= set(each) and len(set(each)) == len(each)), [])
+
+
+def _n_shared(words: list[list[str]]) -> int:
+    """How many words all the names start with."""
+    return next((i for i, each in enumerate(zip(*words)) if len(set(each)) > 1), min(map(len, words)))
 
 
 def class_columns(

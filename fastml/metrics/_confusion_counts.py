@@ -35,7 +35,7 @@ class ConfusionCounts(Stored):
     Parameters
     ----------
     ignore_label : label, optional
-        Rows, or pixels, with this true label are left out.
+        Rows, or pixels, with this true label are left out, and so is its class from macro averages.
     class_axis : int, optional
         `y_pred` holds scores, with the classes 0, 1, 2... along this axis. The highest is the prediction.
 
@@ -103,7 +103,7 @@ class ConfusionCounts(Stored):
         y_pred : array-like
             Predicted labels in the same shape or, with `class_axis`, scores with that one axis more.
         sample_weight : array-like in the shape of `y_true`, optional
-            What each row, or pixel, counts for.
+            What each row, or pixel, counts for. Masks may have one weight for each image.
 
         Returns
         -------
@@ -172,6 +172,14 @@ def _method(metric: Metric) -> Callable[..., Any]:
         counted = self._snapshot()
         if not counted.confusion().table.any():
             raise ValueError("No row with any weight has been counted yet; call `update` first.")
+        labels = counted.confusion().labels.tolist()
+        if (
+            options.get("average") == "macro"
+            and options.get("labels") is None
+            and self.ignore_label in labels
+        ):
+            # It was predicted, but can never be right, so it would count as a class with a score of 0.
+            options["labels"] = [label for label in labels if label != self.ignore_label]
         return metric.bound(options)(counted)
 
     name = method.__name__ = metric.function.__name__

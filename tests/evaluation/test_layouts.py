@@ -209,3 +209,30 @@ def test_no_key_of_the_slices_hides_another():
         ["c", "d"],
         [1, 1],
     ]
+
+
+@pytest.mark.parametrize("pattern", ["p_{}", "{} score", ".pred_{}"])
+@pytest.mark.parametrize("classes", [["cat", "cow", "owl"], [2, 9, 10]])
+def test_names_that_contain_the_classes_are_read_by_name(pattern, classes):
+    rng = np.random.default_rng(0)
+    y, scores = np.repeat(classes, 10), rng.dirichlet(np.ones(3), 30)
+    frame = pd.DataFrame({pattern.format(classes[j]).title(): scores[:, j] for j in (2, 0, 1)})
+    evaluator = Evaluator().update(y[:5], frame[:5]).update(y[5:], frame[5:])
+    found = (
+        evaluate(y, frame).roc_auc,
+        evaluator.result().roc_auc,
+        metrics.roc_auc_score(y, frame, multi_class="ovr"),
+    )
+    assert found == pytest.approx([reference.roc_auc_score(y, scores, multi_class="ovr")] * 3)
+
+
+def test_columns_numbered_from_one_stay_in_place():
+    frame = pd.DataFrame(np.eye(3), columns=["p1", "p2", "p3"])
+    assert Evaluator().update([1, 2], frame[1:]).update([0], frame[:1]).result().accuracy == 1
+
+
+def test_several_labels_whose_scores_seem_swapped_are_refused():
+    truth = pd.DataFrame({"cat": [0, 1], "dog": [1, 0]})
+    assert evaluate(truth, truth.add_prefix("p_")).roc_auc == 1
+    with pytest.raises(ValueError, match="another order"):
+        evaluate(truth, truth[["dog", "cat"]].add_prefix("p_"))

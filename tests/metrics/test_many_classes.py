@@ -103,6 +103,11 @@ def test_masks_count_as_their_kept_pixels(either_path, predictions, class_axis, 
     assert_allclose(counts.jaccard_score(average="macro"), theirs.jaccard_score(**pixels, average="macro"))
 
 
+def test_an_ignored_class_that_is_predicted_is_not_in_the_mean():
+    counts = ConfusionCounts(ignore_label=0).update([0, 1, 1, 2], [1, 0, 1, 2])
+    assert counts.jaccard_score(average="macro") == counts.recall_score(average="macro") == 0.75
+
+
 def test_ignored_rows_are_left_out_of_everything():
     assert ConfusionCounts(ignore_label=-1).update([0, -1, 1], [0, 7, 1]).labels.tolist() == [0, 1]
     assert ConfusionCounts(ignore_label="?").update(["a", "?"], ["a", None]).labels.tolist() == ["a"]

@@ -110,8 +110,11 @@ def _label_columns(
     if frames and reading.labels:  # these calls refuse a name in another label's place
         column_labels(frames[0], names, reading.labels)
     for frame in frames:
-        if set(frame_names(frame)) != set(names):
-            column_labels(frame, names)
+        if set(frame_names(frame)) != set(names) and column_labels(frame, names) != names:
+            raise ValueError(
+                f"The columns of the scores, {listed(frame_names(frame))}, seem to be in another order than "
+                f"the labels, {listed(names)}. Name each column exactly as its label."
+            )
     return columns, [
         None if frame_names(y_true) else _order(frame_names(data), names) for data in models.values()
     ]
