@@ -83,6 +83,7 @@ def _scores(dtype: type) -> None:
             metric(y, scores, **weights)
             metric(y.astype(bool), scores, **weights)
         metrics.confusion_matrix_at_thresholds(y, scores, thresholds=scores[:100], **weights)
+        metrics.roc_auc_score(y, scores.round(2), **weights)
 
 
 @_part_of("metrics")
@@ -104,7 +105,7 @@ def _reports(dtype: type) -> None:
         few, many = _labels(len(y), 20), np.arange(len(y)) // 10
         for by, groups in ((None, None), (few, None), (many, None), (None, many)):
             result = fastml.evaluate(y, scores, by=by, groups=groups, **weights)
-            str(result), result.to_dict(), result.calibration_curve()
+            str(result), result.to_dict(), result.calibration_curve(), result.at(max_fpr=0.1).recall
         str(fastml.compare(y, {"old": scores, "new": scores[::-1].copy()}, **weights))
 
 
@@ -117,6 +118,7 @@ def _classes(dtype: type) -> None:
             fastml.metrics.roc_auc_score(truth, table, multi_class="ovr", **weights)
             fastml.metrics.log_loss(truth, table, **weights)
             fastml.metrics.top_k_accuracy_score(truth, table, **weights)
+        fastml.evaluate(np.eye(3, dtype=bool)[truth], matrix, **weights).to_dict()
 
 
 @_part_of("metrics")

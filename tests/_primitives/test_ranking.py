@@ -162,7 +162,9 @@ def test_pieces_cover_the_runs_and_part_no_group(tiny_chunks):
 def test_every_route_refuses_a_third_label_that_a_sample_misses(share, decimals, dtype):
     rng = np.random.default_rng(0)
     y, scores = (rng.random(400_000) < share).astype(int), rng.random(400_000).round(decimals).astype(dtype)
-    assert roc_auc_score(y, scores) == pytest.approx(reference.roc_auc_score(y, scores), rel=1e-12)
+    assert roc_auc_score(y, scores) == pytest.approx(
+        reference.roc_auc_score(y, scores.astype(float)), rel=1e-12
+    )
     y[123_457] = 2
     for metric in (roc_auc_score, average_precision_score, roc_curve):
         with pytest.raises(ValueError, match=r"class"):

@@ -159,7 +159,10 @@ def test_a_lambda_is_passed_on():
 
 
 def test_onnxruntime_gives_the_same_probabilities():
-    skl2onnx, onnxruntime = map(pytest.importorskip, ("skl2onnx", "onnxruntime"))
+    # skl2onnx lags behind the newest scikit-learn, so it is the run at the lowest versions that tests this.
+    skl2onnx, onnxruntime = (
+        pytest.importorskip(name, exc_type=ImportError) for name in ("skl2onnx", "onnxruntime")
+    )
     table = TABLE.astype({**dict.fromkeys("abc", np.float32), "grade": object, "word": object})
     ours = model().fit(table.assign(grade=GRADES), y)
     table[list("abc")] += np.float32(0.001)  # off the edges, which ONNX rounds to float32

@@ -25,7 +25,8 @@ def test_agrees_with_scikit_learn(distribution, layout, n_quantiles, n_rows):
     options = {"n_quantiles": n_quantiles, "output_distribution": distribution, "subsample": None}
     X, new = layout(rows(0, 400)), layout(rows(1, n_rows))
     ours, reference = QuantileTransformer(**options).fit(X), theirs.QuantileTransformer(**options).fit(X)
-    assert_allclose(ours.quantiles_, reference.quantiles_)
+    assert_allclose(ours.quantiles_, np.nanquantile(dense(X), reference.references_, axis=0))
+    reference.quantiles_ = ours.quantiles_  # from 1.10 on, its own are not linear
     out = ours.transform(new)
     assert_allclose(dense(out), dense(reference.transform(new)), atol=1e-9)
     assert_allclose(dense(ours.inverse_transform(out)), dense(reference.inverse_transform(out)), atol=1e-9)

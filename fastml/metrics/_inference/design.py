@@ -5,7 +5,7 @@ A function of the four confusion cells needs only `Cells`. Any other metric give
 """
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +25,11 @@ OfRows = Callable[[Piece], Array]
 NEGATIVES, POSITIVES, EVERYONE = (TN, FP), (FN, TP), (TN, FP, FN, TP)
 
 
+def indicator(cells: Sequence[int]) -> Array:
+    """One for each of these cells, and zero for the others."""
+    return np.array([float(cell in cells) for cell in EVERYONE])
+
+
 class Cells(NamedTuple):
     """TN, FP, FN and TP of each run, along the last axis."""
 
@@ -33,10 +38,10 @@ class Cells(NamedTuple):
     products: Array | None = None  # the 4 x 4 cross products of the clusters' weights
 
     def weight_of(self, cells: Sequence[int]) -> Array:
-        return sum(self.weight[..., cell] for cell in cells)  # type: ignore[return-value]
+        return reduce(np.add, [self.weight[..., cell] for cell in cells])
 
     def squared_of(self, cells: Sequence[int]) -> Array:
-        return sum(self.squared[..., cell] for cell in cells)  # type: ignore[return-value]
+        return reduce(np.add, [self.squared[..., cell] for cell in cells])
 
     def n_rows(self, cells: Sequence[int] = EVERYONE) -> Array:
         """Kish's effective number of rows in some cells."""
@@ -44,7 +49,7 @@ class Cells(NamedTuple):
 
     def n_units(self, cells: Sequence[int] = EVERYONE) -> Array:
         """The effective number of clusters in some cells, or of rows if they are independent."""
-        return self.weight_of(cells) ** 2 / self.variance(np.isin(EVERYONE, cells))
+        return self.weight_of(cells) ** 2 / self.variance(indicator(cells))
 
     def variance(self, gradient: Array) -> Array:
         """The sum over clusters, or else rows, of the square of `gradient` times their cells."""
@@ -122,11 +127,9 @@ class Design:
                 kernels.cross_cells(*sides, weights, clusters, _zeros(4, n_clusters), table[:, 2:])
 
         table = self.runs.sum(add, 2 if self.groups is None else 6, 4)
-        return Cells(
-            table[:, 0],
-            table[:, int(self.weights is not None)],
-            None if self.groups is None else table[:, 2:],
-        )
+        weight = np.asfortranarray(table[:, 0])  # it is read a cell at a time
+        squared = weight if self.weights is None else np.asfortranarray(table[:, 1])
+        return Cells(weight, squared, None if self.groups is None else table[:, 2:])
 
     def spread(self, influence: Influence, cells: Cells) -> Spread:
         """`cells` are any that have the influence's strata, if it has them, as their classes."""

@@ -12,7 +12,7 @@ from fastml._runtime.arrays import frozen
 from fastml._runtime.jit import kernel
 from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.types import Array
-from fastml.metrics._inference.design import EVERYONE, NEGATIVES, POSITIVES, Cells, Spread
+from fastml.metrics._inference.design import EVERYONE, NEGATIVES, POSITIVES, Cells, Spread, indicator
 from fastml.metrics._inference.student import critical_value, from_kurtosis
 
 Limits = tuple[Array, Array]
@@ -89,7 +89,9 @@ def _critical_for_cells(
 
 
 def _is_plain(cells: Cells) -> bool:
-    return cells.products is None and np.array_equal(cells.weight, cells.squared)
+    return cells.products is None and (
+        cells.weight is cells.squared or np.array_equal(cells.weight, cells.squared)
+    )
 
 
 def rate_interval(
@@ -105,12 +107,12 @@ def rate_interval(
     parts of a `population`, its cells tell what the rows that a run happens to lack would weigh.
     """
     n_hits, n_misses, both = cells.weight_of(hits), cells.weight_of(misses), (*hits, *misses)
-    if _is_plain(population := population or cells) and _is_plain(cells):
+    if _is_plain(cells) and (population is None or _is_plain(population)):
         return wilson(n_hits, n_misses, critical_value(confidence))
-    per_hit, per_miss = (_unit_weight(cells, side, population) for side in (hits, misses))
+    per_hit, per_miss = (_unit_weight(cells, side, population or cells) for side in (hits, misses))
     total = n_hits + n_misses
     rate = n_hits / total
-    gradient = (np.isin(EVERYONE, hits) - rate[..., None] * np.isin(EVERYONE, both)) / total[..., None]
+    gradient = (indicator(hits) - rate[..., None] * indicator(both)) / total[..., None]
     one_event = (np.where(rate < 0.5, per_hit, per_miss) / total) ** 2
     z = _critical_for_cells(cells, (hits, misses), gradient, one_event, confidence)
     low, high = wilson(n_hits / per_hit, n_misses / per_miss, z)
@@ -131,18 +133,16 @@ def cells_interval(cells: Cells, function: Callable[..., Array], confidence: flo
 
     Each cell in turn moves to the ends of its own score interval, and the changes add in squares.
     """
-    counts, units = (
-        list(np.moveaxis(cells.weight, -1, 0)),
-        [_unit_weight(cells, [j], cells) for j in EVERYONE],
-    )
+    counts, plain = [cells.weight[..., j].copy() for j in EVERYONE], _is_plain(cells)
+    units: list[Any] = [1.0 if plain else _unit_weight(cells, [j], cells) for j in EVERYONE]
     estimate = function(*counts)
 
     def change(j: int, amount: Array) -> Array:
-        return np.nan_to_num(function(*counts[:j], counts[j] + amount, *counts[j + 1 :]) - estimate)
+        return function(*counts[:j], counts[j] + amount, *counts[j + 1 :]) - estimate
 
     z = critical_value(confidence)
-    if not _is_plain(cells):
-        events = np.stack([change(j, units[j]) for j in EVERYONE], axis=-1)
+    if not plain:
+        events = np.nan_to_num(np.stack([change(j, units[j]) for j in EVERYONE], axis=-1))
         gradient = events / np.stack(units, axis=-1)
         gradient -= (gradient * cells.weight).sum(-1, keepdims=True) / cells.weight.sum(-1, keepdims=True)
         z = _critical_for_cells(
@@ -151,8 +151,8 @@ def cells_interval(cells: Cells, function: Callable[..., Array], confidence: flo
     down = up = np.zeros_like(estimate)
     for j, unit in enumerate(units):
         shift, radius = unit * z**2 / 2, unit * z * np.sqrt(counts[j] / unit + z**2 / 4)
-        ends = change(j, np.maximum(shift - radius, -counts[j])), change(j, shift + radius)
-        down, up = down + np.minimum(np.minimum(*ends), 0) ** 2, up + np.maximum(np.maximum(*ends), 0) ** 2
+        ends = change(j, np.array([np.maximum(shift - radius, -counts[j]), shift + radius]))
+        down, up = down + np.fmin(np.fmin(*ends), 0) ** 2, up + np.fmax(np.fmax(*ends), 0) ** 2
     return estimate - np.sqrt(down), estimate + np.sqrt(up)
 
 

@@ -1,5 +1,6 @@
 """Student's t, and the degrees of freedom of a variance that is itself an estimate."""
 
+from functools import lru_cache
 from statistics import NormalDist
 from typing import Any
 
@@ -14,16 +15,24 @@ _KNOTS = 1 << 14
 def critical_value(confidence: float, degrees: Any = None) -> Any:
     """The two-sided quantile of Student's distribution or, without degrees of freedom, of the normal."""
     tail = (1 + confidence) / 2
-    if degrees is None or np.isposinf(degrees).all():
+    if degrees is None or np.all(degrees == np.inf):
         return NormalDist().inv_cdf(tail)
     from scipy.special import stdtrit
 
     degrees = np.fmax(degrees, _LEAST_DEGREES)
-    if degrees.size <= _KNOTS:
+    if degrees.size <= _KNOTS // 4:
         return stdtrit(degrees, tail)
     # Each takes microseconds. Its logarithm is nearly linear in 1 / degrees, and is off by 1e-8 this way.
-    knots = np.linspace(1e-12, 1 / _LEAST_DEGREES, _KNOTS)
-    return np.exp(np.interp(1 / degrees, knots, np.log(stdtrit(1 / knots, tail))))
+    logs, place = _log_quantiles(tail), _KNOTS * _LEAST_DEGREES / degrees
+    knot = np.minimum(place.astype(np.intp), _KNOTS - 1)
+    return np.exp(logs[knot] + (place - knot) * np.diff(logs)[knot])
+
+
+@lru_cache(4)
+def _log_quantiles(tail: float) -> Array:
+    from scipy.special import stdtrit
+
+    return np.log(stdtrit(1 / np.linspace(1e-12, 1 / _LEAST_DEGREES, _KNOTS + 1), tail))
 
 
 def upper_tail(statistic: Array, degrees: Array) -> Array:
