@@ -47,7 +47,7 @@ def fit(rows, n_bins=32, strategy="quantile", weighted=False, **data):
             near(*(np.concatenate(list(map(np.unique, each)), dtype=float) for each in (found, expected)))
         else:  # from a sample, or with ties and without interpolation: compare the shares below each edge
             for values, *both in islice(zip(np.asarray(X).T, found, expected), 4):
-                shares, their_shares = (np.sort(values).searchsorted(each[1:-1]) / rows for each in both)
+                shares, their_shares = (np.sort(values).searchsorted(each) / rows for each in both)
                 assert abs(shares[:, None] - their_shares).min(axis=1).max() < 0.02
 
     peers = {"scikit-learn": lambda: (True, edges(theirs))}

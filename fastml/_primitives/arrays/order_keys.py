@@ -52,6 +52,7 @@ class Keying:
         self._offset = self.sign_bit if self.source == np.uint64 else 0
         # The magnitude of any finite number's key is below this.
         self.infinity = int(np.array(np.inf, self.dtype).view(self.bits_dtype)) if self.is_float else 1 << 64
+        self.zero, self.one = self.ceiling(0), self.ceiling(1)
 
     def bits(self, values: Array) -> Array:
         """The values as the integers that `order_key(bits, self.sign_mask)` takes; a view if possible."""

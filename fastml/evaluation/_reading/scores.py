@@ -40,7 +40,7 @@ def within_unit_range(scores: Array, weights: Array | None, name: str, layout: L
         row = place[0] if layout.kept is None else layout.kept.nonzero()[0][place[0]]
         cause = "NaN (a missing value)" if np.isnan(scores.T[place]) else "infinity"
         raise ValueError(f"{name} contains {cause} at row {row}.")
-    if keys.ceiling(0) <= lowest and highest <= keys.ceiling(1):
+    if keys.zero <= lowest and highest <= keys.one:
         return True
     if weights is None or weights.all():
         return False

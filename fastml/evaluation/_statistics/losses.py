@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastml._primitives.arrays.logarithm import vector_log
 from fastml._primitives.arrays.runs import Piece
 from fastml._runtime.arrays import frozen
 from fastml._runtime.jit import kernel
@@ -32,8 +33,6 @@ LOSS_WIDTH = LOSSES.itemsize // 8
 
 _TILE = 1024
 _LANES = 4
-_ROOT_HALF_BITS = int(np.float64(0.5**0.5).view(np.int64))
-_ATANH_SERIES = tuple(2 / (2 * k + 1) for k in range(10, -1, -1))
 
 
 class Scores(NamedTuple):
@@ -55,18 +54,6 @@ class Scores(NamedTuple):
         if scores.dtype != np.float64:
             np.copyto(wide := scratch(len(scores), np.float64), scores)
         return cls(frozen(wide), floor)
-
-
-@kernel(inline=True, fastmath={"contract"})
-def vector_log(value: float) -> float:
-    """The logarithm of a positive, normal number, to about an ulp. Unlike the C library's, it vectorises."""
-    bits = np.float64(value).view(np.int64)
-    exponent = (bits - _ROOT_HALF_BITS) >> 52
-    near_one = np.int64(bits - (exponent << 52)).view(np.float64)
-    ratio, series = (near_one - 1) / (near_one + 1), 0.0
-    for k in range(len(_ATANH_SERIES)):
-        series = series * (ratio * ratio) + _ATANH_SERIES[k]
-    return np.int32(exponent) * 0.6931471805599453 + ratio * series
 
 
 @kernel(inline=True)

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from fastml._base.transformer import Transformer
+from fastml._primitives.arrays.logarithm import vector_log
 from fastml._primitives.arrays.table import SparseTable, Table
 from fastml._runtime.arrays import frozen
 from fastml._runtime.jit import kernel
@@ -110,6 +111,6 @@ def _signed_log(values: Array, out: Array) -> bool:
         for i in range(values.shape[1]):
             value = np.float64(values[line, i])
             rounded = 1 + abs(value)
-            out[line, i] = np.copysign(np.log(rounded) + (abs(value) - (rounded - 1)) / rounded, value)
+            out[line, i] = np.copysign(vector_log(rounded) + (abs(value) - (rounded - 1)) / rounded, value)
             infinite |= rounded == np.inf
     return infinite

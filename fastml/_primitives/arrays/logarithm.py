@@ -1,0 +1,20 @@
+"""A logarithm for the inner loops of kernels."""
+
+import numpy as np
+
+from fastml._runtime.jit import kernel
+
+_ROOT_HALF_BITS = int(np.float64(0.5**0.5).view(np.int64))
+_ATANH_SERIES = tuple(2 / (2 * k + 1) for k in range(10, -1, -1))
+
+
+@kernel(inline=True, fastmath={"contract"})
+def vector_log(value: float) -> float:
+    """The logarithm of a positive, normal number, to about an ulp. Unlike the C library's, it vectorises."""
+    bits = np.float64(value).view(np.int64)
+    exponent = (bits - _ROOT_HALF_BITS) >> 52
+    near_one = np.int64(bits - (exponent << 52)).view(np.float64)
+    ratio, series = (near_one - 1) / (near_one + 1), 0.0
+    for k in range(len(_ATANH_SERIES)):
+        series = series * (ratio * ratio) + _ATANH_SERIES[k]
+    return np.int32(exponent) * 0.6931471805599453 + ratio * series
