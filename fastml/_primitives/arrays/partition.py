@@ -33,26 +33,34 @@ def scatter_values(values: Array, ids: Array, cursors: Array, out: Array) -> Non
 
 
 def partition(
-    chunks: Sequence[slice], bucket_ids: Chunked, n_buckets: int, payloads: Sequence[Chunked]
+    chunks: Sequence[slice],
+    bucket_ids: Chunked,
+    n_buckets: int,
+    payloads: Sequence[Chunked],
+    *,
+    keep_ids: bool = False,
 ) -> tuple[Array, list[Array]]:
     """The bounds of the buckets, and each payload in order of bucket and then of row.
 
     `bucket_ids` gives a fresh array of unsigned integers below `n_buckets`. It is asked twice for each
-    of several chunks, since keeping the ids would take about as much memory as a payload.
+    of several chunks, unless `keep_ids` spends two bytes a row to spare that.
     """
     counts = np.zeros((len(chunks), n_buckets), np.int64)
-    kept = bucket_ids(chunks[0]) if len(chunks) == 1 else None
+    keeping = keep_ids or len(chunks) == 1
+    kept = np.empty(chunks[-1].stop if keeping else 0, np.min_scalar_type(n_buckets))
 
-    def ids_of(i: int) -> Array:
-        return bucket_ids(chunks[i]) if kept is None else kept
+    def count(i: int) -> None:
+        count_ids(ids := bucket_ids(chunks[i]), counts[i])
+        if keeping:
+            kept[chunks[i]] = ids
 
-    run(lambda i: count_ids(ids_of(i), counts[i]), range(len(chunks)))
+    run(count, range(len(chunks)))
     bounds = np.append(0, counts.sum(axis=0).cumsum())
     ends = counts.cumsum(axis=0) + bounds[:-1]
     outputs = [np.empty(bounds[-1], payload(slice(0, 0)).dtype) for payload in payloads]
 
     def scatter(i: int) -> None:
-        ids = ids_of(i)
+        ids = kept[chunks[i]].astype(np.uint32) if keeping else bucket_ids(chunks[i])
         for payload, out in zip(payloads, outputs):
             cursors, bits = ends[i] - counts[i], f"u{out.itemsize}"
             scatter_values(frozen(payload(chunks[i])).view(bits), ids, cursors, out.view(bits))

@@ -26,8 +26,9 @@ from fastml._runtime.scratch import scratch
 from fastml._runtime.types import Array
 
 RANGE_ROWS = 1 << 15
+TASK_ROWS = 1 << 16  # with fewer, threads mostly wait for the GIL
 MAX_RANGES = 512  # beyond this, the scatter's open cache lines no longer fit
-_LEAST_RANGES = 16
+_LEAST_RANGES = 8
 _TASKS = 96
 _UNMIXED = np.empty(0, bool), np.empty(0, np.intp)
 
@@ -46,9 +47,9 @@ def _unscatter(scattered: Array, ids: Array, cursors: Array, out: Array) -> None
         out[i] = scattered[np.uint64(place)]
 
 
-def range_grid(rows: Rows, *edges: int) -> Grid:
-    """Ranges of about `RANGE_ROWS` rows, which are also cut at these keys."""
-    n_ranges = min(max(len(rows) // scaled_size(RANGE_ROWS), _LEAST_RANGES), MAX_RANGES)
+def range_grid(rows: Rows, size: int, *edges: int) -> Grid:
+    """Ranges of about `size` rows, which are also cut at these keys."""
+    n_ranges = min(max(len(rows) // scaled_size(size), _LEAST_RANGES), MAX_RANGES)
     return Grid(np.array(sorted({*rows.sampled_edges(n_ranges).tolist(), *edges})), max(n_ranges // 32, 1))
 
 
@@ -60,9 +61,9 @@ def rank_by_range(
     outer: Surroundings | None = None,
 ) -> Array:
     """The sums of each ascending range. `placed` needs three steps for each positive and each range."""
-    grid, sign_mask, weighted = range_grid(rows), rows.keying.sign_mask, rows.weights is not None
+    grid, sign_mask, weighted = range_grid(rows, RANGE_ROWS), rows.keying.sign_mask, rows.weights is not None
     chunks = row_chunks(
-        len(rows), values=min(max(len(rows) // 32, RANGE_ROWS), CHUNK_VALUES * (1 + len(rows) // 2**26))
+        len(rows), values=min(max(len(rows) // 32, TASK_ROWS), CHUNK_VALUES * (1 + len(rows) // 2**26))
     )
     columns = [
         np.empty(len(rows) if len(c) else 0, c.dtype)
@@ -94,7 +95,7 @@ def rank_by_range(
     surroundings = surroundings_of(masses.sum(axis=0).reshape(-1, 2), outer)
     bits, weights, squares = (frozen(column) if len(column) else NO_WEIGHTS for column in columns)
     scored, sums = Scored(as_bits(bits, sign_mask), weights, squares), np.zeros(grid.n_ranges, SUMS)
-    step = -(-grid.n_ranges // _TASKS)
+    step = max(-(-grid.n_ranges // _TASKS), TASK_ROWS // RANGE_ROWS)
     tasks = [slice(first, first + step) for first in range(0, grid.n_ranges, step)]
 
     def rank(some: slice) -> None:

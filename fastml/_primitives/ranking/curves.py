@@ -9,12 +9,19 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fastml._primitives.ranking import curves_kernels as kernels
-from fastml._primitives.ranking.ranking import rank
+from fastml._primitives.ranking.ranking import LARGE_RUN, rank
 from fastml._primitives.ranking.scored_rows import Rows
-from fastml._primitives.ranking.sorted_rows import FEW_ROWS, CumulativeCounts, SortedRows, sign_bias
+from fastml._primitives.ranking.sorted_rows import (
+    FEW_ROWS,
+    CumulativeCounts,
+    SortedRows,
+    sign_bias,
+    sort_words,
+)
 from fastml._primitives.ranking.sorted_rows_kernels import pack_by_sign
 from fastml._primitives.ranking.sums import auc_from
 from fastml._runtime.pool import scaled_size
+from fastml._runtime.scratch import scratch
 from fastml._runtime.types import Array
 
 
@@ -30,19 +37,25 @@ def average_precision(rows: Rows) -> float:
     return min(max(total / positives, 0.0), 1.0) if positives else math.nan
 
 
+def _sorts_sooner(rows: Rows) -> bool:
+    """Whether the rows are too few to set a ranking up for, or fit the cache and have many positives."""
+    if len(rows) < scaled_size(FEW_ROWS):
+        return True
+    return len(rows) < scaled_size(LARGE_RUN) and 8 * int(np.count_nonzero(rows.positives())) > len(rows)
+
+
 def _area_sums(rows: Rows, *, precision: bool) -> tuple[float, float, float]:
     """The sum of precisions or of misranked pairs, and the weight of either class."""
     n_rows = len(rows.scores)
-    if rows.weights is not None or n_rows >= scaled_size(FEW_ROWS):
+    if rows.weights is not None or not _sorts_sooner(rows):
         sums = rank(rows).sums[0]
         negatives, positives = sums["weight"].tolist()
         return sums["precision" if precision else "misranked"].item(), negatives, positives
-    # So few rows are sorted sooner than a ranking is set up.
     keying = rows.keying
-    words, bits = np.empty(n_rows, keying.bits_dtype), keying.bits(rows.scores)
+    words, bits = scratch(n_rows, keying.bits_dtype), keying.bits(rows.scores)
     middle = pack_by_sign(bits, keying.sign_mask, keying.sign_bit, rows.positives(), words, None)
     for block in (words[:middle], words[middle:]) if middle else (words,):
-        block.sort()
+        sort_words(block)
     total, positives, largest = kernels.sum_area(words, middle, sign_bias(keying, False), precision)
     if largest >= keying.infinity:
         rows.refuse_scores()

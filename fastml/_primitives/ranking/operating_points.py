@@ -6,13 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastml._primitives.ranking.by_range import MAX_RANGES, RANGE_ROWS
+from fastml._primitives.ranking.by_range import MAX_RANGES
 from fastml._primitives.ranking.profile import Profile
 from fastml._primitives.ranking.scored_rows import Rows
 from fastml._primitives.ranking.sorted_rows import CumulativeCounts, SortedRows
 from fastml._primitives.ranking.sums import surroundings_of
 from fastml._runtime.pool import scaled_size
 from fastml._runtime.types import Array
+
+_PROFILE_FROM = 1 << 16
+_RANGE_ROWS = 1 << 13
 
 # From (fps, tps, negatives, positives). Over a range of thresholds it must be no less than with all the
 # range's positives flagged, and with none or all of its negatives.
@@ -33,8 +36,8 @@ class Cut(NamedTuple):
 @np.errstate(all="ignore")
 def best_cut(rows: Rows, loss: Loss, profile: Profile | None = None) -> Cut:
     """The cut with the least loss, of those at every distinct score and the one that flags nobody."""
-    if profile is None and len(rows) >= 4 * scaled_size(RANGE_ROWS):
-        profile = Profile.of(rows, min(4 * len(rows) // scaled_size(RANGE_ROWS), MAX_RANGES))
+    if profile is None and len(rows) >= scaled_size(_PROFILE_FROM):
+        profile = Profile.of(rows, min(16 + len(rows) // scaled_size(_RANGE_ROWS), MAX_RANGES))
     if profile is None:
         ordered = SortedRows(rows)
         below = 0.0, 0.0

@@ -10,7 +10,7 @@ import numpy as np
 from fastml._primitives.arrays.order_keys import Keying
 from fastml._primitives.arrays.partition import partition
 from fastml._primitives.ranking import sorted_rows_kernels as kernels
-from fastml._primitives.ranking.by_range import RANGE_ROWS, range_grid
+from fastml._primitives.ranking.by_range import TASK_ROWS, range_grid
 from fastml._primitives.ranking.radix_sort import radix_sort, spare_size
 from fastml._primitives.ranking.ranking import LARGE_RUN
 from fastml._primitives.ranking.scored_rows import Rows
@@ -60,7 +60,8 @@ class SortedRows:
 
         def sort(numbered: tuple[int, slice]) -> Block:
             number, place = numbered
-            self._sort(place)
+            weights = None if self._weights is None else self._weights[place]
+            sort_words(self._words[place], weights, max(LARGE_RUN, len(self._words) // 32))
             bias = sign_bias(keying, number < n_negative_ranges)
             top, bottom = self._words.item(place.stop - 1), self._words.item(place.start)
             if (top >> 1) + bias >= keying.infinity or (bottom >> 1) + bias <= -keying.infinity:
@@ -96,15 +97,13 @@ class SortedRows:
     def _run(self, task: Callable[[Any], Result], items: list[Any]) -> list[Result]:
         return run(task, items) if len(self._words) >= scaled_size(LARGE_RUN) else list(map(task, items))
 
-    def _sort(self, place: slice) -> None:
-        words = self._words[place]
-        payload = None if self._weights is None else self._weights[place].view(np.int64)
-        if payload is not None or scaled_size(FEW_ROWS) <= len(words) <= max(
-            LARGE_RUN, len(self._words) // 32
-        ):
-            radix_sort(words, payload, 1, scratch(spare_size(len(words), payload is not None), np.int64))
-        else:
-            words.sort()  # too few for counting to pay, or so swollen by a tie that a copy would matter
+
+def sort_words(words: Array, weights: Array | None = None, most: int = LARGE_RUN) -> None:
+    """Sort them in place, and their weights along. More than `most` words are not worth room for a copy."""
+    if weights is None and not scaled_size(FEW_ROWS) <= len(words) <= most:
+        return words.sort()  # too few for counting to pay, or swollen by a tie
+    payload = None if weights is None else weights.view(np.int64)
+    return radix_sort(words, payload, 1, scratch(spare_size(len(words), payload is not None), np.int64))
 
 
 def sign_bias(keying: Keying, negative: bool) -> int:
@@ -129,12 +128,13 @@ def _into_ranges(rows: Rows) -> tuple[Array, Array | None, list[int], int]:
         kernels.pack(keying.bits(rows.scores[part]), *signs, rows.positives(part), words)
         return words
 
-    grid = range_grid(rows, 0)
+    grid = range_grid(rows, TASK_ROWS, 0)
     bounds, (words, *carried) = partition(
-        row_chunks(n_rows, values=min(max(n_rows // 32, RANGE_ROWS), CHUNK_VALUES)),
+        row_chunks(n_rows, values=min(max(n_rows // 32, TASK_ROWS), CHUNK_VALUES)),
         lambda part: grid.locate(rows.bits(part), keying.sign_mask),
         grid.n_ranges,
         [words_of] if weights is None else [words_of, weights.__getitem__],
+        keep_ids=True,
     )
     return (
         words,

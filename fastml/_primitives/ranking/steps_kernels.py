@@ -339,7 +339,7 @@ def rank_each(
     only_counted = not (len(rows.weights) or len(placed.steps) or len(positive))  # no positive needs a lookup
     taken = 0
     for i in range(len(out)):
-        n_keys = n_rows = 0
+        n_keys = n_rows = int(np.int64(0))
         for c in range(segments.shape[1]):
             start, middle, stop = segments[2 * i, c], segments[2 * i + 1, c], segments[2 * i + 2, c]
             load_keys(rows.bits, middle, pivots.keys[1 + n_keys : 1 + n_keys + stop - middle])
