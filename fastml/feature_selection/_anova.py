@@ -1,9 +1,7 @@
 """Scoring columns against class labels."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy.special import fdtrc
@@ -12,7 +10,7 @@ from fastml._inputs.strata import factorize_labels
 from fastml._inputs.tables import Source
 from fastml._primitives.arrays.table import SparseTable, Table
 from fastml._primitives.moments.moments import ColumnMoments, check_variances, class_moments
-from fastml._runtime.pool import row_chunks, run
+from fastml._runtime.pool import row_chunks
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn
 
@@ -50,7 +48,7 @@ def f_classif(X: Data, y: Data) -> tuple[Array, Array]:
     source = Source(X)
     classes, codes = factorize_labels(y, source.shape[0])
     table = source.numbers()
-    parts = _by_panel(partial(_sum_squares, codes=codes, n_classes=len(classes)), table, len(classes))
+    parts = [_sum_squares(panel, codes, len(classes)) for panel in _panels(table, len(classes))]
     states, within, n_classes = map(np.concatenate, zip(*parts))
     means = ColumnMoments(states)
     between, between_df, within_df = means.m2, n_classes - 1, means.weight - n_classes
@@ -63,8 +61,8 @@ def f_classif(X: Data, y: Data) -> tuple[Array, Array]:
     return statistic, fdtrc(between_df, within_df, statistic)
 
 
-def _by_panel(summarise: Callable[[Any], Any], table: Table | SparseTable, n_classes: int) -> list[Any]:
-    """Summaries of as many panels of columns as it takes to keep those of their classes small."""
+def _panels(table: Table | SparseTable, n_classes: int) -> Iterable[Table | SparseTable]:
+    """The table in as many panels of columns as it takes to keep the summaries of their classes small."""
     n_rows, n_columns = table.shape
     n_values = table.matrix.nnz if isinstance(table, SparseTable) else n_rows * n_columns
     if n_classes * n_columns > max(_MAX_STATES, n_values):
@@ -73,11 +71,11 @@ def _by_panel(summarise: Callable[[Any], Any], table: Table | SparseTable, n_cla
         )
     panels = row_chunks(n_columns, n_classes, max(_LEAST_STATES, n_values // _VALUES_PER_STATE, n_rows))
     if len(panels) == 1:
-        return [summarise(table)]
+        return [table]
     table.check_finite()  # a panel couldn't name the column
     if isinstance(table, SparseTable):
         table = replace(table, row_major=False, matrix=table.matrix.tocsc())
-    return run(lambda columns: summarise(table.panel(columns)), panels)
+    return map(table.panel, panels)
 
 
 def _sum_squares(table: Table | SparseTable, codes: Array, n_classes: int) -> tuple[Array, Array, Array]:
