@@ -34,9 +34,9 @@ def fill_positions(scores: Array, positions: Array) -> None:
     for i in range(len(scores)):
         score = scores[i]
         mirrored = (score > 0.5) & (score < 1)
-        own = _tapered(int(np.float64(1 - score if mirrored else score).view(np.int64)) & _MAGNITUDE)
-        own = own + beyond if score >= 1 else own
-        positions[i] = mirror - own if mirrored else ~own if score < 0 else own
+        position = _tapered(int(np.float64(1 - score if mirrored else score).view(np.int64)) & _MAGNITUDE)
+        position = position + beyond if score >= 1 else position
+        positions[i] = mirror - position if mirrored else ~position if score < 0 else position
 
 
 @kernel
@@ -90,9 +90,9 @@ def collect(
                 sums[at, column] = 0
         places[i] = at
     for i in range(len(bits)):
-        place, key, own = places[i], order_key(bits[i], sign_mask), np.uint64(positives[i])
+        place, key, side = places[i], order_key(bits[i], sign_mask), np.uint64(positives[i])
         weight = 1.0 if weights is None else weights[i]
         bins[place, LOW], bins[place, HIGH] = min(bins[place, LOW], key), max(bins[place, HIGH], key)
-        sums[place, np.uint64(WEIGHT) + own] += weight
-        sums[place, np.uint64(SQUARES) + own] += weight * weight if squares is None else squares[i]
+        sums[place, np.uint64(WEIGHT) + side] += weight
+        sums[place, np.uint64(SQUARES) + side] += weight * weight if squares is None else squares[i]
     return count
