@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -23,7 +23,7 @@ Result = TypeVar("Result")
 
 LARGE_RUN = 1 << 17
 _FRUGAL_FROM = 1 << 28
-_WINDOWS = 8
+_WINDOWS = 16
 _NO_SURROUNDINGS = np.empty((0, 4))
 _SIDE_BY_SIDE_FROM = 8  # tasks
 
@@ -132,11 +132,10 @@ def _rank_large_run(
         ranges = rank_by_range(rows, costs, placed, first_step)
     else:  # an evaluation holds the rows already, so it partitions only a window of them at a time
         windows = Profile.of(rows, _WINDOWS)
-        ranges = np.concatenate(
-            [
-                rank_by_range(some, costs, outer=Surroundings(*around))
-                for i, around in enumerate(surroundings_of(windows.weights).tolist())
-                if len(some := windows.rows_in(rows, i, i))
-            ]
-        )
+
+        def rank_window(i: int, around: list[float]) -> Array:
+            some = windows.rows_in(rows, i, i)
+            return rank_by_range(some, costs, outer=Surroundings(*around)) if len(some) else np.zeros(0, SUMS)
+
+        ranges = np.concatenate(list(map(rank_window, count(), surroundings_of(windows.weights).tolist())))
     return merge_ranges(ranges), Profile.of_ranges(ranges)

@@ -166,7 +166,8 @@ def concatenate(batches: list[Batch]) -> Batch:
             whole.squares[rows] = weights**2 if batch.squares is None else batch.squares
         if whole.slices is not None and batch.slices is not None:
             whole.slices[rows] = recode(batch.slices, places[i])
-        batches[i] = batch._replace(scores=[out[..., rows] for out in whole.scores])
+        truth = batch.truth if batch.labels else whole.truth[..., rows]
+        batches[i] = batch._replace(truth=truth, scores=[out[..., rows] for out in whole.scores])
 
     run(move, range(len(batches)))
     return whole
