@@ -30,7 +30,9 @@ def _on_two_workers(rows, job):
             return job(fastml.dask, *spread)
 
     weakref.finalize(on_the_cluster, stack.close)
-    return Contest(on_the_cluster, {"fastml in memory": lambda: job(fastml, y, scores)})
+    return Contest(
+        on_the_cluster, {"fastml in memory": lambda: job(fastml, y, scores)}, yardsticks=("fastml in memory",)
+    )
 
 
 def _metrics(result):
