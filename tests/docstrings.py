@@ -4,12 +4,17 @@ import inspect
 import sys
 from dataclasses import is_dataclass
 
-from numpydoc.validate import validate
+from numpydoc.validate import Validator, validate
 
 import fastml
 from fastml._runtime.lazy import implemented_names
 
 CHECKS = {"GL08", "PR01", "PR02", "RT01"}
+
+
+class _Validator(Validator):
+    # Classes carry their public module's name, so from Python 3.13 on their source can't be found.
+    source_file_def_line = None
 
 
 def is_result(value):
@@ -40,7 +45,7 @@ if __name__ == "__main__":
     faults = [
         f"{path}: {code} {message}"
         for path in public_api()
-        for code, message in validate(path)["errors"]
+        for code, message in validate(path, _Validator)["errors"]
         if code in CHECKS
     ]
     sys.exit("\n".join(faults) or None)
