@@ -12,11 +12,6 @@ from fastml._runtime.lazy import implemented_names
 CHECKS = {"GL08", "PR01", "PR02", "RT01"}
 
 
-class _Validator(Validator):
-    # Classes carry their public module's name, so from Python 3.13 on their source can't be found.
-    source_file_def_line = None
-
-
 def is_result(value):
     """Users read these and never construct them, so their attributes are described in place of parameters."""
     return issubclass(value, (tuple, fastml.Evaluation, fastml.Comparison)) or is_dataclass(value)
@@ -42,10 +37,12 @@ def public_api():
 
 
 if __name__ == "__main__":
+    # Classes carry their public module's name, so from Python 3.13 on their source can't be found.
+    Validator.source_file_def_line = None
     faults = [
         f"{path}: {code} {message}"
         for path in public_api()
-        for code, message in validate(path, _Validator)["errors"]
+        for code, message in validate(path)["errors"]
         if code in CHECKS
     ]
     sys.exit("\n".join(faults) or None)
