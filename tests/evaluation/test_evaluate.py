@@ -146,7 +146,7 @@ def test_score_matrix(rng, weighted):
         "roc_auc": reference.roc_auc_score(y, scores, multi_class="ovr", **options),
         "average_precision": reference.average_precision_score(y, scores, **options),
         "log_loss": reference.log_loss(y, scores, **options),
-        "brier_score": reference.brier_score_loss(y, scores, **options),
+        "brier_score": np.average(((scores - (y[:, None] == list("abc"))) ** 2).sum(1), weights=weights),
         "accuracy": reference.accuracy_score(y, guess, **options),
         "precision": reference.precision_score(y, guess, average="macro", **options),
         "f1": reference.f1_score(y, guess, average="macro", **options),

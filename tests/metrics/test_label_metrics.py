@@ -7,10 +7,12 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
+from packaging.version import Version
 from scipy import sparse
 from sklearn import metrics as theirs
 from sklearn.exceptions import UndefinedMetricWarning
@@ -25,6 +27,8 @@ NAMES = [
     np.array(["dog", "cat", "a", "owl", "emu", "yak"]),
     np.array(["dog", "cat", "a", "owl", "emu", "yak"], object),
 ]
+
+WARNS_OF_KAPPA = Version(sklearn.__version__) >= Version("1.9")
 
 
 def weights_for(n_rows):
@@ -65,6 +69,8 @@ def agree(name, *data, **options):
             with_warnings(getattr(metrics, name), *data, **options)
         return
     found, our_warnings = with_warnings(getattr(metrics, name), *data, **options)
+    if name == "cohen_kappa_score" and not WARNS_OF_KAPPA:
+        our_warnings.discard(UndefinedMetricWarning)
     assert our_warnings == their_warnings
     assert isinstance(expected, type(found))  # scikit-learn 1.9 gives some floats as np.float64
     for ours, other in zip(found, expected) if isinstance(found, tuple) else [(found, expected)]:

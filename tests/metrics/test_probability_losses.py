@@ -17,6 +17,8 @@ LOSSES = ["log_loss", "brier_score_loss"]
 @pytest.mark.parametrize("form", ["one column", "matrix", "indicators"])
 @given(data=st.data())
 def test_agrees_with_scikit_learn(either_path, name, form, data):
+    if name == "brier_score_loss" and form != "one column":
+        pytest.importorskip("sklearn", minversion="1.7", reason="before that it takes only one column")
     n_classes = 2 if form == "one column" else data.draw(st.integers(2, 4))
     n_rows = data.draw(st.integers(n_classes, 60))
     truth = data.draw(arrays(int, n_rows, elements=st.integers(0, n_classes - 1)))

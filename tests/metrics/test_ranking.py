@@ -50,6 +50,8 @@ def test_curves_and_areas_equal_sklearn(either_path, case, drop, max_fpr):
         ("average_precision_score", {}),
         ("roc_auc_score", {"max_fpr": max_fpr}),
     ]:
+        if not hasattr(reference, name):  # one of them came with scikit-learn 1.8
+            continue
         ours = getattr(metrics, name)(y, scores, sample_weight=weights, **options)
         theirs = getattr(reference, name)(y, scores.astype(float), sample_weight=weights, **options)
         for mine, other in zip(ours, theirs, strict=True) if isinstance(ours, tuple) else [(ours, theirs)]:
