@@ -1,17 +1,13 @@
-"""A compiler pass that drops reference counting from kernels that only borrow their arrays.
+"""Telling the kernels that only borrow their arrays, and so need no reference counts.
 
 Such a kernel compiles faster, and takes a slice without an atomic operation. Numba's own switch,
 `_nrt=False`, is unchecked: a new array from a callee leaks, and routines compiled under it are
-shared with everyone's code. This pass decides from the inferred types, and in doubt keeps counting.
+shared with everyone's code. This decides from the inferred types, and in doubt says no.
 """
 
-from contextlib import suppress
 from typing import Any
 
 from numba.core import ir, types
-from numba.core.compiler import Compiler
-from numba.core.compiler_machinery import AnalysisPass, register_pass
-from numba.core.typed_passes import IRLegalization
 
 _BORROWING_BUILTINS = (enumerate, len, zip)
 _REGROUPING = {"build_tuple", "cast", "exhaust_iter", "getiter", "iternext", "pair_first", "pair_second"}
@@ -65,38 +61,3 @@ def only_borrows(state: Any) -> bool:
     return (
         all(map(plain, state.args)) and not holds_memory(state.return_type) and all(map(borrows, statements))
     )
-
-
-@register_pass(mutates_CFG=False, analysis_only=True)
-class SkipReferenceCounts(AnalysisPass):
-    _name = "fastml_skip_reference_counts"
-
-    def __init__(self) -> None:
-        super().__init__()
-
-    def run_pass(self, state: Any) -> bool:
-        with suppress(Exception):  # a numba that we can't read keeps its counts
-            if only_borrows(state):
-                state.targetctx = state.targetctx.subtarget(enable_nrt=False, cached_internal_func={})
-                vars(state.targetctx).pop("nrt", None)  # so that any attempt to count is an error
-        return False
-
-
-class KernelCompiler(Compiler):
-    """Numba's pipeline, with the pass above just before lowering."""
-
-    def define_pipelines(self) -> list[Any]:
-        (pipeline,) = super().define_pipelines()
-        pipeline.add_pass_after(SkipReferenceCounts, IRLegalization)
-        pipeline.finalize()
-        return [pipeline]
-
-    def compile_extra(self, func: Any) -> Any:
-        state, context = self.state, self.state.targetctx
-        arguments = state.typingctx, context, None, state.args, state.return_type, state.flags, state.locals
-        try:
-            return super().compile_extra(func)
-        except Exception:
-            if state.targetctx is context:
-                raise
-        return Compiler(*arguments).compile_extra(func)  # some part of numba needs the counts after all

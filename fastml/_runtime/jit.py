@@ -1,9 +1,7 @@
 """The decorator that every kernel wears."""
 
-import gc
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, TypeVar, cast, overload
 
@@ -11,8 +9,8 @@ import numba
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
-from fastml._runtime.borrowing import KernelCompiler
 from fastml._runtime.cache import keep_on_disk
+from fastml._runtime.compiler import KernelCompiler, compiling
 from fastml._runtime.fingerprint import digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -26,34 +24,33 @@ if hasattr(os, "register_at_fork"):
     )
 
 
-@contextmanager
-def _compiling() -> Iterator[None]:
-    """Pause the garbage collector, which would take a seventh of the time, and ignore `NUMBA_DISABLE_JIT`.
+class _Callee(CPUDispatcher):
+    """A kernel as compiled code calls it."""
 
-    Kernels rely on machine arithmetic, so run as Python they would be wrong as well as slow.
-    """
-    with global_compiler_lock:
-        collecting, disabled = gc.isenabled(), numba.config.DISABLE_JIT
-        try:
-            gc.disable()
-            numba.config.DISABLE_JIT = False
-            yield
-        finally:
-            numba.config.DISABLE_JIT = disabled
-            if collecting:
-                gc.enable()
-
-
-class _Kernel(CPUDispatcher):
     def __init__(self, py_func: Any, locals: dict[str, Any], targetoptions: dict[str, Any]) -> None:
         super().__init__(py_func, locals, targetoptions, KernelCompiler)
-        keep_on_disk(self)
 
     def compile(self, sig: Any) -> Any:
-        with _compiling():
+        with compiling():
             if (function := self.py_func).__closure__:  # else two closures' symbols may share a name
                 function.__qualname__ = f"{function.__name__}_{digest(function)}"
             return super().compile(sig)
+
+
+class _Kernel(_Callee):
+    """A kernel as Python calls it."""
+
+    def __init__(self, py_func: Any, locals: dict[str, Any], targetoptions: dict[str, Any]) -> None:
+        super().__init__(py_func, locals, targetoptions)
+        keep_on_disk(self)
+
+    @cached_property
+    def callee(self) -> _Callee:
+        return _Callee(self.py_func, {}, self.targetoptions | {"no_cpython_wrapper": True})
+
+    @property
+    def _numba_type_(self) -> Any:
+        return numba.typeof(self.callee)
 
     if numba.version_info.full < (0, 61, 2):
 
@@ -64,18 +61,6 @@ class _Kernel(CPUDispatcher):
             signature = tuple(map(numba.typeof, args))
             known = self.overloads.get(signature)
             return (known.entry_point if known else self.compile(signature))(*args, **kwargs)
-
-
-class _Helper(_Kernel):
-    """Compiled code calls a twin that has no wrapper for Python, which would be most of its compile time."""
-
-    @cached_property
-    def callee(self) -> _Kernel:
-        return _Kernel(self.py_func, {}, self.targetoptions | {"no_cpython_wrapper": True})
-
-    @property
-    def _numba_type_(self) -> Any:
-        return numba.typeof(self.callee)
 
 
 @overload
@@ -98,6 +83,6 @@ def kernel(function: Any = None, /, *, fastmath: set[str] | None = None, inline:
     }
 
     def decorate(function: Function) -> Function:
-        return cast(Function, (_Helper if inline else _Kernel)(function, {}, options))
+        return cast(Function, _Kernel(function, {}, options))
 
     return decorate if function is None else decorate(function)

@@ -6,7 +6,7 @@ import numba
 import numpy as np
 import pytest
 
-from fastml._runtime import borrowing, cache
+from fastml._runtime import cache, compiler
 from fastml._runtime.jit import kernel
 
 
@@ -85,5 +85,23 @@ def test_a_failed_compilation_leaves_the_collector_running():
 
 
 def test_a_kernel_wrongly_taken_to_borrow_is_compiled_with_counts(monkeypatch):
-    monkeypatch.setattr(borrowing, "only_borrows", lambda state: True)
+    monkeypatch.setattr(compiler, "only_borrows", lambda state: True)
     assert kernel(lambda values: (values + values)[0])(np.ones(2)) == 2
+
+
+def test_kernels_take_our_pipeline_and_callees_are_only_linked():
+    """The fallback to numba's own pipeline is silent, so a new numba would otherwise only be slower."""
+    callee = kernel(lambda values: max(values[0], values[1]))
+    caller = kernel(lambda values: callee(values) + 1)
+    assert caller(np.arange(2.0)) == 2
+    (outer,), (inner,) = caller.overloads.values(), callee.callee.overloads.values()
+    assert type(outer.library) is compiler._KernelLibrary
+    assert not list(inner.library.get_defined_functions())
+
+
+def test_other_peoples_functions_and_ours_keep_their_own_flags():
+    values = np.array([1e16, 1, -1e16, 1] * 64)
+    for _ in range(2):
+        numba.njit(fastmath=True)(lambda values: np.sum(values))(values)
+        assert kernel(lambda values: np.sum(values))(values) == 1
+    assert compiler.BaseFunction.get_call_type is compiler._search
