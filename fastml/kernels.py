@@ -7,6 +7,7 @@ raises ``ValueError``, unless a docstring says that it is not checked.
 
 import numpy as np
 
+from fastml._primitives.counting.factorize_kernels import tally_pairs
 from fastml._primitives.moments.moments_kernels import (
     M2,
     MAX,
@@ -18,7 +19,6 @@ from fastml._primitives.moments.moments_kernels import (
     merge_state,
 )
 from fastml._primitives.ranking.curves_kernels import misranked_pairs
-from fastml._primitives.ranking.thresholds import count_classes
 from fastml._primitives.selection.order_statistics_kernels import count_up_to, count_up_to_each
 from fastml._primitives.shuffling.folds_kernels import assign_folds as cut_into_folds
 from fastml._runtime.jit import kernel
@@ -237,7 +237,7 @@ def counts_at_thresholds(
         if (scores[rows] != scores[rows]).any():
             raise ValueError("scores contains NaN.")
         ranges = count_up_to_each(thresholds, scores[rows])
-        count_classes(ranges, positive[rows] != 0, None if weights is None else weights[rows], table)
+        tally_pairs(ranges, positive[rows] != 0, None if weights is None else weights[rows], table)
     for label in range(2):
         below = reaching = 0.0
         for i in range(n_thresholds):

@@ -9,7 +9,9 @@ from typing import Any
 
 from numba.core import ir, types
 
-_BORROWING_BUILTINS = (enumerate, len, zip)
+from fastml._runtime.intrinsics import compare_window, pack_flags, prefetch
+
+_BORROWING_CALLS = (enumerate, len, zip, compare_window, pack_flags, prefetch)
 _REGROUPING = {"build_tuple", "cast", "exhaust_iter", "getiter", "iternext", "pair_first", "pair_second"}
 
 
@@ -40,7 +42,7 @@ def only_borrows(state: Any) -> bool:
             callee = state.typemap[value.func.name]
             if isinstance(callee, types.Dispatcher):
                 return not counted(statement.target)
-            return getattr(callee, "typing_key", None) in _BORROWING_BUILTINS
+            return getattr(callee, "typing_key", None) in _BORROWING_CALLS
         if value.op in ("getitem", "static_getitem"):  # an array as the index makes a copy
             return not counted(value.index if value.op == "getitem" else value.index_var)
         if value.op == "getattr":

@@ -32,8 +32,8 @@ def ranked(route, rows, monkeypatch, place):
             patch.setattr(ranking, "LARGE_RUN", 1)
             keys = rows.keying.keys(rows.scores)
             found = {
-                "rare": Candidates(keys[rows.positives()], True),
-                "tied": Candidates(np.unique(keys), False),
+                "rare": Candidates(*np.unique(keys[rows.positives()], return_counts=True)),
+                "tied": Candidates(np.unique(keys), None),
             }
             patch.setattr(ranking, "few_pivots", lambda rows: found.get(route))
         if route == "windows":

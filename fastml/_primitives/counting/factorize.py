@@ -139,7 +139,7 @@ def tabulate(
         fill(rows, None if weights is None else frozen(weights[rows], np.float64), table)
         return table
 
-    chunks = row_chunks(n_rows, width, min(max(CHUNK_VALUES, 16 * prod(shape)), _LONGEST_CHUNK))
+    chunks = row_chunks(n_rows, width, min(max(CHUNK_VALUES, 8 * prod(shape)), _LONGEST_CHUNK))
     if len(chunks) < 2:
         return count(slice(0, n_rows))
     total = np.zeros(shape, dtype)

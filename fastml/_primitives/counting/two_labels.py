@@ -17,7 +17,7 @@ def find_second(labels: Array) -> int:
     if second == len(labels):
         return 0
     rest, one, other = labels[second:], labels[0], labels[second]
-    strays = 0
+    strays = False
     for i in range(len(rest)):
         strays |= (rest[i] != one) & (rest[i] != other)
     return -1 if strays else second

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastml._primitives.arrays.order_keys import Grid
+from fastml._primitives.arrays.order_keys_kernels import TILE
 from fastml._primitives.arrays.take import sample_positions
 from fastml._primitives.counting.factorize import tabulate
 from fastml._primitives.ranking import steps_kernels as kernels
@@ -23,7 +25,7 @@ from fastml._primitives.ranking.steps_kernels import (
     Tally,
 )
 from fastml._primitives.ranking.sums import SUMS, Costs, Surroundings
-from fastml._primitives.ranking.thresholds import count_classes
+from fastml._runtime.arrays import frozen
 from fastml._runtime.jit import kernel
 from fastml._runtime.pool import CHUNK_VALUES, imap_bounded, row_chunks, run
 from fastml._runtime.scratch import scratch
@@ -38,10 +40,10 @@ _ALL_NEGATIVE = np.empty(0, bool)
 
 
 class Candidates(NamedTuple):
-    """Keys among which are those of all the positives."""
+    """Sorted, distinct keys, among which are those of all the positives."""
 
     keys: Array
-    one_each: bool  # they are exactly the positives', repeats included
+    n_positives: Array | None  # at each key, if that is known
 
 
 @kernel
@@ -83,12 +85,12 @@ def few_pivots(rows: Rows) -> Candidates | None:
     if len(found) < len(chunks):
         return None
     bits, sign_mask = np.concatenate(found, dtype=np.int64), rows.keying.sign_mask
-    if not rare:
-        bits.sort()
-        bits = bits[np.append(True, bits[1:] != bits[:-1])]
-    if len(bits) > 2 * limit:
+    if rare and len(bits) > 2 * limit:
         return None
-    return Candidates(np.where(bits < 0, sign_mask - bits, bits) if sign_mask else bits, bool(rare))
+    keys, counts = np.unique(
+        np.where(bits < 0, sign_mask - bits, bits) if sign_mask else bits, return_counts=True
+    )
+    return Candidates(keys, counts if rare else None) if len(keys) <= 2 * limit else None
 
 
 def rank_by_lookup(
@@ -96,25 +98,29 @@ def rank_by_lookup(
 ) -> tuple[Array, Profile]:
     """The sums of all the rows, as an array of one record."""
     keys, weighted, stride = candidates.keys, rows.weights is not None, len(candidates.keys) + 1
+    grid, n_steps, sums, extremes = Grid(keys), STEPS_PER_PIVOT * stride, np.zeros(1, SUMS), []
+    total = kernels.new_tally(len(keys), weighted)
+    totals = _cleared(total, weighted, n_steps)
     # Counts are exact, so all rows may pass as negatives, with no second look at their labels.
-    only_counted = candidates.one_each and not (weighted or len(placed.steps))
-    pivots, total = kernels.new_pivots(len(keys)), kernels.new_tally(len(keys), weighted)
-    pivots.keys[1:stride] = keys
-    layout = kernels.index_pivots(pivots, len(keys), len(rows), total, only_counted)
-    n_steps, sums = STEPS_PER_PIVOT * stride, np.zeros(1, SUMS)
-    totals, extremes = _summed(total, weighted, n_steps), []
-    total.counts[TIED * stride : BETWEEN * stride] -= total.counts[:stride]
+    if only_counted := candidates.n_positives is not None and not (weighted or len(placed.steps)):
+        total.counts[1:stride] = candidates.n_positives
+        total.counts[TIED * stride : BETWEEN * stride] -= total.counts[:stride]
 
     def look_up(stretch: slice) -> tuple[list[Array], list[tuple[int, int]]]:
-        tally = kernels.new_tally(len(keys), weighted)
-        for array in (summed := _summed(tally, weighted, n_steps)):
-            array.fill(0)
-        some, steps, ends = rows[stretch], placed.steps[stretch], []
+        tally, lookup = kernels.new_tally(len(keys), weighted), grid.lookup()
+        some, steps, summed, ends = (
+            rows[stretch],
+            placed.steps[stretch],
+            _cleared(tally, weighted, n_steps),
+            [],
+        )
         for part in row_chunks(len(some)):
-            chunk, whole = some[part], Part(0, part.stop - part.start, 0, stride, first_step)
+            chunk, whole = some[part], Part(0, part.stop - part.start, 0, stride, first_step, TILE)
             positive = _ALL_NEGATIVE if only_counted else chunk.positives()
             ends.append(
-                kernels.tally_rows(kernels.scored(chunk), whole, positive, layout, pivots, tally, steps[part])
+                kernels.tally_rows(
+                    kernels.scored(chunk), whole, positive, grid.layout, lookup, tally, steps[part]
+                )
             )
         return summed, ends
 
@@ -125,18 +131,23 @@ def rank_by_lookup(
             whole[stride * only_counted :] += part[stride * only_counted :]
     sums["lowest_key"], sums["highest_key"] = min(extremes)[0], max(high for _, high in extremes)
     terms, alone = placed.influence[first_step : first_step + n_steps], Surroundings(0.0, 0.0, 0.0, 0.0)
-    kernels.walk_steps(layout.n_edges, stride, pivots, total, not weighted, alone, costs, sums, terms)
+    pivots = kernels.new_pivots(len(keys))._replace(lookup=grid.lookup())
+    kernels.walk_steps(len(keys), stride, pivots, total, not weighted, alone, costs, sums, terms)
     if len(terms):
         kernels.terms_to_influence(terms, sums, 0.0, 0.0)
-    firsts = np.arange(0, layout.n_edges + 1, layout.n_edges // MAX_RANGES + 1)
+    firsts = np.arange(0, len(keys) + 1, len(keys) // MAX_RANGES + 1)
     steps = np.add.reduceat(total.weights[:n_steps].reshape(STEPS_PER_PIVOT, -1), firsts, axis=1)
     return sums, Profile(
-        pivots.keys[firsts[1:]], np.column_stack([steps[TIED] + steps[BETWEEN], steps[POSITIVE]])
+        keys[firsts[1:] - 1], np.column_stack([steps[TIED] + steps[BETWEEN], steps[POSITIVE]])
     )
 
 
-def _summed(tally: Tally, weighted: bool, n_steps: int) -> list[Array]:
-    return [array[:n_steps] for array in ((tally.weights, tally.squares) if weighted else (tally.counts,))]
+def _cleared(tally: Tally, weighted: bool, n_steps: int) -> list[Array]:
+    """The arrays that rows are added to, as zeros."""
+    arrays = [array[:n_steps] for array in ((tally.weights, tally.squares) if weighted else (tally.counts,))]
+    for array in arrays:
+        array.fill(0)
+    return arrays
 
 
 def merge_bit_patterns(rows: Rows) -> Rows:
@@ -144,7 +155,7 @@ def merge_bit_patterns(rows: Rows) -> Rows:
     patterns = np.dtype(f"u{rows.scores.itemsize}")
 
     def fill(part: slice, weights: Array | None, table: Array) -> None:
-        count_classes(rows.scores[part].view(patterns), rows.positives(part), weights, table)
+        rows.count_classes(part, frozen(rows.scores[part].view(patterns)), weights, table)
 
     table = tabulate(fill, len(rows), (1 << (8 * patterns.itemsize), 2), rows.weights).ravel()
     entries = table.nonzero()[0]

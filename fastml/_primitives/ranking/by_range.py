@@ -6,7 +6,7 @@ Each chunk is partitioned where it lies, so the rows are read once, and a range 
 import numpy as np
 
 from fastml._primitives.arrays.order_keys import Grid, as_bits
-from fastml._primitives.arrays.partition import count_ids, scatter_values
+from fastml._primitives.arrays.partition import scatter_values
 from fastml._primitives.counting.factorize import count_codes
 from fastml._primitives.ranking import steps_kernels as kernels
 from fastml._primitives.ranking.scored_rows import NO_WEIGHTS, Rows
@@ -31,12 +31,6 @@ MAX_RANGES = 512  # beyond this, the scatter's open cache lines no longer fit
 _LEAST_RANGES = 8
 _TASKS = 96
 _UNMIXED = np.empty(0, bool), np.empty(0, np.intp)
-
-
-@kernel
-def _add_class(ids: Array, positive: Array) -> None:
-    for i in range(len(ids)):
-        ids[i] = 2 * ids[i] + positive[i]
 
 
 @kernel
@@ -76,9 +70,8 @@ def rank_by_range(
     def partition_chunk(c: int) -> None:
         part, bounds = chunks[c], starts[c]
         sources = rows.bits(part), *rows.weighting(part)
-        ids = grid.locate(sources[0], sign_mask)
-        _add_class(ids, rows.positives(part))
-        count_ids(ids, bounds[1:])
+        ranges = grid.locate(sources[0], sign_mask)
+        rows.count_classes(part, ranges, None, bounds[1:], ids := scratch(len(ranges), np.uint32))
         masses[c] = count_codes(ids, n_buckets, sources[1]) if weighted else bounds[1:]
         bounds.cumsum(out=bounds)
         for source, out in zip(sources, columns):

@@ -9,6 +9,7 @@ from fastml._primitives.arrays.order_keys import Keying, keying
 from fastml._primitives.arrays.order_keys_kernels import order_key
 from fastml._primitives.arrays.take import sample_positions
 from fastml._runtime.arrays import frozen, nonfinite_error
+from fastml._runtime.intrinsics import prefetch
 from fastml._runtime.jit import kernel
 from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.scratch import scratch
@@ -16,6 +17,7 @@ from fastml._runtime.types import Array
 
 NO_WEIGHTS = frozen(np.empty(0))
 _SAMPLES_PER_RANGE = 32
+_TILE = 256
 
 
 @kernel
@@ -28,11 +30,34 @@ def _mark_between(bits: Array, sign_mask: int, low: int, high: int, inside: Arra
 @kernel
 def _mark_positives(labels: Array, negative: int, positive: int, out: Array) -> bool:
     """Returns whether any label is neither."""
-    strays = 0
+    strays = False
     for i in range(len(labels)):
         out[i] = labels[i] == positive
         strays |= (labels[i] != positive) & (labels[i] != negative)
-    return strays != 0
+    return strays
+
+
+@kernel
+def _count_classes(
+    ids: Array, labels: Array, marks: tuple[int, int], weights: Array | None, cells: Array, table: Array
+) -> bool:
+    """Add each row to its cell, `2 * id + class`, noted in `cells` if it has room. True if a label is stray.
+
+    The labels arrive from memory while the last ones are counted.
+    """
+    (negative, positive), strays = marks, False
+    for start in range(0, len(ids), _TILE):
+        first = np.uint64(start)
+        tile = cells[start if len(cells) > _TILE else 0 :][: min(_TILE, len(ids) - start)]
+        for i in range(np.uint64(len(tile))):
+            label = labels[first + i]
+            tile[i] = 2 * ids[first + i] + (label == positive)
+            strays |= (label != positive) & (label != negative)
+        for i in range(np.uint64(len(tile))):
+            if not i % 8:
+                prefetch(labels, first + i + 2 * _TILE)
+            table[tile[i]] += 1 if weights is None else weights[first + i]
+    return strays
 
 
 @dataclass(slots=True)
@@ -66,16 +91,21 @@ class Rows:
         labels = self.labels[part]
         if self.negative is None:
             return labels == self.positive
-        if _mark_positives(
-            frozen(labels), self.negative, self.positive, positives := scratch(len(labels), bool)
-        ):
-            found = ", ".join(
-                map(str, sorted({self.negative, self.positive, *np.unique(labels)[:5].tolist()}))
-            )
-            raise ValueError(
-                f"y_true has more than two classes ({found}), but one score a row can rank only two."
-            )
+        positives = scratch(len(labels), bool)
+        if _mark_positives(frozen(labels), self.negative, self.positive, positives):
+            self._refuse_labels(labels)
         return positives
+
+    def count_classes(
+        self, part: slice, ids: Array, weights: Array | None, table: Array, cells: Array | None = None
+    ) -> None:
+        """Add some rows to `table[their id, their class]`. `cells` takes their flat places in it."""
+        labels, marks = self.labels[part], (self.negative, self.positive)
+        if self.negative is None:
+            labels, marks = labels == self.positive, (0, 1)
+        cells = np.empty(_TILE, np.uint32) if cells is None else cells
+        if _count_classes(ids, frozen(labels), marks, weights, cells, table.ravel()):
+            self._refuse_labels(labels)
 
     def bits(self, part: slice = slice(None)) -> Array:
         """Some scores as the integers that `order_key` takes."""
@@ -113,3 +143,9 @@ class Rows:
     def refuse_scores(self) -> NoReturn:
         """Raise for the first score that is not finite, once a pass has seen that there is one."""
         raise nonfinite_error(self.scores, self.name)
+
+    def _refuse_labels(self, labels: Array) -> NoReturn:
+        found = ", ".join(map(str, sorted({self.negative, self.positive, *np.unique(labels)[:5].tolist()})))
+        raise ValueError(
+            f"y_true has more than two classes ({found}), but one score a row can rank only two."
+        )

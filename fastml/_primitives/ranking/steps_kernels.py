@@ -8,25 +8,28 @@ A step's number is `kind * stride + r`, where the stride is one more than the po
 the last kind, and so touch only a third of the memory.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastml._primitives.arrays.order_keys import as_bits
 from fastml._primitives.arrays.order_keys_kernels import (
-    EDGE_PADDING,
     LARGEST_KEY,
     TILE,
     Bits,
     GridLayout,
+    Lookup,
     key_at,
     lay_out_grid,
-    load_keys,
     locate_tile,
+    new_lookup,
+    prefetch_key,
 )
 from fastml._primitives.ranking.radix_sort import radix_sort, spare_size
 from fastml._primitives.ranking.scored_rows import Rows
 from fastml._primitives.ranking.sums import Costs, Surroundings
+from fastml._runtime.intrinsics import WINDOW, bit_count, compare_window
 from fastml._runtime.jit import kernel
 from fastml._runtime.scratch import scratch
 from fastml._runtime.types import Array
@@ -35,9 +38,10 @@ POSITIVE, TIED, BETWEEN, STEPS_PER_PIVOT = range(4)
 AUC, AVERAGE_PRECISION = range(2)  # the columns of a table of influences
 AREAS_ONLY = Costs(-1.0, -1.0)
 
-_COMPARE_WITH_ALL = 6  # pivots
-_CELLS_PER_PIVOT = 16
+_MOST_CELLS_PER_PIVOT = 16
 _LEAST_CELLS = 1 << 12
+_LANES, _LANES_UP_TO = 4, 1 << 12  # copies of the steps, for so many pivots
+_GRID_FROM = 64  # rows
 
 
 class Scored(NamedTuple):
@@ -49,8 +53,11 @@ class Scored(NamedTuple):
 
 
 class Pivots(NamedTuple):
-    keys: Array  # from position 1, after a copy of the first, so that every row has a key to tie with
-    table: Array
+    """Room for the pivots of one problem after another."""
+
+    keys: Array
+    cells: Array
+    lookup: Lookup
     spare: Array  # for the sort
     curve: Array  # the same memory, for the walk
 
@@ -61,9 +68,7 @@ class Tally(NamedTuple):
     counts: Array
     weights: Array
     squares: Array
-    keys: Array  # of the rows of a tile, as are the next two
-    steps: Array
-    pending: Array
+    steps: Array  # of the rows of a tile
 
 
 class Part(NamedTuple):
@@ -74,6 +79,7 @@ class Part(NamedTuple):
     all_positive: int
     stride: int
     first_step: int
+    ahead: int  # the row from which to fetch others meanwhile
 
 
 class Problems(NamedTuple):
@@ -104,94 +110,92 @@ def scored(rows: Rows) -> Scored:
 
 
 def new_pivots(n_positives: int) -> Pivots:
-    keys, spare = (
-        scratch(1 + n_positives + EDGE_PADDING, np.int64),
-        scratch(spare_size(n_positives, True), np.int64),
-    )
+    size, n_spare = n_positives + WINDOW, spare_size(n_positives, True)
+    wide = scratch(2 * size + n_spare, np.int64)
+    narrow = scratch(size + max(_MOST_CELLS_PER_PIVOT * size, _LEAST_CELLS), np.uint32)
+    spare = wide[2 * size :]
     return Pivots(
-        keys,
-        scratch(max(_CELLS_PER_PIVOT * n_positives, _LEAST_CELLS) + 8, np.uint32),
+        wide[:size],
+        narrow[:size],
+        new_lookup(narrow[size:], wide[size : 2 * size]),
         spare,
         spare.view(np.float64),
     )
 
 
 def new_tally(n_positives: int, weighted: bool) -> Tally:
-    size = STEPS_PER_PIVOT * (n_positives + 1)
-    weights, tiles = scratch(size, np.float64), np.empty((2, TILE), np.uint32)
-    return Tally(
-        weights.view(np.int64),
-        weights,
-        scratch(size, np.float64) if weighted else weights,
-        np.empty(TILE, np.int64),
-        *tiles,
-    )
+    size = STEPS_PER_PIVOT * max(n_positives + 1, _LANES * min(n_positives + 1, _LANES_UP_TO))
+    weights = scratch(size, np.float64)
+    squares = scratch(size, np.float64) if weighted else weights
+    return Tally(weights.view(np.int64), weights, squares, np.empty(TILE, np.uint32))
 
 
-@kernel
-def index_pivots(pivots: Pivots, n_keys: int, n_rows: int, tally: Tally, count_them: bool) -> GridLayout:
-    """Sort the keys, drop their repeats, lay a grid over them, and clear their steps or count them there."""
-    keys, counts = pivots.keys, tally.counts
-    if n_keys > 1:
-        radix_sort(keys[1 : 1 + n_keys], None, int(np.int64(0)), pivots.spare)  # a literal would recompile it
-    for step in range(STEPS_PER_PIVOT * (n_keys + 1)):
-        counts[step] = 0
-    n_pivots, previous = np.uint64(0), ~keys[1]
-    for i in range(1, n_keys + 1):
-        key = keys[np.uint64(i)]
-        n_pivots += np.uint64(key != previous)
-        keys[n_pivots] = previous = key
-        counts[n_pivots] += count_them
-    keys[0], n_edges = keys[1], int(np.int64(n_pivots))
-    if not count_them:
-        for step in range(STEPS_PER_PIVOT * (n_keys + 1)):
-            tally.squares[step] = 0
-    if n_edges <= _COMPARE_WITH_ALL:
-        return GridLayout(n_edges, 0, 0, 0, 0, 0, False)
-    n_cells = max(min(n_rows // 2, max(_CELLS_PER_PIVOT * n_edges, _LEAST_CELLS)), 2 * n_edges) + 8
-    return lay_out_grid(keys[1:], n_edges, pivots.table[:n_cells], int(np.int64(0)))
+@kernel(inline=True)
+def _index_pivots(pivots: Pivots, n_keys: int, n_rows: int) -> GridLayout:
+    """Lay a grid over the keys. Only if a cell is then too full are they sorted, and their repeats dropped."""
+    keys, table, edges = pivots.keys, pivots.lookup.table, pivots.lookup.edges
+    if n_keys <= WINDOW and n_rows < _GRID_FROM:
+        for i in range(n_keys):
+            edges[i] = keys[i]
+        return GridLayout(n_keys, 0, 0, 0, 0, 0, 0)
+    is_sorted = False
+    while True:
+        n_cells = 8 + int(2.5 * math.sqrt(1.0 * n_rows * n_keys))  # more would cost what they save the rows
+        layout = lay_out_grid(keys[:n_keys], pivots.cells, table[:n_cells], edges)
+        if is_sorted or not layout.depth:
+            return layout
+        radix_sort(keys[:n_keys], None, int(np.int64(0)), pivots.spare)  # a literal would recompile it
+        last = np.uint64(0)
+        for i in range(n_keys):
+            last += np.uint64(keys[i] != keys[last])
+            keys[last] = keys[i]
+        n_keys, is_sorted = int(np.int64(last)) + 1, True
 
 
 @kernel
 def tally_rows(
-    rows: Scored, part: Part, positive: Array, layout: GridLayout, pivots: Pivots, tally: Tally, placed: Array
+    rows: Scored, part: Part, positive: Array, layout: GridLayout, lookup: Lookup, tally: Tally, placed: Array
 ) -> tuple[int, int]:
     """Add some rows to their steps, noted in `placed` unless that is empty. Returns the extreme keys."""
-    steps, lowest, highest = tally.steps, LARGEST_KEY, ~LARGEST_KEY
+    lowest, highest, lane = LARGEST_KEY, ~LARGEST_KEY, 0
+    if part.stride <= min(_LANES_UP_TO, (part.stop - part.start) // 64):
+        lane = STEPS_PER_PIVOT * part.stride  # neighbours in one step would wait for each other's sum
+    for step in range(lane, _LANES * lane):
+        tally.weights[step] = tally.squares[step] = 0
     for start in range(part.start, part.stop, TILE):
-        keys, first = tally.keys[: part.stop - start], np.uint64(start)
-        low, high = load_keys(rows.bits, start, keys)
-        lowest, highest = min(lowest, low), max(highest, high)
-        n_pending = 0
+        steps, first = tally.steps[: part.stop - start], np.uint64(start)
         if layout.n_cells:
-            n_pending = locate_tile(keys, layout, pivots.table, pivots.keys[1:], tally.pending, steps)
+            ahead = part.ahead + start - part.start
+            low, high = locate_tile(rows.bits, start, ahead, lookup, layout, part.stride, steps)
+            lowest, highest = min(lowest, low), max(highest, high)
         else:
-            for i in range(len(keys)):
-                steps[i] = 0
-            for r in range(layout.n_edges):
-                pivot = pivots.keys[r + 1]
-                for i in range(len(keys)):
-                    steps[i] += keys[i] >= pivot
-        if layout.sparse:  # only a pending row can be tied
-            for j in range(n_pending):
-                row = tally.pending[j]
-                steps[row] -= part.stride * (keys[row] == pivots.keys[steps[row]])
-        else:
-            for i in range(np.uint64(len(keys))):
-                steps[i] -= part.stride * (keys[i] == pivots.keys[steps[i]])
-        for i in range(np.uint64(len(keys))):  # any step below zero wraps back here
+            for i in range(len(steps)):
+                key = key_at(rows.bits, start + i)
+                passed, tied = compare_window(lookup.edges, 0, key)
+                counted = np.uint8((1 << layout.n_edges) - 1)
+                steps[i] = bit_count(np.uint8(passed & counted)) - part.stride * ((tied & counted) != 0)
+                lowest, highest = min(lowest, key), max(highest, key)
+        for i in range(np.uint64(len(steps))):  # any step below zero wraps back here
             is_positive = positive[first + i] if len(positive) else part.all_positive
             steps[i] += part.stride * (BETWEEN - is_positive)
+        for i in range(np.uint64(len(steps) if len(placed) else 0)):
+            placed[first + i] = steps[i] + part.first_step
+        for i in range(len(steps) if lane else 0):
+            steps[i] += np.uint32(lane) * np.uint32(i % _LANES)
         if len(rows.weights):
-            for i in range(np.uint64(len(keys))):
+            for i in range(np.uint64(len(steps))):
                 weight = rows.weights[first + i]
                 tally.weights[steps[i]] += weight
                 tally.squares[steps[i]] += rows.squares[first + i] if len(rows.squares) else weight**2
         else:
-            for i in range(len(keys)):
+            for i in range(len(steps)):
                 tally.counts[steps[i]] += 1
-        for i in range(np.uint64(len(keys) if len(placed) else 0)):
-            placed[first + i] = steps[i] + part.first_step
+    for step in range(_LANES * lane - 1, lane - 1, -1):
+        if len(rows.weights):
+            tally.weights[step - lane] += tally.weights[step]
+            tally.squares[step - lane] += tally.squares[step]
+        else:
+            tally.counts[step - lane] += tally.counts[step]
     return lowest, highest
 
 
@@ -222,15 +226,14 @@ def _walk_down(
 def _walk_up(
     n_pivots: int,
     stride: int,
-    pivots: Array,
     tally: Tally,
     around: Surroundings,
     costs: Costs,
     curve: Array,
     sums: Any,
     terms: Array,
-) -> None:
-    """The other sums. Unless `terms` is empty, it takes the placement and gradient of each step."""
+) -> int:
+    """The other sums, and the cheapest step. Any `terms` take the placement and gradient of each step."""
     negatives, positives = around.negatives, around.positives
     per_negative, per_positive = 1 / negatives if negatives else 0.0, 1 / positives if positives else 0.0
     low = high = low_placed = high_placed = low_placed_squared = high_placed_squared = 0.0
@@ -278,7 +281,7 @@ def _walk_up(
     sums.squared_gradient[0], sums.squared_gradient[1] = low_gradient_squared, high_gradient_squared
     sums.gradient_above[0], sums.gradient_above[1] = loss, gain
     sums.separation, sums.least_cost = separation, least_cost
-    sums.cheapest_key = pivots[cheapest] if cheapest else 0
+    return cheapest
 
 
 @kernel
@@ -302,7 +305,12 @@ def walk_steps(
     if costs.fp >= 0:
         if not (around.negatives or around.positives):
             around = Surroundings(0.0, 0.0, sums.weight[0], sums.weight[1])
-        _walk_up(n_pivots, stride, pivots.keys, tally, around, costs, curve, sums, terms)
+        cheapest = _walk_up(n_pivots, stride, tally, around, costs, curve, sums, terms)
+        if cheapest:
+            edges = pivots.lookup.edges
+            near = edges[max(cheapest - WINDOW, 0) : min(cheapest + WINDOW, n_pivots)]  # with all of its cell
+            radix_sort(near, None, int(np.int64(0)), pivots.spare)
+            sums.cheapest_key = edges[cheapest - 1]
 
 
 @kernel
@@ -336,28 +344,31 @@ def rank_each(
 ) -> None:
     """Fill a record for each problem. Each takes three steps for every positive, and three more."""
     segments, positive, members, surroundings = problems
-    only_counted = not (len(rows.weights) or len(placed.steps) or len(positive))  # no positive needs a lookup
     taken = 0
     for i in range(len(out)):
         n_keys = n_rows = int(np.int64(0))
         for c in range(segments.shape[1]):
             start, middle, stop = segments[2 * i, c], segments[2 * i + 1, c], segments[2 * i + 2, c]
-            load_keys(rows.bits, middle, pivots.keys[1 + n_keys : 1 + n_keys + stop - middle])
+            following = min(c + 1, segments.shape[1] - 1)
+            for row in range(segments[2 * i + 1, following], segments[2 * i + 2, following], 8):
+                prefetch_key(rows.bits, row)
+            for row in range(stop - middle):
+                pivots.keys[np.uint64(n_keys + row)] = key_at(rows.bits, middle + row)
             n_keys, n_rows = n_keys + stop - middle, n_rows + stop - start
         while taken < len(members) and members[taken] < segments[2 * i + 1, 0]:
+            pivots.keys[n_keys] = key_at(rows.bits, members[taken])
             n_keys, taken = n_keys + 1, taken + 1
-            pivots.keys[n_keys] = key_at(rows.bits, members[taken - 1])
-        layout, stride = index_pivots(pivots, n_keys, n_rows, tally, only_counted), n_keys + 1
+        layout, stride = _index_pivots(pivots, n_keys, n_rows), n_keys + 1
+        for step in range(STEPS_PER_PIVOT * stride):
+            tally.weights[step] = tally.squares[step] = 0
 
-        lowest, highest = (
-            (pivots.keys[1], pivots.keys[layout.n_edges]) if n_keys else (LARGEST_KEY, ~LARGEST_KEY)
-        )
+        lowest, highest = LARGEST_KEY, ~LARGEST_KEY
         for c in range(segments.shape[1]):
-            for kind in range(1 if only_counted or len(positive) else 2):
-                part = Part(
-                    segments[2 * i + kind, c], segments[2 * i + kind + 1, c], kind, stride, first_step
-                )
-                low, high = tally_rows(rows, part, positive, layout, pivots, tally, placed.steps)
+            for kind in range(1 if len(positive) else 2):
+                start, stop = segments[2 * i + kind, c], segments[2 * i + kind + 1, c]
+                ahead = segments[2 * i + kind, c + 1] if c + 1 < segments.shape[1] else start + TILE
+                part = Part(start, stop, kind, stride, first_step, ahead)
+                low, high = tally_rows(rows, part, positive, layout, pivots.lookup, tally, placed.steps)
                 lowest, highest = min(lowest, low), max(highest, high)
         out[i].lowest_key, out[i].highest_key = lowest, highest
 

@@ -5,15 +5,7 @@ import numpy as np
 from fastml._primitives.arrays.order_keys import Grid
 from fastml._primitives.counting.factorize import tabulate
 from fastml._primitives.ranking.scored_rows import Rows
-from fastml._runtime.jit import kernel
 from fastml._runtime.types import Array
-
-
-@kernel
-def count_classes(ids: Array, positives: Array, weights: Array | None, table: Array) -> None:
-    """Add each row to `table[its id, its class]`."""
-    for i in range(len(ids)):
-        table[ids[i], np.uint8(positives[i])] += 1 if weights is None else weights[i]
 
 
 def count_between(rows: Rows, edges: Array) -> Array:
@@ -24,7 +16,7 @@ def count_between(rows: Rows, edges: Array) -> Array:
         ids, largest = grid.locate_checked(rows.bits(part), keying.sign_mask)
         if largest >= keying.infinity:
             rows.refuse_scores()
-        count_classes(ids, rows.positives(part), weights, table)
+        rows.count_classes(part, ids, weights, table)
 
     return tabulate(fill, len(rows), (grid.n_ranges, 2), rows.weights)
 
