@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from fastml._inputs.arrow_strings import dictionary_encoded
 from fastml._inputs.decimals import Decimals
 from fastml._primitives.arrays.table import EXACT_IN_FLOAT64
 from fastml._primitives.arrays.take import bounds_of
@@ -20,7 +21,7 @@ from fastml._primitives.counting.factorize import MISSING, code_dtype, recode
 from fastml._runtime.pool import row_chunks, run, scaled_size
 from fastml._runtime.types import Array, Data
 
-_TEXT_CHUNK = 1 << 15
+_TEXT_CHUNK = 1 << 16
 _TEXT_SAMPLE = 1 << 11
 
 
@@ -324,7 +325,7 @@ def _polars_codes(text: Any) -> tuple[Any, Array]:
             found = text[rows].cast(enum, strict=False).to_physical()
             codes[rows] = (found.cast(pl.Int32).fill_null(MISSING) if found.has_nulls() else found).to_numpy()
 
-        run(fill, row_chunks(len(text), values=max(2 * _TEXT_CHUNK, 16 * len(categories))))
+        run(fill, row_chunks(len(text), values=max(_TEXT_CHUNK, 16 * len(categories))))
         return codes
 
     if text.dtype == pl.Enum:
@@ -354,7 +355,7 @@ def _from_arrow(array: Any, name: str) -> Column:
         )
     if pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind):
         even = len(array) // (len(array) // _TEXT_CHUNK + 1) + 1  # a batch is only a few chunks
-        pieces = run(lambda rows: array[rows].dictionary_encode(), row_chunks(len(array), values=even))
+        pieces = run(lambda rows: dictionary_encoded(array[rows]), row_chunks(len(array), values=even))
         return _from_dictionaries(pieces, name)
     if pa.types.is_dictionary(kind):
         if getattr(kind.value_type, "tz", None):  # Python takes the two sides of a clock change for one time

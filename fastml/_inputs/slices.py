@@ -31,8 +31,12 @@ def read_groups(groups: Data, n_rows: int) -> Array | None:
     refuse_missing(column)
     distinct, codes = factorize_column(column)
     if len(distinct) < 2:
-        raise ValueError("groups has a single value, and uncertainty can't be judged from one group.")
+        raise one_group_error()
     return codes
+
+
+def one_group_error() -> ValueError:
+    return ValueError("groups has a single value, and uncertainty can't be judged from one group.")
 
 
 def read_slicing(by: Data, n_rows: int) -> Slicing:

@@ -9,9 +9,9 @@ from typing import Any
 
 from numba.core import ir, types
 
-from fastml._runtime.intrinsics import compare_window, pack_flags, prefetch
+from fastml._runtime.intrinsics import compare_window, load_word, pack_flags, prefetch
 
-_BORROWING_CALLS = (enumerate, len, zip, compare_window, pack_flags, prefetch)
+_BORROWING_CALLS = (enumerate, len, zip, compare_window, load_word, pack_flags, prefetch)
 _REGROUPING = {"build_tuple", "cast", "exhaust_iter", "getiter", "iternext", "pair_first", "pair_second"}
 
 

@@ -8,18 +8,19 @@ from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic
 
 WINDOW = 8
+AHEAD = 64  # how many rows early to ask for what a row will load from outside the cache
 _BYTE, _INT32, _INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, pointee: Any) -> Any:
-    """Of `array[index]`, for a contiguous array and an index that are the first two arguments."""
+    """Of `array.flat[index]`, for a contiguous array and an index that are the first two arguments."""
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
     return builder.bitcast(builder.gep(data, [args[1]]), pointee.as_pointer())
 
 
 @intrinsic
 def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Start to load `array[index]` into the cache. The index may lie outside the array."""
+    """Start to load `array.flat[index]` into the cache. The index may lie outside the array."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         kind = ir.FunctionType(ir.VoidType(), [_BYTE.as_pointer(), _INT32, _INT32, _INT32])
@@ -29,6 +30,16 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
         builder.call(function, [address, to_read, keep_near, as_data])
 
     return types.void(array, types.int64), generate
+
+
+@intrinsic
+def load_word(_: Any, text: Any, index: Any) -> Any:
+    """The eight bytes from `text[index]`, the first lowest."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, signature, args, _INT64), align=1)
+
+    return types.uint64(text, types.int64), generate
 
 
 @intrinsic

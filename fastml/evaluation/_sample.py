@@ -43,7 +43,7 @@ class Sample:
         return Sample(truth, scores, bounds, weights, squares, groups, n_slices=self.n_slices)
 
     def rows(self, model: int) -> Rows:
-        return Rows(self.truth, True, self.scores[model], self.weights, self.squares)
+        return Rows(self.truth, True, self.scores[model], self.weights, self.squares, private=True)
 
     def classes(self, model: int, classes: slice, n_classes: int) -> "Sample":
         """Each of some classes against the rest, end to end. Only a lone class keeps the groups."""

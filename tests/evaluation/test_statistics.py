@@ -143,7 +143,8 @@ def test_undefined_is_nan():
 
 def influences(statistics, name):
     influence, (piece,) = statistics.influence(name), statistics.design.runs.pieces
-    return influence.scale * (influence.terms(piece) - influence.centers)
+    both = np.atleast_2d(influence.scale * (influence.terms(piece) - influence.centers))
+    return both[int(name in ("average_precision", "brier_score"))]
 
 
 @pytest.mark.parametrize("kind", KINDS)

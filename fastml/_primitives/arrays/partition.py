@@ -1,12 +1,16 @@
 """A stable partition of rows into buckets: count, prefix sum, scatter."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from fastml._runtime.arrays import frozen
+from fastml._runtime.intrinsics import prefetch
 from fastml._runtime.jit import kernel
 from fastml._runtime.pool import row_chunks, run, scaled_size
+from fastml._runtime.scratch import scratch
 from fastml._runtime.types import Array
 
 # Gives a chunk's entries of an array that may never exist whole.
@@ -14,6 +18,7 @@ Chunked = Callable[[slice], Array]
 
 _ONE_PASS_BUCKETS = 512  # beyond this, a scatter's open cache lines no longer fit
 _FIRST_PASS_BUCKETS = 256
+_FEW_BUCKETS = 128
 
 
 @kernel
@@ -26,10 +31,20 @@ def count_ids(ids: Array, counts: Array) -> None:
 def scatter_values(values: Array, ids: Array, cursors: Array, out: Array) -> None:
     """Write each value at its id's cursor, and advance that. No write leaves `out`, whatever the ids."""
     last = np.uint64(len(out) - 1)
+    ahead = 32 // out.itemsize if len(out) > len(values) or len(cursors) < _FEW_BUCKETS else 0
     for i in range(len(values)):
         place = cursors[ids[i]]
         cursors[ids[i]] = place + 1
+        if ahead:  # stores that miss the cache would wait for one another
+            prefetch(out, place + ahead)
         out[min(np.uint64(place), last)] = values[i]
+
+
+@kernel
+def _take_bits(codes: Array, ends: tuple[np.uint64, np.uint64], shift: int, mask: int, out: Array) -> None:
+    """Some bits of each code's distance from the lowest. `ends` is that code, and the largest distance."""
+    for i in range(len(codes)):
+        out[i] = (min(np.uint64(codes[i]) - ends[0], ends[1]) >> np.uint64(shift & 63)) & np.uint64(mask)
 
 
 def partition(
@@ -71,24 +86,27 @@ def partition(
     return bounds, outputs
 
 
-def sort_by_code(codes: Array, n_codes: int, columns: Sequence[Array]) -> tuple[Array, list[Array]]:
+def sort_by_code(
+    codes: Array, n_codes: int, columns: Sequence[Array], lowest: int = 0
+) -> tuple[Array, list[Array]]:
     """The bounds of each code's rows, and fresh columns in order of code and then of row.
 
     Many codes take two partitions: by their leading bits, and then within each such bucket, in cache.
     """
     chunks, payloads = row_chunks(len(codes)), [column.__getitem__ for column in columns]
-    if n_codes <= scaled_size(_ONE_PASS_BUCKETS):
-        return partition(chunks, lambda rows: codes[rows].astype(np.uint32), n_codes, payloads)
     n_wanted = min(_FIRST_PASS_BUCKETS, len(chunks) * 4)
-    shift = ((n_codes - 1) // n_wanted).bit_length()
+    shift = 0 if n_codes <= scaled_size(_ONE_PASS_BUCKETS) else ((n_codes - 1) // n_wanted).bit_length()
     width, n_buckets = 1 << shift, ((n_codes - 1) >> shift) + 1
 
-    def low_bits(rows: slice) -> Array:
-        return (codes[rows].astype(np.uint32) & (width - 1)).astype(np.min_scalar_type(width - 1))
+    def bits_of(rows: slice, shift: int = shift, dtype: DTypeLike = np.uint32, mask: int = -1) -> Array:
+        out = scratch(rows.stop - rows.start, dtype)
+        _take_bits(frozen(codes[rows]), (np.uint64(lowest % 2**64), np.uint64(n_codes - 1)), shift, mask, out)
+        return out
 
-    outer, (lows, *outputs) = partition(
-        chunks, lambda rows: codes[rows].astype(np.uint32) >> shift, n_buckets, [low_bits, *payloads]
-    )
+    if not shift:
+        return partition(chunks, bits_of, n_codes, payloads)
+    low_bits = partial(bits_of, shift=0, dtype=np.uint16 if shift <= 16 else np.uint32, mask=width - 1)
+    outer, (lows, *outputs) = partition(chunks, bits_of, n_buckets, [low_bits, *payloads])
 
     def sort_bucket(bucket: int) -> Array:
         rows, counts = slice(*outer[bucket : bucket + 2]), np.zeros(width, np.int64)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastml._runtime.pool import run, scaled_size
+from fastml._runtime.scratch import scratch
 from fastml._runtime.types import Array
 
 _PIECE_ROWS = 1 << 17
@@ -18,6 +19,10 @@ class Piece(NamedTuple):
     rows: slice
     runs: slice
     bounds: Array
+
+    def scratch(self, count: int) -> Array:
+        """Room for so many floats of each row: (count, rows)."""
+        return scratch(count * (self.rows.stop - self.rows.start), np.float64).reshape(count, -1)
 
 
 class Runs:

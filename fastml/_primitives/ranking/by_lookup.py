@@ -36,7 +36,7 @@ _SAMPLE_ROWS = 1 << 12
 _PIVOT_LIMITS = (1 << 15, 16), (1 << 17, 64)
 _SLOT_BITS = 15
 _ROWS_PER_STEP = 4  # of a task, or clearing and merging its steps would outweigh its lookups
-_ALL_NEGATIVE = np.empty(0, bool)
+_ALL_NEGATIVE = frozen(np.empty(0, bool))
 
 
 class Candidates(NamedTuple):

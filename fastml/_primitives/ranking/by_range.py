@@ -30,7 +30,7 @@ TASK_ROWS = 1 << 16  # with fewer, threads mostly wait for the GIL
 MAX_RANGES = 512  # beyond this, the scatter's open cache lines no longer fit
 _LEAST_RANGES = 8
 _TASKS = 96
-_UNMIXED = np.empty(0, bool), np.empty(0, np.intp)
+_UNMIXED = frozen(np.empty(0, bool)), np.empty(0, np.intp)
 
 
 @kernel

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fastml._primitives.ranking.scored_rows import Rows
+from fastml._runtime.intrinsics import prefetch
 from fastml._runtime.jit import kernel
 from fastml._runtime.pool import row_chunks, run, scaled_size
 from fastml._runtime.types import Array
@@ -16,6 +17,9 @@ _TILE_ROWS = 128
 def _transpose(matrix: Array, out: Array) -> None:
     for start in range(0, matrix.shape[0], _TILE_ROWS):
         for j in range(matrix.shape[1]):
+            for i in range(0, _TILE_ROWS, _LINE):
+                prefetch(out[j], start + _TILE_ROWS + i)
+                prefetch(matrix, (start + i + j % _LINE) * matrix.shape[1] + j + 2 * _LINE)
             for i in range(start, min(start + _TILE_ROWS, matrix.shape[0])):
                 out[j, np.uint64(i)] = matrix[np.uint64(i), j]
 

@@ -16,7 +16,6 @@ from fastml._primitives.ranking.scored_rows import Rows
 from fastml._primitives.ranking.steps_kernels import AREAS_ONLY, NOT_PLACED, STEPS_PER_PIVOT, Placed, Problems
 from fastml._primitives.ranking.sums import SUMS, Costs, Surroundings, merge_ranges, surroundings_of
 from fastml._runtime.pool import run, scaled_size
-from fastml._runtime.scratch import scratch
 from fastml._runtime.types import Array
 
 Result = TypeVar("Result")
@@ -33,10 +32,10 @@ class Ranking(NamedTuple):
     placed: Placed
     profile: Profile | None  # of a lone, large run
 
-    def influence(self, area: int, piece: Piece) -> Array:
-        """The derivative of one area of their run by the weight of each of some rows."""
-        steps = self.placed.steps[piece.rows]
-        return kernels.influence_of(self.placed.influence, area, steps, scratch(len(steps), np.float64))
+    def influence(self, piece: Piece) -> Array:
+        """The derivative of either area of their run by the weight of each of some rows: (2, rows)."""
+        kernels.influence_of(self.placed.influence, self.placed.steps[piece.rows], out := piece.scratch(2))
+        return out
 
 
 def rank(
@@ -82,9 +81,8 @@ def _rank_runs(rows: Rows, bounds: Array, costs: Costs, place: bool, n_tasks: in
     is_large = np.isin(cuts[:-1], large)
     placed, first_steps = NOT_PLACED, [0] * len(cuts)
     if place:
-        rows = replace(
-            rows, labels=rows.positives(), positive=True, negative=None
-        )  # the room must match these very labels
+        # The room must match these very labels.
+        rows = replace(rows, labels=rows.positives(), positive=True, negative=None, private=True)
         n_positives = [np.count_nonzero(rows.labels[part]) for _, part in tasks]
         room = STEPS_PER_PIVOT * (n_positives + np.diff(cuts) + MAX_RANGES * is_large)
         first_steps = [0, *room.cumsum().tolist()]

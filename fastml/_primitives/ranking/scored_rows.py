@@ -72,6 +72,7 @@ class Rows:
     squares: Array | None = None
     name: str = "y_score"
     negative: Any = None  # the one other value of `labels`, if that is still to be checked
+    private: bool = False  # `labels` are the positives, as booleans that nobody will change
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -79,7 +80,14 @@ class Rows:
     def __getitem__(self, which: slice | Array) -> "Rows":
         weights, squares = (None if array is None else array[which] for array in (self.weights, self.squares))
         return Rows(
-            self.labels[which], self.positive, self.scores[which], weights, squares, self.name, self.negative
+            self.labels[which],
+            self.positive,
+            self.scores[which],
+            weights,
+            squares,
+            self.name,
+            self.negative,
+            self.private,
         )
 
     @property
@@ -87,14 +95,14 @@ class Rows:
         return keying(self.scores.dtype)
 
     def positives(self, part: slice = slice(None)) -> Array:
-        """Which of some rows are positive, in a fresh array."""
+        """Which of some rows are positive, in an array that stays as it is."""
         labels = self.labels[part]
         if self.negative is None:
-            return labels == self.positive
+            return frozen(labels if self.private else labels == self.positive)
         positives = scratch(len(labels), bool)
         if _mark_positives(frozen(labels), self.negative, self.positive, positives):
             self._refuse_labels(labels)
-        return positives
+        return frozen(positives)
 
     def count_classes(
         self, part: slice, ids: Array, weights: Array | None, table: Array, cells: Array | None = None
@@ -102,7 +110,7 @@ class Rows:
         """Add some rows to `table[their id, their class]`. `cells` takes their flat places in it."""
         labels, marks = self.labels[part], (self.negative, self.positive)
         if self.negative is None:
-            labels, marks = labels == self.positive, (0, 1)
+            labels, marks = self.positives(part), (0, 1)
         cells = np.empty(_TILE, np.uint32) if cells is None else cells
         if _count_classes(ids, frozen(labels), marks, weights, cells, table.ravel()):
             self._refuse_labels(labels)

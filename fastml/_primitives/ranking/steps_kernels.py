@@ -29,7 +29,7 @@ from fastml._primitives.arrays.order_keys_kernels import (
 from fastml._primitives.ranking.radix_sort import radix_sort, spare_size
 from fastml._primitives.ranking.scored_rows import Rows
 from fastml._primitives.ranking.sums import Costs, Surroundings
-from fastml._runtime.intrinsics import WINDOW, bit_count, compare_window
+from fastml._runtime.intrinsics import AHEAD, WINDOW, bit_count, compare_window, prefetch
 from fastml._runtime.jit import kernel
 from fastml._runtime.scratch import scratch
 from fastml._runtime.types import Array
@@ -132,7 +132,7 @@ def new_tally(n_positives: int, weighted: bool) -> Tally:
 
 @kernel(inline=True)
 def _index_pivots(pivots: Pivots, n_keys: int, n_rows: int) -> GridLayout:
-    """Lay a grid over the keys. Only if a cell is then too full are they sorted, and their repeats dropped."""
+    """Lay a grid over the keys. Only if a cell is too full are they sorted, and their repeats dropped."""
     keys, table, edges = pivots.keys, pivots.lookup.table, pivots.lookup.edges
     if n_keys <= WINDOW and n_rows < _GRID_FROM:
         for i in range(n_keys):
@@ -387,7 +387,8 @@ def rank_each(
 
 
 @kernel
-def influence_of(influence: Array, area: int, steps: Array, out: Array) -> Array:
+def influence_of(influence: Array, steps: Array, out: Array) -> None:
     for i in range(len(steps)):
-        out[i] = influence[steps[i], area]
-    return out
+        prefetch(influence, 2 * steps[min(i + AHEAD, len(steps) - 1)])
+        step = steps[i]
+        out[AUC, i], out[AVERAGE_PRECISION, i] = influence[step, AUC], influence[step, AVERAGE_PRECISION]

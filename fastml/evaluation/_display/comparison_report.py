@@ -11,7 +11,7 @@ from fastml.evaluation._comparison import Comparison
 from fastml.evaluation._display import wording
 from fastml.evaluation._display.wording import caption, key_texts, level, signed
 from fastml.evaluation._model_pairs import pvalue_text
-from fastml.evaluation._statistics.binary import AREAS
+from fastml.evaluation._statistics.base import AREAS
 from fastml.evaluation._statistics.names import direction
 
 _LONGEST_TABLE = 10

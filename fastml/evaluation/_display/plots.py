@@ -15,7 +15,8 @@ from fastml.evaluation._display.curves import Curve, curve_of
 from fastml.evaluation._display.panels import COLORS, GREY, VERBATIM, Estimate
 from fastml.evaluation._display.wording import caption, class_name, level
 from fastml.evaluation._result import Evaluation
-from fastml.evaluation._statistics.binary import AREAS, BinaryStatistics
+from fastml.evaluation._statistics.base import AREAS
+from fastml.evaluation._statistics.binary import BinaryStatistics
 from fastml.evaluation._statistics.matrix import MatrixStatistics
 from fastml.evaluation._statistics.multiclass import MulticlassStatistics
 from fastml.evaluation._statistics.names import direction

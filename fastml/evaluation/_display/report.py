@@ -7,7 +7,8 @@ from fastml._runtime.types import Array
 from fastml.evaluation._display import weak_spots, wording
 from fastml.evaluation._display.wording import caption, class_name, class_nouns, key_texts, rough_amount
 from fastml.evaluation._result import Evaluation
-from fastml.evaluation._statistics.binary import AREAS, BinaryStatistics
+from fastml.evaluation._statistics.base import AREAS
+from fastml.evaluation._statistics.binary import BinaryStatistics
 from fastml.evaluation._statistics.matrix import MatrixStatistics
 from fastml.evaluation._statistics.multiclass import MulticlassStatistics
 

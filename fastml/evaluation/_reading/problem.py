@@ -92,8 +92,10 @@ def sample_of(batch: Batch, problem: Problem, columns: list[Any] | None) -> Samp
             truth = truth == positive
             scores = [_one_of_two(each, positive, settings, batch.weights) for each, settings in models]
     arrays: list[Any] = [truth, batch.weights, batch.squares, batch.slices, *scores]
-    if (groups := read_groups(batch.groups, batch.n_entries)) is not None:
-        groups, arrays = by_group(groups, arrays)
+    if (groups := batch.groups) is not None:  # batches of signed and unsigned ones are joined as objects
+        groups, arrays = by_group(
+            read_groups(groups, len(groups)) if groups.dtype == object else groups, arrays
+        )
     truth, weights, squares, slices, *scores = arrays
     return Sample(truth, scores, whole(batch.n_entries), weights, squares, groups, slices, len(batch.sizes))
 

@@ -27,6 +27,8 @@ from fastml.metrics._inference.student import critical_value
 
 Value = TypeVar("Value")
 
+AREAS = ("roc_auc", "average_precision")  # in the order of a ranking's influences
+
 _CONFIDENT_LOG_LOSS = 3.0  # of giving the true class one chance in twenty
 _FALSE_MISCALIBRATION = 0.001  # the share of calibrated models that may be called otherwise
 _PLAIN_BIAS = 0.1  # of the rarer class's share
@@ -94,7 +96,7 @@ class Statistics(ABC):
 
     @abstractmethod
     def influence(self, name: str) -> Influence:
-        """Each row's influence on a metric that models are compared by."""
+        """Each row's influence on a metric that models are compared by: on both areas, or both losses."""
 
     @abstractmethod
     def _value(self, name: str) -> Array: ...
@@ -149,9 +151,7 @@ class Statistics(ABC):
         if self.cells.products is None:
             spread = loss_spread(as_record(self.losses), LOSS_NAMES.index(name))
         else:
-            spread = self.remember(
-                ("spread", name), lambda: self.design.spread(self.influence(name), self.cells)
-            )
+            spread = self.spread(name)
         low, high = loss_interval(
             self.value(name), spread, self.cells.n_units(), self.blunder(name), confidence
         )
@@ -168,8 +168,19 @@ class Statistics(ABC):
     @np.errstate(all="ignore")
     def minus(self, other: Self, name: str) -> Difference:
         """The paired difference from another model on the same sample."""
-        spread = self.design.spread(self.influence(name) - other.influence(name), self.cells)
-        return self._difference(other, name, spread)
+        return self._difference(other, name, self.spread(name, other))
+
+    def spread(self, name: str, other: Self | None = None) -> Spread:
+        """Of a metric, or of its difference from another model's."""
+
+        def sum_up() -> list[Spread]:
+            influence = self.influence(name)
+            return self.design.spread(influence - other.influence(name) if other else influence, self.cells)
+
+        for pair in (AREAS, LOSS_NAMES):
+            if name in pair:
+                return self.remember(("spreads", pair, other and other.model), sum_up)[pair.index(name)]
+        return sum_up()[0]
 
     def _difference(self, other: Self, name: str, spread: Spread) -> Difference:
         estimate, size = self.value(name) - other.value(name), self.cells.n_units()
@@ -196,7 +207,10 @@ class Statistics(ABC):
 
     def _mean_influence(self, name: str, terms: OfRows) -> Influence:
         """The influence on a metric that is the mean of its rows' terms."""
-        return Influence(terms, self.value(name), 1 / self.value("weight"))
+        names = LOSS_NAMES if name in LOSS_NAMES else (name,)
+        return Influence(
+            terms, np.array(list(map(self.value, names))), 1 / self.value("weight"), None, len(names)
+        )
 
 
 def off_calibration(sums: Array, cells: Cells, n_tests: int = 1) -> Array:

@@ -13,7 +13,7 @@ from fastml._primitives.ranking.scored_rows import Rows
 from fastml._primitives.ranking.sorted_rows import SortedRows
 from fastml._runtime.types import Array
 from fastml.evaluation._statistics import losses
-from fastml.evaluation._statistics.base import Statistics, entropy, kept
+from fastml.evaluation._statistics.base import AREAS, Statistics, entropy, kept
 from fastml.metrics._inference import intervals
 from fastml.metrics._inference.design import NEGATIVES, POSITIVES, Cells, Influence, Spread
 from fastml.metrics._inference.intervals import Clustering, Limits
@@ -21,7 +21,6 @@ from fastml.metrics._inference.paired import Difference, area_difference
 from fastml.metrics._inference.student import critical_value, satterthwaite
 from fastml.metrics._rates import OF_CELLS, RATES
 
-AREAS = ("roc_auc", "average_precision")  # in the order of a ranking's influences
 CELL_NAMES = ("tn", "fp", "fn", "tp")
 BOUNDS = ("roc_auc_at_least", "roc_auc_at_most")
 OF_RANKING: dict[str, Callable[[Array], Array]] = {
@@ -103,9 +102,9 @@ class BinaryStatistics(Statistics):
 
     def influence(self, name: str) -> Influence:
         if name in AREAS:
-            return Influence(partial(self.ranking.influence, AREAS.index(name)), strata=self.sample.truth)
+            return Influence(self.ranking.influence, strata=self.sample.truth, width=2)
         if name in losses.LOSS_NAMES:
-            arguments = self.sample.truth, self.rows.scores, self.logits, losses.LOSS_NAMES.index(name)
+            arguments = self.sample.truth, self.rows.scores, self.logits
             return self._mean_influence(name, partial(losses.losses_of, *arguments))
         if name == "accuracy":
             return self._mean_influence(name, self.right)
@@ -213,10 +212,7 @@ class BinaryStatistics(Statistics):
         return np.maximum(estimate - fall, 0), high
 
     def _clustering(self, name: str) -> Clustering:
-        cells = self.cells
-        spread: Spread = self.remember(
-            ("spread", name), lambda: self.design.spread(self.influence(name), cells)
-        )
+        cells, spread = self.cells, self.spread(name)
         assert spread.of_clusters is not None and spread.joint is not None
         sizes = cells.by_class(cells.n_units)
         shares = 1 / cells.by_class(cells.weight_of).repeat(2, axis=-1)  # a row's share of its class

@@ -7,11 +7,13 @@ import numpy as np
 
 from fastml._primitives.arrays.logarithm import vector_log
 from fastml._primitives.arrays.runs import Piece
+from fastml._primitives.ranking.scored_rows import NO_WEIGHTS
 from fastml._runtime.arrays import frozen
+from fastml._runtime.intrinsics import prefetch
 from fastml._runtime.jit import kernel
-from fastml._runtime.scratch import scratch
 from fastml._runtime.types import Array
 from fastml.metrics._inference.design import Design, Spread
+from fastml.metrics._losses.sums import as_floats
 from fastml.metrics._losses.sums_kernels import likelihood, squared_error
 
 CALIBRATION_BINS = 15
@@ -32,28 +34,25 @@ LOSSES = np.dtype(
 LOSS_WIDTH = LOSSES.itemsize // 8
 
 _TILE = 1024
-_LANES = 4
+_LANES = 8
+_NO_NARROW = frozen(np.empty(0, np.float32))
 
 
 class Scores(NamedTuple):
-    """Scores for a kernel. Probabilities are held `floor` from 0 and 1; a floor of 0 marks logits."""
+    """Scores for a kernel, in one array of the two, so that a single compilation serves both.
 
-    values: Array
+    Probabilities are held `floor` from 0 and 1; a floor of 0 marks logits.
+    """
+
+    narrow: Array
+    wide: Array
     floor: float
 
     @classmethod
     def of(cls, scores: Array, logits: bool) -> "Scores":
-        size = scores.itemsize if scores.dtype.kind == "f" else 8
-        floor = 0.0 if logits else float(np.finfo(f"f{size}").eps)
-        return cls(frozen(scores, np.float64 if size == 8 else np.float32), floor)
-
-    @classmethod
-    def widened(cls, scores: Array, logits: bool) -> "Scores":
-        """A piece's scores as float64, so that the kernels of two classes are compiled once."""
-        floor, wide = cls.of(scores[:0], logits).floor, scores
-        if scores.dtype != np.float64:
-            np.copyto(wide := scratch(len(scores), np.float64), scores)
-        return cls(frozen(wide), floor)
+        values, floor = as_floats(scores)
+        both = (_NO_NARROW, values) if values.itemsize == 8 else (values, NO_WEIGHTS)
+        return cls(*both, 0.0 if logits else floor)
 
 
 @kernel(inline=True)
@@ -68,20 +67,22 @@ def softplus(logit: float) -> float:
 
 
 @kernel
-def fill_loss(truth: Array, scores: Scores, loss: int, out: Array) -> Array:
-    """One loss of each row of two classes, or with `PREDICTED` its probability."""
-    values, floor = scores
-    if loss == LOG_LOSS and floor:
-        for i in range(len(values)):
-            out[i] = -vector_log(likelihood(truth[i], values[i], floor))
-    elif loss == LOG_LOSS:
-        for i in range(len(values)):
-            out[i] = softplus(-values[i] if truth[i] else values[i])
+def _fill_terms(truth: Array, scores: Scores, start: int, terms: Array) -> None:
+    """The terms of the rows from `start`: the two losses, and the others if there is room for them."""
+    (narrow, wide, floor), losses, values = scores, terms[LOG_LOSS], terms[BRIER_SCORE]
+    for i in range(len(truth)):
+        values[i] = wide[np.uint64(start + i)] if len(wide) else narrow[np.uint64(start + i)]
+    if floor:
+        for i in range(len(truth)):  # the score of a weightless row may be anything
+            losses[i] = -vector_log(likelihood(truth[i], values[i], floor))
+            values[i] = min(max(values[i], 0.0), 1.0)
     else:
-        for i in range(len(values)):  # the score of a weightless row may be anything
-            probability = min(max(values[i], 0.0), 1.0) if floor else sigmoid(values[i])
-            out[i] = probability if loss == PREDICTED else squared_error(truth[i], probability)
-    return out
+        for i in range(len(truth)):
+            losses[i], values[i] = softplus(-values[i] if truth[i] else values[i]), sigmoid(values[i])
+    for i in range(len(truth) if len(terms) == N_TERMS else 0):
+        terms[PREDICTED, i], terms[RESIDUAL, i] = values[i], truth[i] - values[i]
+    for i in range(len(truth)):
+        values[i] = squared_error(truth[i], values[i])
 
 
 @kernel(inline=True, fastmath={"reassoc", "contract"})
@@ -111,14 +112,13 @@ def _add_powers(terms: Array, weights: Array, squares: Array, first: int, loss: 
 
 @kernel(fastmath={"reassoc", "contract"})
 def _add_tile(
-    terms: Array, start: int, stop: int, weights: Array, squares: Array, first: int, out: Array
+    terms: Array, start: int, stop: int, weights: Array, squares: Array, first: int, bins: Array, out: Array
 ) -> None:
     """Add the terms `start:stop`, whose weights begin at `first`, to `out[0]`. It spoils them."""
     sums, predicted, residuals = out[0], terms[PREDICTED, start:stop], terms[RESIDUAL, start:stop]
     for loss in range(2):
         _add_powers(terms[loss, start:stop], weights, squares, first, loss, sums)
     total = variance = 0.0
-    bins = terms[LOG_LOSS, start:stop].view(np.uint32)
     for i in range(len(predicted)):
         probability, weight, square = predicted[i], 1.0, 1.0
         if len(weights):
@@ -133,11 +133,15 @@ def _add_tile(
             sums.residuals[bins[i]] += residuals[i]
         return
     lanes = predicted[: _LANES * CALIBRATION_BINS]  # neighbours in one bin would wait for each other's sum
-    lanes[:] = 0
-    for i in range(len(predicted)):
-        lanes[np.uint64(_LANES * bins[i] + (i & (_LANES - 1)))] += residuals[i]
     for i in range(len(lanes)):
-        sums.residuals[i // _LANES] += lanes[i]
+        lanes[i] = 0
+    for i in range(len(predicted)):
+        bins[i] += np.uint32(CALIBRATION_BINS) * np.uint32(i % _LANES)
+    for i in range(len(predicted)):
+        lanes[bins[i]] += residuals[i]
+    for lane in range(_LANES):
+        for i in range(CALIBRATION_BINS):
+            sums.residuals[i] += lanes[lane * CALIBRATION_BINS + i]
 
 
 @kernel
@@ -147,44 +151,40 @@ def _sum_two_classes(
     weights: Array,
     squares: Array,
     bounds: Array,
-    terms: Array,
+    room: tuple[Array, Array],
     out: Array,
 ) -> None:
-    run = 0
+    (terms, bins), run = room, 0
     for first in range(0, len(truth), _TILE):
-        labels, tile = (
-            truth[first : first + _TILE],
-            Scores(scores.values[first : first + _TILE], scores.floor),
-        )
-        for row in range(RESIDUAL):
-            fill_loss(labels, tile, row, terms[row])
-        for i in range(len(labels)):
-            terms[RESIDUAL, i] = labels[i] - terms[PREDICTED, i]
-        start = first
+        labels, start = truth[first : first + _TILE], first
+        _fill_terms(labels, scores, first, terms)
+        for row in range(first + _TILE, first + 2 * _TILE, 8):
+            prefetch(scores.wide, row) if len(scores.wide) else prefetch(scores.narrow, row)
         while start < first + len(labels):
             stop = min(bounds[run + 1], first + len(labels))
-            _add_tile(terms, start - first, stop - first, weights, squares, start, out[run:])
+            _add_tile(terms, start - first, stop - first, weights, squares, start, bins, out[run:])
             run, start = run + (stop == bounds[run + 1]), stop
 
 
 @kernel
-def _sum_terms(terms: Array, weights: Array, squares: Array, bounds: Array, out: Array) -> None:
+def _sum_terms(terms: Array, weights: Array, squares: Array, bounds: Array, bins: Array, out: Array) -> None:
     for run in range(len(out)):
-        _add_tile(terms, bounds[run], bounds[run + 1], weights, squares, bounds[run], out[run:])
+        _add_tile(terms, bounds[run], bounds[run + 1], weights, squares, bounds[run], bins, out[run:])
 
 
-def losses_of(truth: Array, scores: Array, logits: bool, loss: int, piece: Piece) -> Array:
-    """`fill_loss` of a piece."""
-    out = scratch(piece.rows.stop - piece.rows.start, np.float64)
-    return fill_loss(frozen(truth[piece.rows]), Scores.widened(scores[piece.rows], logits), loss, out)
+def losses_of(truth: Array, scores: Array, logits: bool, piece: Piece) -> Array:
+    """The two losses of each row of a piece: (2, rows)."""
+    _fill_terms(frozen(truth[piece.rows]), Scores.of(scores[piece.rows], logits), 0, out := piece.scratch(2))
+    return out
 
 
 def sum_losses(truth: Array, scores: Array, logits: bool, design: Design) -> Array:
     """The sums of each run of two classes, as `LOSS_WIDTH` floats."""
 
     def add(piece: Piece, table: Array) -> None:
-        rows = frozen(truth[piece.rows]), Scores.widened(scores[piece.rows], logits), *design.weighting(piece)
-        _sum_two_classes(*rows, piece.bounds, np.empty((N_TERMS, _TILE)), as_record(table))
+        rows = frozen(truth[piece.rows]), Scores.of(scores[piece.rows], logits), *design.weighting(piece)
+        room = np.empty((N_TERMS, _TILE)), np.empty(_TILE, np.uint32)
+        _sum_two_classes(*rows, piece.bounds, room, as_record(table))
 
     return design.runs.sum(add, LOSS_WIDTH)
 
@@ -193,7 +193,8 @@ def sum_loss_terms(terms: Array, design: Design) -> Array:
     """The same from `N_TERMS` rows of ready terms."""
 
     def add(piece: Piece, table: Array) -> None:
-        _sum_terms(terms[:, piece.rows].copy(), *design.weighting(piece), piece.bounds, as_record(table))
+        some, bins = terms[:, piece.rows].copy(), np.empty(piece.bounds[-1], np.uint32)
+        _sum_terms(some, *design.weighting(piece), piece.bounds, bins, as_record(table))
 
     return design.runs.sum(add, LOSS_WIDTH)
 

@@ -11,13 +11,13 @@ from fastml._primitives.ranking import sums as areas
 from fastml._primitives.ranking.columns import class_blocks
 from fastml._primitives.ranking.ranking import each_ranking, rank
 from fastml._primitives.ranking.steps_kernels import Placed
+from fastml._runtime.intrinsics import AHEAD, prefetch
 from fastml._runtime.jit import kernel
 from fastml._runtime.pool import imap_bounded, row_chunks, run
 from fastml._runtime.types import Array
 from fastml.evaluation._sample import Sample
-from fastml.evaluation._statistics.base import Statistics, kept
+from fastml.evaluation._statistics.base import AREAS, Statistics, kept
 from fastml.evaluation._statistics.binary import (
-    AREAS,
     BOUNDS,
     OF_RANKING,
     BinaryStatistics,
@@ -33,19 +33,24 @@ from fastml.metrics._inference.paired import ROUNDING, Difference, mean_differen
 from fastml.metrics._inference.student import critical_value
 from fastml.metrics._rates import OF_CELLS, RATES
 
+_CACHED_STEPS = 1 << 15
 MEAN_RATES = ("precision", "recall", "specificity", "npv", "f1", "iou", "lift")
 # How far up and down a class's metric m can be biased, in multiples of m (1 - m) over its units.
 _BIASES = {"average_precision": (2.5, 0), "f1": (0, 1), "mcc": (0, 1), "iou": (0, 0.5)}
 
 
 @kernel
-def _add_influence(placed: Placed, rows: tuple[int, int], total: Array) -> None:
-    """Add up, over the classes that lie end to end in `placed`, the influences of some rows."""
-    for first in range(0, len(placed.steps), len(total)):
-        for i in range(np.uint64(rows[0]), np.uint64(rows[1])):
-            step = placed.steps[np.uint64(first) + i]
-            total[i, 0] += placed.influence[step, 0]
-            total[i, 1] += placed.influence[step, 1]
+def _add_influence(steps: Array, influence: Array, rows: tuple[int, int], total: Array) -> None:
+    """Add up, over the classes that lie end to end, the influences of some rows.
+
+    Those on the two areas are the two parts of a complex number.
+    """
+    for first in range(0, len(steps), len(total)):
+        some, sums = steps[first + rows[0] : first + rows[1]], total[rows[0] :]
+        for i in range(len(some)):
+            if len(influence) > _CACHED_STEPS:
+                prefetch(influence, some[np.uint64(min(i + AHEAD, len(some) - 1))])
+            sums[i] += influence[some[i]]
 
 
 class MatrixStatistics(Statistics):
@@ -109,8 +114,10 @@ class MatrixStatistics(Statistics):
         return self.class_cells.weight_of(POSITIVES) > 0
 
     def influence(self, name: str) -> Influence:
-        area, counted = AREAS.index(name), np.count_nonzero(~np.isnan(OF_RANKING[name](self.sums)), axis=-1)
-        return Influence(lambda piece: self._ranked[1][piece.rows, area], scale=1 / counted)
+        counted = np.array(
+            [np.count_nonzero(~np.isnan(OF_RANKING[area](self.sums)), axis=-1) for area in AREAS]
+        )
+        return Influence(lambda piece: self._ranked[1][:, piece.rows], scale=1 / counted, width=2)
 
     def of_classes(self, name: str) -> Array:
         """A metric of each class, NaN for those that its mean leaves out."""
@@ -131,7 +138,7 @@ class MatrixStatistics(Statistics):
         each, units = self.of_classes(name), self._class_units(name)
         n_counted = np.count_nonzero(~np.isnan(each), axis=-1)
         if name in AREAS:
-            spread = self.remember(("spread", name), lambda: self._area_spread(name))
+            spread = self._area_spread(name)
         else:
             gradient = intervals.gradient_of(OF_CELLS[name], self.class_cells.weight)
             gradient = np.where(np.isnan(each)[..., None], 0, gradient) / n_counted[:, None, None]
@@ -208,7 +215,7 @@ class MatrixStatistics(Statistics):
 
     def _area_spread(self, name: str) -> Spread:
         if not self.facts.summary:
-            return self.design.spread(self.influence(name), self.cells)
+            return self.spread(name)
         # Without the rows, nothing tells how the classes' errors go together, so the worst is assumed.
         counted = ~np.isnan(OF_RANKING[name](self.sums))
         squares = np.where(counted[..., None], area_spread(self.sums, name), 0)
@@ -240,23 +247,25 @@ class MatrixStatistics(Statistics):
             sums, placed, _ = rank(some.rows(0), some.bounds, self.settings.costs, place=True, n_tasks=1)
             if len(placed.steps) < 4 * n_rows:  # adding them up here would take more room, not less
                 return sums, placed
-            _add_influence(placed, (0, n_rows), subtotal := np.zeros((n_rows, 2)))
+            add(placed, slice(0, n_rows), subtotal := np.zeros(n_rows, complex))
             return sums, subtotal
 
-        def add(found: Placed | Array, rows: slice) -> None:
+        def add(found: Placed | Array, rows: slice, total: Array) -> None:
             if isinstance(found, Placed):
-                _add_influence(found, (rows.start, rows.stop), total)
+                _add_influence(
+                    found.steps, found.influence.view(complex).ravel(), (rows.start, rows.stop), total
+                )
             else:
                 total[rows] += found[rows]
 
-        parts, total, blocks = [], np.zeros((n_rows, 2)), self._blocks()
+        parts, total, blocks = [], np.zeros(n_rows, complex), self._blocks()
         side_by_side = len(blocks) >= 8
         for sums, found in (
             imap_bounded(rank_block, blocks, 16 * n_rows) if side_by_side else map(rank_block, blocks)
         ):
             parts.append(sums)
-            run(lambda rows, found=found: add(found, rows), row_chunks(n_rows, 4))  # type: ignore[misc]
-        return self._by_class(np.concatenate(parts)), total
+            run(lambda rows, found=found: add(found, rows, total), row_chunks(n_rows, 4))  # type: ignore[misc]
+        return self._by_class(np.concatenate(parts)), total.view(np.float64).reshape(-1, 2).T
 
 
 def mean_of_defined(values: Array) -> Array:

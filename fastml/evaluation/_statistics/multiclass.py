@@ -10,18 +10,20 @@ from fastml._primitives.arrays.runs import Piece
 from fastml._primitives.counting.confusion_kernels import FN, FP, TN, TP
 from fastml._primitives.counting.factorize import count_codes
 from fastml._runtime.arrays import frozen
+from fastml._runtime.intrinsics import prefetch
 from fastml._runtime.jit import kernel
 from fastml._runtime.limits import refuse_oversize
 from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.types import Array
 from fastml.evaluation._statistics import losses
-from fastml.evaluation._statistics.base import entropy, kept
-from fastml.evaluation._statistics.binary import AREAS, BOUNDS, OF_PROBABILITIES, OF_RANKING
-from fastml.evaluation._statistics.losses import BRIER_SCORE, LOG_LOSS, PREDICTED, RESIDUAL, Scores
+from fastml.evaluation._statistics.base import AREAS, entropy, kept
+from fastml.evaluation._statistics.binary import BOUNDS, OF_PROBABILITIES, OF_RANKING
+from fastml.evaluation._statistics.losses import BRIER_SCORE, LOG_LOSS, PREDICTED, RESIDUAL
 from fastml.evaluation._statistics.matrix import MEAN_RATES, MatrixStatistics
 from fastml.metrics._inference import intervals
 from fastml.metrics._inference.design import POSITIVES, Cells, Design, Influence, Spread, run_numbers
 from fastml.metrics._inference.intervals import Limits
+from fastml.metrics._losses.sums import as_floats
 from fastml.metrics._rates import RATES
 
 _TILE = 512
@@ -49,6 +51,13 @@ class Decisions(NamedTuple):
         return self.truth[piece.rows] == self.predicted[piece.rows]
 
 
+@kernel(inline=True)
+def _fetch_ahead(scores: Array, n_rows: int, size: int) -> None:
+    """The same rows of a later class. They are too few for the CPU to foresee."""
+    for i in range(0, size, 64 // scores.itemsize):
+        prefetch(scores, 2 * n_rows + i)
+
+
 @kernel
 def _decide(
     bits: Array, sign_mask: int, start: int, truth: Array, keys: Array, predicted: Array, ranks: Array
@@ -65,6 +74,7 @@ def _decide(
             top_keys[i], best[i], above[i] = order_key(bits[0, start + first + i], sign_mask), 0, 0
         for j in range(len(bits)):
             column, number = bits[j, start + first :], np.int32(j)
+            _fetch_ahead(column, bits.shape[1], len(classes))
             for i in range(len(classes)):  # in short loops of narrow types, which vectorise
                 key, top = keys.dtype.type(order_key(column[i], sign_mask)), top_keys[i]
                 best[i], top_keys[i] = max(best[i], np.int32(number * (key > top))), max(top, key)
@@ -75,7 +85,7 @@ def _decide(
 
 @kernel
 def _fill_terms(
-    scores: Scores, start: int, truth: Array, predicted: Array, terms: Array, totals: Array
+    scores: tuple[Array, float], start: int, truth: Array, predicted: Array, terms: Array, totals: Array
 ) -> None:
     """The loss terms and the total probability of the rows from `start`. Logits are each class's log odds."""
     values, floor = scores
@@ -84,9 +94,13 @@ def _fill_terms(
         squares, total = terms[BRIER_SCORE, at : at + size], totals[first : first + size]
         for j in range(len(values)):
             column, classes = values[j, at:], truth[first:]
-            for i in range(size):
-                probability = column[i] * 1.0 if floor else losses.sigmoid(column[i] * 1.0)
-                squares[i] += (probability - (classes[i] == j)) ** 2
+            _fetch_ahead(column, values.shape[1], size)
+            for i in range(size if floor else 0):
+                squares[i] += (column[i] * 1.0 - (classes[i] == np.int32(j))) ** 2
+                total[i] += column[i]
+            for i in range(0 if floor else size):  # in one loop, LLVM would take every exponential
+                probability = losses.sigmoid(column[i] * 1.0)
+                squares[i] += (probability - (classes[i] == np.int32(j))) ** 2
                 total[i] += probability
         for i in range(size):
             true, top = values[truth[first + i], at + i] * 1.0, values[predicted[first + i], at + i] * 1.0
@@ -121,7 +135,8 @@ class MulticlassStatistics(MatrixStatistics):
     def loss_terms(self) -> tuple[Array, bool]:
         """Each row's terms, and whether the probabilities of every row with weight add up to one."""
         truth, (predicted, _), weights = self.sample.truth, self._decided, self.sample.weights
-        scores = Scores.of(self.sample.scores[self.model], self.logits)
+        values, floor = as_floats(self.sample.scores[self.model])
+        scores = values, 0.0 if self.logits else floor
         terms = np.zeros((losses.N_TERMS, len(truth)))
 
         def fill(rows: slice) -> bool:
@@ -190,9 +205,7 @@ class MulticlassStatistics(MatrixStatistics):
             return super().influence(name)
         if name == "accuracy":
             return self._mean_influence(name, self.right)
-        return self._mean_influence(
-            name, lambda piece: self.loss_terms[0][losses.LOSS_NAMES.index(name), piece.rows]
-        )
+        return self._mean_influence(name, lambda piece: self.loss_terms[0][:2, piece.rows])
 
     def ceiling(self, name: str) -> Array | float:
         return 2.0 if name == "brier_score" else super().ceiling(name)
@@ -233,7 +246,7 @@ class MulticlassStatistics(MatrixStatistics):
                 true == guess, beyond[runs, true, TP], beyond[runs, true, FN] + beyond[runs, guess, FP]
             )
 
-        return design.spread(Influence(terms, -gradient[..., TN].sum(axis=-1)), self.cells)
+        return design.spread(Influence(terms, -gradient[..., TN].sum(axis=-1)), self.cells)[0]
 
     def _most_deviation(self, squares: Array) -> Array:
         """No row is a positive of two classes, so those parts are independent."""

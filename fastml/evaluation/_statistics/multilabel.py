@@ -11,8 +11,8 @@ from fastml._runtime.jit import kernel
 from fastml._runtime.pool import run
 from fastml._runtime.types import Array
 from fastml.evaluation._statistics import losses
-from fastml.evaluation._statistics.base import entropy, kept, off_calibration
-from fastml.evaluation._statistics.binary import AREAS, AT_THRESHOLD, BOUNDS, OF_PROBABILITIES, OF_RANKING
+from fastml.evaluation._statistics.base import AREAS, entropy, kept, off_calibration
+from fastml.evaluation._statistics.binary import AT_THRESHOLD, BOUNDS, OF_PROBABILITIES, OF_RANKING
 from fastml.evaluation._statistics.matrix import MatrixStatistics, mean_of_defined
 from fastml.metrics._inference.design import Cells, Influence, Spread
 from fastml.metrics._rates import OF_CELLS
@@ -73,9 +73,7 @@ class MultilabelStatistics(MatrixStatistics):
             shares = self.has_rows / self.has_rows.sum(axis=-1, keepdims=True)
             right = shares[..., None] * [1, 0, 0, 1]
             return self._mean_influence(name, lambda piece: self._by_cell(right, piece))
-        return self._mean_influence(
-            name, lambda piece: self._loss_terms[losses.LOSS_NAMES.index(name), piece.rows]
-        )
+        return self._mean_influence(name, lambda piece: self._loss_terms[:2, piece.rows])
 
     def blunder(self, name: str) -> Array | float:
         return super().blunder(name) / self.n_classes
@@ -103,7 +101,7 @@ class MultilabelStatistics(MatrixStatistics):
     def _spread_of_cells(self, gradient: Array) -> Spread:
         if self.facts.summary:
             return Spread(np.sqrt(self.class_cells.row_variance(gradient)).sum(axis=-1)[:, None] ** 2)
-        return self.design.spread(Influence(lambda piece: self._by_cell(gradient, piece)), self.cells)
+        return self.design.spread(Influence(lambda piece: self._by_cell(gradient, piece)), self.cells)[0]
 
     def _by_cell(self, values: Array, piece: Piece) -> Array:
         """For each row, the sum over the labels of the value of its cell."""
@@ -122,10 +120,9 @@ class MultilabelStatistics(MatrixStatistics):
         terms = np.zeros((losses.N_TERMS, truth.shape[1]))
 
         def fill(piece: Piece) -> None:
-            for loss in (losses.LOG_LOSS, losses.BRIER_SCORE):
-                for label in zip(truth, scores):
-                    terms[loss, piece.rows] += losses.losses_of(*label, self.logits, loss, piece)
-                terms[loss, piece.rows] /= len(truth)
+            for label in zip(truth, scores):
+                terms[:2, piece.rows] += losses.losses_of(*label, self.logits, piece)
+            terms[:2, piece.rows] /= len(truth)
 
         run(fill, self.design.runs.pieces)
         return terms

@@ -17,7 +17,6 @@ from fastml.evaluation._streaming import binned
 from fastml.evaluation._streaming.accumulator import Accumulator
 from fastml.evaluation._streaming.held import BUFFER_VALUES, Buffer
 
-_BUFFER_VALUES_PER_BIN = 32
 _MAX_BINS = integer(4, 1 << 24) | NONE
 
 
@@ -164,10 +163,9 @@ class Evaluator(Accumulator):
         if not self.max_bins:
             return super()._add(batch, schema)
         buffer = self._buffer.plus(batch)
-        wanted = min(_BUFFER_VALUES_PER_BIN * max(self.max_bins, 1 << 15), BUFFER_VALUES)
         # A flush reads all that is held, and fills a confusion matrix; that must cost little a row.
         overhead = self._bins.size if self._bins else _confusion_size(schema)
-        if buffer.n_values >= max(overhead, scaled_size(wanted)):
+        if buffer.n_values >= max(overhead, scaled_size(BUFFER_VALUES)):
             self._bins, buffer = self._bins_with(self._part_of(buffer.whole(), schema)), Buffer()
         self._buffer = buffer
         return None

@@ -7,12 +7,14 @@ entries: its negatives at its lowest score, then its positives at its highest.
 
 import math
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastml._primitives.arrays.order_keys import clip_to_int64, keying
 from fastml._primitives.arrays.take import sample_positions
+from fastml._primitives.counting.factorize import code_dtype
 from fastml._primitives.ranking.scored_rows import Rows
 from fastml._runtime.arrays import frozen
 from fastml._runtime.pool import row_chunks, run
@@ -21,6 +23,7 @@ from fastml.evaluation._streaming import sketch_kernels as kernels
 
 _CHUNK_ROWS = 1 << 17
 _TILE_ROWS = 1 << 15
+_WINDOW = 4  # cells for each bin that is allowed
 _TIES_WORTH_MERGING = 8  # rows a distinct score; a bin takes six times the memory of a row
 
 
@@ -88,9 +91,11 @@ def into_bins(
         sample = rows.take(sample_positions(len(rows.truth), 2 * max_bins))
         shifts = np.maximum(shifts, _needed_shifts(sample, len(shifts), room))
     expected = max_bins * len(shifts)
-    chunks = row_chunks(len(rows.truth), values=max(len(rows.truth) // 2 + 1, _CHUNK_ROWS))
-    parts = run(lambda part: coarsen(rows.take(part), shifts, threshold, expected), chunks)
-    bins = coarsen(concatenate([held, *parts]), shifts, threshold, expected)
+    counted = []
+    if rows.weights is None and rows.slices is None and shifts[0] and len(rows.truth) > _WINDOW * max_bins:
+        *counted, rows = _count_window(rows, int(shifts[0]), threshold, _WINDOW * max_bins)
+    parts = run(lambda part: coarsen(rows.take(part), shifts, threshold, expected), _halves(rows))
+    bins = coarsen(concatenate([held, *counted, *parts]), shifts, threshold, expected)
     if len(bins.truth) > 2 * room:
         needed = _needed_shifts(bins.take(slice(0, None, 2)), len(shifts), room)
         if (needed > shifts).any():
@@ -116,6 +121,49 @@ def as_ties(bins: Entries, n_slices: int) -> tuple[Entries, Array]:
     return bins._replace(scores=lows.repeat(2)), hidden
 
 
+def _halves(rows: Entries) -> list[slice]:
+    """Each task fills a table of its own, so more of them would cost more to merge than they save."""
+    return row_chunks(len(rows.truth), values=max(len(rows.truth) // 2 + 1, _CHUNK_ROWS))
+
+
+def _count_window(rows: Entries, shift: int, threshold: float, size: int) -> tuple[Entries, Entries]:
+    """The bins of plain rows in at most `size` cells around their median, and the rows outside those.
+
+    Without weights, slices or hashing a bin is so small that the window fits the cache.
+    """
+    keys, sample = keying(rows.scores.dtype), rows.scores[sample_positions(len(rows.truth), 1 << 10)]
+    low, middle, high = (np.sort(_positions(sample))[[0, len(sample) // 2, -1]] >> shift).tolist()
+    size = min(size, 3 * (high - low + 2))
+    first, cut, dtype = (
+        middle - size // 2,
+        clip_to_int64(keys.ceiling(threshold)),
+        np.promote_types(keys.bits_dtype, code_dtype(max(len(rows.truth), 1 << 15))),
+    )
+
+    def count(half: slice) -> tuple[Array, list[Array]]:
+        window = np.tile(np.array([np.iinfo(dtype).max, np.iinfo(dtype).min, 0, 0], dtype), size + 1)
+        room, outside = np.empty(_TILE_ROWS, dtype), []
+        for start in range(half.start, half.stop, _TILE_ROWS):
+            truth, scores, *_ = rows.take(slice(start, min(start + _TILE_ROWS, half.stop)))
+            tile = (places := _positions(scores)), keys.bits(scores), frozen(truth)
+            kernels.count_in_window(tile, keys.sign_mask, cut, shift, first, room, window)
+            if window[-2:].any():
+                outside.append(start + (places == size).nonzero()[0])
+                window[-2:] = 0
+        return window.reshape(-1, 4), outside
+
+    windows, outside = zip(*run(count, _halves(rows)))
+    one, other = windows[0], windows[-1]
+    used = (one[:, 2] | one[:, 3] | other[:, 2] | other[:, 3]).nonzero()[0]
+    one, other = one.take(used, axis=0), other.take(used, axis=0)
+    ends = np.column_stack([np.minimum(one[:, 0], other[:, 0]), np.maximum(one[:, 1], other[:, 1])])
+    counts = (one + other if len(windows) > 1 else one)[:, 2:].astype(np.float64).ravel()
+    bins = Entries(
+        np.tile([False, True], len(used)), keys.values(ends.ravel().astype(np.int64)), counts, counts
+    )
+    return bins, rows.take(np.concatenate([used[:0], *chain(*outside)]))
+
+
 def _positions(scores: Array) -> Array:
     positions = np.empty(len(scores), np.int64)
     kernels.fill_positions(frozen(scores, np.float64), positions)
@@ -133,7 +181,7 @@ def _needed_shifts(entries: Entries, n_slices: int, room: int) -> Array:
         positions, slices = positions[order], slices[order].astype(np.intp)
     # Neighbours share a prefix once their highest differing bit is dropped; the sign never is.
     differing = (positions[1:] ^ positions[:-1]).view(np.uint64)
-    lengths = (np.uint64(1) << np.arange(64, dtype=np.uint64)).searchsorted(differing, "right")
+    lengths = np.frexp((differing & ~(differing >> 1)).astype(np.float64))[1]  # which can't round up
     lengths[slices[1:] != slices[:-1]] = 0
     crowded = (np.bincount(slices, minlength=n_slices) > room).nonzero()[0]
     shifts = np.zeros(n_slices, np.int64)

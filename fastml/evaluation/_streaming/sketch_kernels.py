@@ -1,4 +1,4 @@
-"""Collecting rows into bins of scores by hashing."""
+"""Collecting rows into bins of scores: by hashing, or directly for plain rows in a window of cells."""
 
 import numpy as np
 
@@ -96,3 +96,27 @@ def collect(
         sums[place, np.uint64(WEIGHT) + side] += weight
         sums[place, np.uint64(SQUARES) + side] += weight * weight if squares is None else squares[i]
     return count
+
+
+@kernel
+def count_in_window(
+    rows: tuple[Array, Array, Array],
+    sign_mask: int,
+    cut: int,
+    shift: int,
+    first: int,
+    keys: Array,
+    window: Array,
+) -> None:
+    """Add rows (positions, bits, classes) to `window`: the lowest and highest key and two counts of each bin.
+
+    Its bins are the cells from `first`, and its last takes all others. The positions become their bins.
+    """
+    (places, bits, positives), last = rows, np.uint64(len(window) // 4 - 1)
+    for i in range(len(bits)):
+        keys[i] = key = order_key(bits[i], sign_mask)
+        places[i] = min(np.uint64((places[i] >> (shift & 63)) - first + (key >= cut)), last)
+    for i in range(len(bits)):
+        at, key = np.uint64(4 * places[i]), keys[i]
+        window[at], window[at + np.uint64(1)] = min(window[at], key), max(window[at + np.uint64(1)], key)
+        window[at + np.uint64(2) + np.uint64(positives[i])] += 1

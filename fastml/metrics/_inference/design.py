@@ -10,15 +10,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastml._inputs.slices import one_group_error
 from fastml._primitives.arrays.partition import sort_by_code
 from fastml._primitives.arrays.runs import Piece, Runs
 from fastml._primitives.counting.confusion_kernels import FN, FP, TN, TP
+from fastml._primitives.counting.factorize import factorize, integer_range
 from fastml._primitives.ranking.scored_rows import NO_WEIGHTS
 from fastml._runtime.arrays import frozen
 from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.scratch import scratch
 from fastml._runtime.types import Array
 from fastml.metrics._inference import design_kernels as kernels
+from fastml.metrics._inference.design_kernels import FOURTH, JOINT, OF_CLUSTERS, OF_ROWS, SPREAD_WIDTH
 
 OfRows = Callable[[Piece], Array]
 
@@ -74,20 +77,24 @@ class Spread(NamedTuple):
 
 
 class Influence(NamedTuple):
-    """A metric's derivative by a row's weight is `scale * (its term - center)`, with those of its run."""
+    """The derivatives of one metric or two by a row's weight: `scale * (its term - center)`, of its run.
+
+    Two metrics that share most of the work have a first axis of two, in all three.
+    """
 
     terms: OfRows
     centers: Array | float = 0.0
     scale: Array | float = 1.0
     strata: Array | None = None  # the class of each row, if the metric is about either class by itself
+    width: int = 1
 
     def __sub__(self, other: "Influence") -> "Influence":
-        return self._replace(
-            terms=lambda piece: np.subtract(
-                self.terms(piece), other.terms(piece), out=_fresh(piece), dtype=float
-            ),
-            centers=self.centers - other.centers,
-        )
+        def terms(piece: Piece) -> Array:
+            return np.subtract(
+                self.terms(piece), other.terms(piece), out=piece.scratch(self.width), dtype=float
+            )
+
+        return self._replace(terms=terms, centers=self.centers - other.centers)
 
 
 class Design:
@@ -111,7 +118,9 @@ class Design:
         if self.weights is None:
             return NO_WEIGHTS, NO_WEIGHTS
         weights = self.weights[piece.rows]
-        squares = np.square(weights, out=_fresh(piece)) if self.squares is None else self.squares[piece.rows]
+        squares = (
+            np.square(weights, out=piece.scratch(1)[0]) if self.squares is None else self.squares[piece.rows]
+        )
         return frozen(weights), frozen(squares)
 
     def count(self, truth: OfRows, flagged: OfRows) -> Cells:
@@ -123,50 +132,50 @@ class Design:
             if len(squares):
                 kernels.count_cells(*sides, squares, piece.bounds, table[:, 1])
             if self.groups is not None:
-                clusters, n_clusters = _clusters(self.groups, piece)
-                kernels.cross_cells(*sides, weights, clusters, _zeros(4, n_clusters), table[:, 2:])
+                clusters = _clusters(self.groups, piece)
+                sums = scratch(4 * clusters.firsts[-1], np.float64).reshape(4, -1)
+                kernels.cross_cells(*sides, weights, clusters, sums, table[:, 2:])
 
         table = self.runs.sum(add, 2 if self.groups is None else 6, 4)
         weight = np.asfortranarray(table[:, 0])  # it is read a cell at a time
         squared = weight if self.weights is None else np.asfortranarray(table[:, 1])
         return Cells(weight, squared, None if self.groups is None else table[:, 2:])
 
-    def spread(self, influence: Influence, cells: Cells) -> Spread:
-        """`cells` are any that have the influence's strata, if it has them, as their classes."""
-        n_runs = len(self.runs)
-        centers, totals = np.zeros(n_runs) + influence.centers, cells.by_class(cells.weight_of)
+    def spread(self, influence: Influence, cells: Cells) -> list[Spread]:
+        """Of each metric. `cells` are any that have the influence's strata, if any, as their classes."""
+        shape, totals = (influence.width, len(self.runs)), cells.by_class(cells.weight_of)
+        centers = np.ascontiguousarray((np.zeros(shape) + influence.centers).T)
         if influence.strata is None:
             totals = totals.sum(axis=-1, keepdims=True).repeat(2, axis=-1)
 
         def add(piece: Piece, table: Array) -> None:
-            terms, (weights, squares) = frozen(influence.terms(piece), np.float64), self.weighting(piece)
-            strata = frozen(
-                np.zeros(len(terms), bool) if influence.strata is None else influence.strata[piece.rows]
+            terms = frozen(influence.terms(piece), np.float64).reshape(influence.width, -1)
+            strata = (
+                np.zeros(terms.shape[1], bool) if influence.strata is None else influence.strata[piece.rows]
             )
-            kernels.spread_rows(terms, strata, weights, squares, piece.bounds, centers[piece.runs], table)
+            rows = kernels.Terms(terms, frozen(strata), *self.weighting(piece))
+            kernels.spread_rows(rows, piece.bounds, centers[piece.runs], table)
             if self.groups is not None:
-                clusters, n_clusters = _clusters(self.groups, piece)
-                by_run = centers[piece.runs], totals[piece.runs]
-                kernels.spread_clusters(
-                    terms, strata, weights, clusters, _zeros(n_clusters, 4), *by_run, table
-                )
+                clusters = _clusters(self.groups, piece)
+                sums = scratch(6 * clusters.firsts[-1], np.float64).reshape(6, -1)
+                kernels.spread_clusters(rows, clusters, sums, centers[piece.runs], totals[piece.runs], table)
 
-        table = self.runs.sum(add, kernels.SPREAD_WIDTH) * np.reshape(influence.scale, (-1, 1)) ** 2
-        of_rows, of_clusters = (
-            table[:, first : first + 2] for first in (kernels.OF_ROWS, kernels.OF_CLUSTERS)
-        )
-        fourth = table[:, kernels.FOURTH] * influence.scale**2
-        if self.groups is None:
-            return Spread(of_rows, fourth=fourth)
-        return Spread(of_rows, of_clusters, table[:, kernels.JOINT], fourth)
+        def scaled(table: Array, scale: Array) -> Spread:
+            table = table * scale[:, None] ** 2
+            of_rows, of_clusters = (table[:, first : first + 2] for first in (OF_ROWS, OF_CLUSTERS))
+            clustered = (None, None) if self.groups is None else (of_clusters, table[:, JOINT])
+            return Spread(of_rows, *clustered, table[:, FOURTH] * scale**2)
+
+        tables = self.runs.sum(add, influence.width, SPREAD_WIDTH).swapaxes(0, 1)
+        return list(map(scaled, tables, np.broadcast_to(influence.scale, shape)))
 
 
-def sort_rows(codes: Array, n_codes: int, columns: Sequence[Any]) -> tuple[Array, list[Any]]:
+def sort_rows(codes: Array, n_codes: int, columns: Sequence[Any], lowest: int = 0) -> tuple[Array, list[Any]]:
     """`sort_by_code` of arrays whose last axis is the rows. None stays None, and one array stays one."""
     vectors = {id(column): column for column in columns if column is not None and column.ndim == 1}
     has_matrix = any(column is not None and column.ndim == 2 for column in columns)
     bounds, moved = sort_by_code(
-        codes, n_codes, [*vectors.values(), *([np.arange(len(codes))] if has_matrix else [])]
+        codes, n_codes, [*vectors.values(), *([np.arange(len(codes))] if has_matrix else [])], lowest
     )
 
     def reordered(matrix: Array) -> Array:
@@ -179,11 +188,17 @@ def sort_rows(codes: Array, n_codes: int, columns: Sequence[Any]) -> tuple[Array
 
 
 def by_group(groups: Array, columns: Sequence[Any]) -> tuple[Array, list[Any]]:
-    """The codes of the groups in ascending order, and fresh columns in that order."""
-    bounds, columns = sort_rows(groups, int(groups.max()) + 1, columns)
+    """Ascending numbers for the rows' groups, and fresh columns in that order. Groups may be any integers."""
+    lowest, highest = integer_range(groups)
+    if lowest == highest:
+        raise one_group_error()
+    if highest - lowest >= len(groups):
+        distinct, groups = factorize(groups)
+        lowest, highest = 0, len(distinct) - 1
+    bounds, columns = sort_rows(groups, highest - lowest + 1, columns, lowest)
     codes = np.empty(len(groups), np.int32 if len(bounds) < 2**31 else np.int64)
     run(
-        lambda some: kernels.fill_runs(bounds[some.start : some.stop + 1], some.start, codes),
+        lambda some: kernels.number_runs(bounds[some.start : some.stop + 1], some.start, codes),
         row_chunks(len(bounds) - 1, 16),
     )
     return codes, list(columns)
@@ -195,23 +210,10 @@ def run_numbers(piece: Piece) -> Array | int:
     return piece.runs.start if len(sizes) == 1 else np.arange(piece.runs.start, piece.runs.stop).repeat(sizes)
 
 
-def _fresh(piece: Piece) -> Array:
-    return scratch(piece.rows.stop - piece.rows.start, np.float64)
-
-
-def _zeros(n_rows: int, n_columns: int) -> Array:
-    table = scratch(n_rows * n_columns, np.float64)
-    table.fill(0)
-    return table.reshape(n_rows, n_columns)
-
-
-def _clusters(groups: Array, piece: Piece) -> tuple[tuple[Array, Array], int]:
-    numbers, firsts = (
-        scratch(piece.rows.stop - piece.rows.start, np.uint32),
-        np.empty(len(piece.bounds), np.int64),
-    )
-    codes = frozen(groups[piece.rows])
-    if len(firsts) == 2 and (span := int(codes[-1] - codes[0]) + 1) <= len(codes):  # gaps do no harm
-        np.subtract(codes, codes[0], out=numbers.view(np.int32), casting="unsafe")
-        return (numbers, np.array([0, span])), span
-    return (numbers, firsts), kernels.number_clusters(codes, piece.bounds, numbers, firsts)
+def _clusters(groups: Array, piece: Piece) -> kernels.Clusters:
+    codes, firsts = frozen(groups[piece.rows]), np.empty(len(piece.bounds), np.int64)
+    span = codes.item(-1) - codes.item(0) + 1
+    if len(firsts) == 2 and codes.dtype == np.int32 and span <= len(codes):
+        return kernels.Clusters(codes, codes.item(0), np.array([0, span]))
+    kernels.number_clusters(codes, piece.bounds, numbers := scratch(len(codes), np.int32), firsts)
+    return kernels.Clusters(frozen(numbers), 0, firsts)

@@ -3,6 +3,8 @@
 Empty weights are ones.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fastml._primitives.counting.confusion_kernels import FN, FP, TN, TP
@@ -12,6 +14,21 @@ from fastml._runtime.types import Array
 # The columns of a spread. The first two of either kind are the strata.
 OF_ROWS, OF_CLUSTERS, JOINT, FOURTH, SPREAD_WIDTH = 0, 2, 4, 5, 6
 _MOST_LEVERAGE = 0.9
+
+
+class Terms(NamedTuple):
+    values: Array  # (one metric or two, rows)
+    strata: Array
+    weights: Array
+    squares: Array
+
+
+class Clusters(NamedTuple):
+    """A row's cluster is its number less `base`. Run `r` has the clusters `firsts[r]:firsts[r + 1]`."""
+
+    numbers: Array
+    base: int
+    firsts: Array
 
 
 @kernel(fastmath={"reassoc"})
@@ -42,8 +59,7 @@ def count_cells(truth: Array, flagged: Array, weights: Array, bounds: Array, out
 
 
 @kernel
-def number_clusters(groups: Array, bounds: Array, numbers: Array, firsts: Array) -> int:
-    """Number each row's cluster, and find each run's first. Returns how many there are."""
+def number_clusters(groups: Array, bounds: Array, numbers: Array, firsts: Array) -> None:
     count = 0
     for run in range(len(bounds) - 1):
         firsts[run], previous = count, -1
@@ -51,109 +67,99 @@ def number_clusters(groups: Array, bounds: Array, numbers: Array, firsts: Array)
             count += groups[i] != previous
             numbers[i], previous = count - 1, groups[i]
     firsts[len(bounds) - 1] = count
-    return count
 
 
 @kernel(fastmath={"reassoc"})
 def cross_cells(
-    truth: Array,
-    flagged: Array,
-    weights: Array,
-    clusters: tuple[Array, Array],
-    table: Array,
-    out: Array,
+    truth: Array, flagged: Array, weights: Array, clusters: Clusters, sums: Array, out: Array
 ) -> None:
-    """The cross products of the clusters' four cells. `table` is zeros, with a column for each cluster."""
-    numbers, firsts = clusters
-    for i in range(len(numbers)):
-        table[np.uint64(2 * truth[i] + flagged[i]), numbers[i]] += weights[i] if len(weights) else 1.0
+    """The cross products of the clusters' four cells. `sums` is room for those: (4, clusters)."""
+    (numbers, base, firsts), quarter = clusters, -(-len(truth) // 4)
+    for cell in range(4):
+        for cluster in range(sums.shape[1]):
+            sums[cell, cluster] = 0
+    for start in range(quarter):
+        for part in range(4):  # far apart, since neighbours would wait for each other's sum
+            i = np.uint64(start + part * quarter)
+            if i < np.uint64(len(truth)):
+                cell, cluster = np.uint64(2 * truth[i] + flagged[i]), np.uint64(numbers[i] - base)
+                sums[cell, cluster] += weights[i] if len(weights) else 1.0
     for run in range(len(out)):
         for a in range(4):
             for b in range(a + 1):
                 total = 0.0
                 for cluster in range(np.uint64(firsts[run]), np.uint64(firsts[run + 1])):
-                    total += table[a, cluster] * table[b, cluster]
+                    total += sums[a, cluster] * sums[b, cluster]
                 out[run, a, b] = out[run, b, a] = total
 
 
 @kernel(fastmath={"reassoc"})
-def spread_rows(
-    terms: Array,
-    strata: Array,
-    weights: Array,
-    squares: Array,
-    bounds: Array,
-    centers: Array,
-    out: Array,
-) -> None:
+def spread_rows(rows: Terms, bounds: Array, centers: Array, out: Array) -> None:
     """Over independent rows, the sums of squares and of fourth powers of `weight * (term - center)`."""
+    terms, strata, weights, squares = rows
     for run in range(len(out)):
-        low = high = fourth = 0.0
-        for i in range(np.uint64(bounds[run]), np.uint64(bounds[run + 1])):
-            square = once = (terms[i] - centers[run]) ** 2
-            if len(weights):  # an entry may stand for several equal rows
-                square, once = (
-                    square * squares[i],
-                    square * (squares[i] / weights[i] if weights[i] else 0.0) ** 2,
-                )
-            low += 0.0 if strata[i] else square
-            high += square if strata[i] else 0.0
-            fourth += square * once
-        out[run, OF_ROWS], out[run, OF_ROWS + 1], out[run, FOURTH] = low, high, fourth
+        for k in range(len(terms)):
+            center, low, high, fourth = centers[run, k], 0.0, 0.0, 0.0
+            for i in range(np.uint64(bounds[run]), np.uint64(bounds[run + 1])):
+                square = once = (terms[k, i] - center) ** 2
+                if len(weights):  # an entry may stand for several equal rows
+                    once *= (squares[i] / weights[i] if weights[i] else 0.0) ** 2
+                    square *= squares[i]
+                low += 0.0 if strata[i] else square
+                high += square if strata[i] else 0.0
+                fourth += square * once
+            out[run, k, OF_ROWS], out[run, k, OF_ROWS + 1], out[run, k, FOURTH] = low, high, fourth
 
 
 @kernel(fastmath={"reassoc", "contract"})
 def spread_clusters(
-    terms: Array,
-    strata: Array,
-    weights: Array,
-    clusters: tuple[Array, Array],
-    table: Array,
-    centers: Array,
-    totals: Array,
-    out: Array,
+    rows: Terms, clusters: Clusters, sums: Array, centers: Array, totals: Array, out: Array
 ) -> None:
-    """The same over clusters. `table` is zeros, with a row for each cluster.
+    """The same over clusters. `sums` is room for either stratum's weight and terms: (6, clusters).
 
     A cluster pulls the estimate towards itself and so hides part of its own error. Dividing by one less
     its share of the stratum, as the jackknife does, restores it.
     """
-    (numbers, firsts), previous = clusters, np.uint32(0)
-    low = low_terms = high = high_terms = 0.0
+    (terms, strata, weights, _), (numbers, base, firsts), previous = rows, clusters, np.uint64(0)
+    for k in range(len(sums)):
+        for c in range(sums.shape[1]):
+            sums[k, c] = 0
+    low = high = low_first = high_first = low_last = high_last = 0.0
     for i in range(len(numbers)):
         # Running sums that each cluster restarts: adding into the table would wait for every store.
-        weight, cluster = weights[i] if len(weights) else 1.0, numbers[i]
-        carried, of_high, previous = np.float64(cluster == previous), weight * strata[i], cluster
-        table[cluster, 0] = low = carried * low + (weight - of_high)
-        table[cluster, 1] = low_terms = carried * low_terms + (weight - of_high) * terms[i]
-        table[cluster, 2] = high = carried * high + of_high
-        table[cluster, 3] = high_terms = carried * high_terms + of_high * terms[i]
+        weight, c = weights[i] if len(weights) else 1.0, np.uint64(numbers[i] - base)
+        carried, of_high, previous = np.float64(c == previous), weight * strata[i], c
+        of_low, first, last = weight - of_high, terms[0, i], terms[len(terms) - 1, i]
+        sums[0, c] = low = carried * low + of_low
+        sums[1, c] = high = carried * high + of_high
+        sums[2, c] = low_first = carried * low_first + of_low * first
+        sums[3, c] = high_first = carried * high_first + of_high * first
+        sums[4, c] = low_last = carried * low_last + of_low * last
+        sums[5, c] = high_last = carried * high_last + of_high * last
     for run in range(len(out)):
-        center, low, high, joint, fourth = centers[run], 0.0, 0.0, 0.0, 0.0
-        per_low, per_high = (
-            1 / totals[run, 0] if totals[run, 0] else 0.0,
-            1 / totals[run, 1] if totals[run, 1] else 0.0,
-        )
-        for c in range(np.uint64(firsts[run]), np.uint64(firsts[run + 1])):
-            of_low = (table[c, 1] - center * table[c, 0]) / (1 - min(table[c, 0] * per_low, _MOST_LEVERAGE))
-            of_high = (table[c, 3] - center * table[c, 2]) / (1 - min(table[c, 2] * per_high, _MOST_LEVERAGE))
-            low, high = low + of_low**2, high + of_high**2
-            joint, fourth = joint + (of_low + of_high) ** 2, fourth + (of_low + of_high) ** 4
-        out[run, OF_CLUSTERS], out[run, OF_CLUSTERS + 1], out[run, JOINT], out[run, FOURTH] = (
-            low,
-            high,
-            joint,
-            fourth,
-        )
+        per_low = 1 / totals[run, 0] if totals[run, 0] else 0.0
+        per_high = 1 / totals[run, 1] if totals[run, 1] else 0.0
+        for k in range(len(terms)):
+            center, low, high, joint, fourth = centers[run, k], 0.0, 0.0, 0.0, 0.0
+            for c in range(np.uint64(firsts[run]), np.uint64(firsts[run + 1])):
+                of_low = sums[2 * k + 2, c] - center * sums[0, c]
+                of_high = sums[2 * k + 3, c] - center * sums[1, c]
+                of_low /= 1 - min(sums[0, c] * per_low, _MOST_LEVERAGE)
+                of_high /= 1 - min(sums[1, c] * per_high, _MOST_LEVERAGE)
+                low, high = low + of_low**2, high + of_high**2
+                joint, fourth = joint + (of_low + of_high) ** 2, fourth + (of_low + of_high) ** 4
+            out[run, k, OF_CLUSTERS], out[run, k, OF_CLUSTERS + 1] = low, high
+            out[run, k, JOINT], out[run, k, FOURTH] = joint, fourth
 
 
 @kernel
-def fill_runs(bounds: Array, first: int, codes: Array) -> None:
-    """Give each run's rows its number. Marks that are carried forward spare a branch at each run's end."""
-    mine, code = codes[bounds[0] : bounds[-1]], 0
-    mine[:] = 0
+def number_runs(bounds: Array, first: int, codes: Array) -> None:
+    """Number the runs that have rows, from `first`. Adding up marks spares a branch at each run's end."""
+    mine, code = codes[bounds[0] : bounds[-1]], first - 1
+    for i in range(len(mine)):
+        mine[i] = 0
     for run in range(len(bounds) - 1):
         if bounds[run] < bounds[-1]:
-            codes[bounds[run]] = first + run
+            codes[np.uint64(bounds[run])] = 1
     for i in range(len(mine)):
-        mine[i] = code = max(code, mine[i])
+        mine[i] = code = code + mine[i]

@@ -1,6 +1,5 @@
 """Whether one model beats another on the same rows."""
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -105,13 +104,13 @@ def delong_test(
             refuse_nonfinite(model.scores, model.name)  # at its row before any grouping
             raise
         aucs.append(roc_auc_of(ranking.sums))
-        influences.append(Influence(partial(ranking.influence, AUC), strata=truth))
+        influences.append(Influence(ranking.influence, strata=truth, width=2))
     if np.isnan(aucs[0]):
         warn_one_class()
         return DelongResult(*[np.nan] * 7)
     with np.errstate(all="ignore"):
         cells = design.count(*[lambda piece: truth[piece.rows]] * 2)
-        spread = design.spread(influences[0] - influences[1], cells)
+        spread = design.spread(influences[0] - influences[1], cells)[AUC]
         test = area_difference(aucs[0] - aucs[1], spread, cells)
         found = test.statistic(), test.pvalue(), test.estimate, *test.interval(confidence, 1)
     return DelongResult(*(value.item() for value in (*found, *aucs)))

@@ -45,7 +45,7 @@ def sum_class_probabilities(truth: Array, scores: Array, weights: Array | None =
 
 def row_log_losses(truth: Array, scores: Array) -> Array:
     """Each row's term of the log loss. `truth` is as for either of the sums."""
-    scores, _, floor = _prepared(scores, None)
+    scores, floor = as_floats(scores)
     if truth.ndim == 2:
         likelihoods = scores.astype(np.float64)
     elif scores.ndim == 2:
@@ -64,8 +64,12 @@ def row_squared_errors(truth: Array, scores: Array) -> Array:
     return errors if errors.ndim == 1 else errors.sum(axis=1)
 
 
-def _prepared(scores: Array, weights: Array | None) -> tuple[Array, Array | None, float]:
-    """Kernel inputs, and how far from 0 and 1 probabilities are held: the epsilon of their dtype."""
+def as_floats(scores: Array) -> tuple[Array, float]:
+    """Scores for a kernel, and how far from 0 and 1 probabilities are held: the epsilon of their dtype."""
     size = min(scores.itemsize, 8) if scores.dtype.kind == "f" else 8
-    scores = frozen(scores, np.float64 if size == 8 else np.float32)
-    return scores, None if weights is None else frozen(weights, np.float64), _EPSILON[size]
+    return frozen(scores, np.float64 if size == 8 else np.float32), _EPSILON[size]
+
+
+def _prepared(scores: Array, weights: Array | None) -> tuple[Array, Array | None, float]:
+    scores, floor = as_floats(scores)
+    return scores, None if weights is None else frozen(weights, np.float64), floor
