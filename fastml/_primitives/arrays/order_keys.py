@@ -1,7 +1,7 @@
 """Numbers as integer keys with the same order, and a grid that finds a key's range in O(1)."""
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -84,7 +84,7 @@ class Keying:
     def reaching(self, values: Array, threshold: Any) -> Array:
         """`values >= threshold`, with neither side rounded."""
         if self.is_float:  # the least such value of the dtype compares without a conversion
-            return values >= self.values(np.array([self.ceiling(threshold)]))[0]
+            return values >= _least_reaching(self, threshold)
         return self.keys(values) >= self.ceiling(threshold)
 
     def ceilings(self, thresholds: Array) -> tuple[Array, Array]:
@@ -102,6 +102,11 @@ class Keying:
 
 
 keying = cache(Keying)
+
+
+@lru_cache(64, typed=True)
+def _least_reaching(keys: Keying, threshold: Any) -> Any:
+    return keys.values(np.array([keys.ceiling(threshold)]))[0]
 
 
 class Grid:

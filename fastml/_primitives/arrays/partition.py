@@ -47,6 +47,31 @@ def _take_bits(codes: Array, ends: tuple[np.uint64, np.uint64], shift: int, mask
         out[i] = (min(np.uint64(codes[i]) - ends[0], ends[1]) >> np.uint64(shift & 63)) & np.uint64(mask)
 
 
+@kernel
+def _find_starts(lows: Array, first: int, ids: Array, starts: Array) -> None:
+    """Widen some ids, and find where the rows of each will begin, counting from `first`."""
+    for code in range(len(starts)):
+        starts[code] = 0
+    for i in range(len(lows)):
+        ids[i] = lows[i]
+    count_ids(ids, starts)
+    for code in range(len(starts)):
+        starts[code], first = first, first + starts[code]
+
+
+@kernel
+def _scatter_in_place(
+    values: Array, first: int, ids: Array, places: tuple[Array, Array], spare: Array
+) -> None:
+    """Order the values from `first` by their ids. `places` is each id's start, and room for its cursor."""
+    (starts, cursors), mine = places, values[first : first + len(ids)]
+    for code in range(len(starts)):
+        cursors[code] = starts[code] - first
+    for i in range(len(mine)):
+        spare[i] = mine[i]
+    scatter_values(spare, ids, cursors, mine)
+
+
 def partition(
     chunks: Sequence[slice],
     bucket_ids: Chunked,
@@ -108,17 +133,18 @@ def sort_by_code(
     low_bits = partial(bits_of, shift=0, dtype=np.uint16 if shift <= 16 else np.uint32, mask=width - 1)
     outer, (lows, *outputs) = partition(chunks, bits_of, n_buckets, [low_bits, *payloads])
 
-    def sort_bucket(bucket: int) -> Array:
-        rows, counts = slice(*outer[bucket : bucket + 2]), np.zeros(width, np.int64)
-        ids = lows[rows].astype(np.uint32)
-        count_ids(ids, counts)
-        starts = counts.cumsum() - counts
+    def sort_bucket(bucket: int) -> None:
+        rows, starts = slice(outer.item(bucket), outer.item(bucket + 1)), bounds[bucket * width :][:width]
+        ids, cursors = scratch(rows.stop - rows.start, np.uint32), np.empty(width, np.int64)
+        _find_starts(lows[rows], rows.start, ids, starts)
         for out in outputs:
-            bits = out[rows].view(f"u{out.itemsize}")
-            scatter_values(frozen(bits.copy()), ids, starts.copy(), bits)
-        return starts + rows.start
+            bits = out.view(f"u{out.itemsize}")
+            _scatter_in_place(bits, rows.start, ids, (starts, cursors), scratch(len(ids), bits.dtype))
 
-    return np.append(np.concatenate(run(sort_bucket, range(n_buckets)))[:n_codes], len(codes)), outputs
+    bounds = np.empty(n_buckets * width + 1, np.int64)
+    run(sort_bucket, range(n_buckets))
+    bounds[n_codes] = len(codes)
+    return bounds[: n_codes + 1], outputs
 
 
 def changed_input_error() -> ValueError:

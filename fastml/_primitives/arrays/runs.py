@@ -10,7 +10,8 @@ from fastml._runtime.pool import run, scaled_size
 from fastml._runtime.scratch import scratch
 from fastml._runtime.types import Array
 
-_PIECE_ROWS = 1 << 17
+_PIECES, _LEAST_ROWS = 48, 1 << 17
+_MOST_ROWS = 3 << 16  # two floats of each fill a scratch buffer
 
 
 class Piece(NamedTuple):
@@ -30,7 +31,7 @@ class Runs:
 
     def __init__(self, bounds: Array, groups: Array | None = None) -> None:
         self.bounds, n_rows = bounds, int(bounds[-1])
-        cuts = np.arange(0, n_rows, scaled_size(_PIECE_ROWS))
+        cuts = np.arange(0, n_rows, scaled_size(min(max(n_rows // _PIECES, _LEAST_ROWS), _MOST_ROWS)))
         firsts = bounds.searchsorted(cuts, "right") - 1
         if groups is not None:  # they ascend within a run
             starts = bounds[firsts]

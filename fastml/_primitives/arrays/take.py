@@ -85,7 +85,8 @@ def join_runs(values: Array, starts: Array, bounds: Array) -> Array:
 
 def sample_positions(n_rows: int, count: int) -> Array:
     """Fixed positions that cover the rows evenly, in step with no period that the data may have."""
-    return (np.arange(count) * GOLDEN_RATIO % 1 * n_rows).astype(np.intp)
+    turns = np.arange(count) * GOLDEN_RATIO
+    return ((turns - np.floor(turns)) * n_rows).astype(np.intp)
 
 
 @kernel

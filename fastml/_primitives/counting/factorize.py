@@ -139,7 +139,8 @@ def tabulate(
         fill(rows, None if weights is None else frozen(weights[rows], np.float64), table)
         return table
 
-    chunks = row_chunks(n_rows, width, min(max(CHUNK_VALUES, 8 * prod(shape)), _LONGEST_CHUNK))
+    even = min(max(-(-n_rows * width // 32), CHUNK_VALUES), 2 * CHUNK_VALUES)  # more tasks wait for the GIL
+    chunks = row_chunks(n_rows, width, min(max(even, 8 * prod(shape)), _LONGEST_CHUNK))
     if len(chunks) < 2:
         return count(slice(0, n_rows))
     total = np.zeros(shape, dtype)

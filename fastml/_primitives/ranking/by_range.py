@@ -10,7 +10,14 @@ from fastml._primitives.arrays.partition import scatter_values
 from fastml._primitives.counting.factorize import count_codes
 from fastml._primitives.ranking import steps_kernels as kernels
 from fastml._primitives.ranking.scored_rows import NO_WEIGHTS, Rows
-from fastml._primitives.ranking.steps_kernels import NOT_PLACED, STEPS_PER_PIVOT, Placed, Problems, Scored
+from fastml._primitives.ranking.steps_kernels import (
+    NOT_PLACED,
+    STEPS_PER_PIVOT,
+    Placed,
+    Problems,
+    Scored,
+    terms_to_influence,
+)
 from fastml._primitives.ranking.sums import (
     SUMS,
     Costs,
@@ -29,7 +36,7 @@ RANGE_ROWS = 1 << 15
 TASK_ROWS = 1 << 16  # with fewer, threads mostly wait for the GIL
 MAX_RANGES = 512  # beyond this, the scatter's open cache lines no longer fit
 _LEAST_RANGES = 8
-_TASKS = 96
+_TASKS = 64
 _UNMIXED = frozen(np.empty(0, bool)), np.empty(0, np.intp)
 
 
@@ -39,6 +46,12 @@ def _unscatter(scattered: Array, ids: Array, cursors: Array, out: Array) -> None
         place = cursors[ids[i]]
         cursors[ids[i]] = place + 1
         out[i] = scattered[np.uint64(place)]
+
+
+@kernel
+def _finish_influence(terms: Array, first_steps: Array, whole: Array, offsets: Array) -> None:
+    for i in range(len(offsets)):
+        terms_to_influence(terms[first_steps[i] : first_steps[i + 1]], whole, offsets[i, 0], offsets[i, 1])
 
 
 def range_grid(rows: Rows, size: int, *edges: int) -> Grid:
@@ -57,7 +70,7 @@ def rank_by_range(
     """The sums of each ascending range. `placed` needs three steps for each positive and each range."""
     grid, sign_mask, weighted = range_grid(rows, RANGE_ROWS), rows.keying.sign_mask, rows.weights is not None
     chunks = row_chunks(
-        len(rows), values=min(max(len(rows) // 32, TASK_ROWS), CHUNK_VALUES * (1 + len(rows) // 2**26))
+        len(rows), values=min(max(len(rows) // 32, TASK_ROWS), 2 * CHUNK_VALUES * (1 + len(rows) // 2**27))
     )
     columns = [
         np.empty(len(rows) if len(c) else 0, c.dtype)
@@ -100,13 +113,10 @@ def rank_by_range(
     run(rank, tasks)
     if not len(placed.steps):
         return sums
-    whole, offsets = merge_ranges(sums), gradients_from_below(sums).tolist()
+    whole, offsets = merge_ranges(sums), gradients_from_below(sums)
 
     def finish_influence(some: slice) -> None:
-        for i in range(grid.n_ranges)[some]:
-            kernels.terms_to_influence(
-                placed.influence[first_steps[i] : first_steps[i + 1]], whole, *offsets[i]
-            )
+        _finish_influence(placed.influence, first_steps[some.start :], whole, offsets[some])
 
     def restore_order(c: int) -> None:
         steps = placed.steps[chunks[c]]

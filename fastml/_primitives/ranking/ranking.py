@@ -50,14 +50,15 @@ def rank(
 
     Without `costs`, only the two areas are summed. With them, `place` also finds each row's influence.
     """
-    if bounds is None and len(rows) < scaled_size(LARGE_RUN) and not place:
-        sums = np.zeros(1, SUMS)
-        _rank_small_runs(rows, np.array([0, len(rows)]), costs, NOT_PLACED, 0, sums)
+    bounds = np.array([0, len(rows)]) if bounds is None else bounds
+    if place or len(bounds) > 2:
+        ranking = _rank_runs(rows, bounds, costs, place, n_tasks)
+    elif len(rows) < scaled_size(LARGE_RUN):
+        _rank_small_runs(rows, bounds, costs, NOT_PLACED, 0, sums := np.zeros(1, SUMS))
         ranking = Ranking(sums, NOT_PLACED, None)
     else:
-        ranking = _rank_runs(
-            rows, np.array([0, len(rows)]) if bounds is None else bounds, costs, place, n_tasks
-        )
+        sums, profile = _rank_large_run(rows, costs, NOT_PLACED, 0)
+        ranking = Ranking(sums, NOT_PLACED, profile)
     lowest, highest = ranking.sums["lowest_key"].min(), ranking.sums["highest_key"].max()
     if max(-int(lowest), int(highest)) >= rows.keying.infinity:
         rows.refuse_scores()
@@ -72,13 +73,13 @@ def each_ranking(task: Callable[[Any], Result], items: Sequence[Any]) -> list[Re
 def _rank_runs(rows: Rows, bounds: Array, costs: Costs, place: bool, n_tasks: int) -> Ranking:
     """Neighbouring small runs share a task, and a large one has its own."""
     large_rows, sums = scaled_size(LARGE_RUN), np.zeros(len(bounds) - 1, SUMS)
-    large = (np.diff(bounds) >= large_rows).nonzero()[0]
+    large = (is_large := bounds[1:] - bounds[:-1] >= large_rows).nonzero()[0]
     even = bounds.searchsorted(np.arange(0, len(rows), max(large_rows // 2, -(-len(rows) // n_tasks), 1)))
     cuts = sorted({0, len(sums), *even.tolist(), *large.tolist(), *(large + 1).tolist()})
     tasks = [
         (slice(first, after), slice(*bounds[[first, after]].tolist())) for first, after in pairwise(cuts)
     ]
-    is_large = np.isin(cuts[:-1], large)
+    is_large = is_large[cuts[:-1]]
     placed, first_steps = NOT_PLACED, [0] * len(cuts)
     if place:
         # The room must match these very labels.

@@ -265,7 +265,9 @@ class MatrixStatistics(Statistics):
         ):
             parts.append(sums)
             run(lambda rows, found=found: add(found, rows, total), row_chunks(n_rows, 4))  # type: ignore[misc]
-        return self._by_class(np.concatenate(parts)), total.view(np.float64).reshape(-1, 2).T
+        return self._by_class(np.concatenate(parts, dtype=areas.SUMS)), total.view(np.float64).reshape(
+            -1, 2
+        ).T
 
 
 def mean_of_defined(values: Array) -> Array:

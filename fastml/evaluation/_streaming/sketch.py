@@ -7,6 +7,7 @@ entries: its negatives at its lowest score, then its positives at its highest.
 
 import math
 from collections.abc import Sequence
+from functools import reduce
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -153,14 +154,11 @@ def _count_window(rows: Entries, shift: int, threshold: float, size: int) -> tup
         return window.reshape(-1, 4), outside
 
     windows, outside = zip(*run(count, _halves(rows)))
-    one, other = windows[0], windows[-1]
-    used = (one[:, 2] | one[:, 3] | other[:, 2] | other[:, 3]).nonzero()[0]
-    one, other = one.take(used, axis=0), other.take(used, axis=0)
-    ends = np.column_stack([np.minimum(one[:, 0], other[:, 0]), np.maximum(one[:, 1], other[:, 1])])
-    counts = (one + other if len(windows) > 1 else one)[:, 2:].astype(np.float64).ravel()
-    bins = Entries(
-        np.tile([False, True], len(used)), keys.values(ends.ravel().astype(np.int64)), counts, counts
-    )
+    used = reduce(np.bitwise_or, [window[:, 2] | window[:, 3] for window in windows]).nonzero()[0]
+    found = np.array([window.take(used, axis=0) for window in windows])
+    ends = np.column_stack([found[..., 0].min(axis=0), found[..., 1].max(axis=0)]).astype(np.int64)
+    counts = found.sum(axis=0, dtype=dtype)[:, 2:].astype(np.float64).ravel()
+    bins = Entries(np.tile([False, True], len(used)), keys.values(ends.ravel()), counts, counts)
     return bins, rows.take(np.concatenate([used[:0], *chain(*outside)]))
 
 
