@@ -105,8 +105,9 @@ def lay_out_grid(keys: Array, cells: Array, table: Array, edges: Array) -> GridL
     for cell in range(n_cells):
         fullest = max(fullest, table[cell])
     for cell in range(n_cells):
-        passed += table[cell]
-        table[cell] = 2 * passed + (table[cell] != 0)
+        inside = np.int64(table[cell])
+        passed += 2 * inside
+        table[cell] = passed - (-inside >> 63)
     for i in range(n_edges - 1, -1, -1):
         cell = cells[np.uint64(i)]
         table[cell] = entry = np.uint32(table[cell] - 2)

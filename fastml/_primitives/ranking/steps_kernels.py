@@ -140,7 +140,7 @@ def _index_pivots(pivots: Pivots, n_keys: int, n_rows: int) -> GridLayout:
         return GridLayout(n_keys, 0, 0, 0, 0, 0, 0)
     is_sorted = False
     while True:
-        n_cells = 8 + int(2.5 * math.sqrt(1.0 * n_rows * n_keys))  # more would cost what they save the rows
+        n_cells = 8 + int(2.2 * math.sqrt(1.0 * n_rows * n_keys))  # more would cost what they save the rows
         layout = lay_out_grid(keys[:n_keys], pivots.cells, table[:n_cells], edges)
         if is_sorted or not layout.depth:
             return layout
@@ -203,23 +203,26 @@ def tally_rows(
 def _walk_down(
     n_pivots: int, stride: int, weights: Array, around: Surroundings, curve: Array, sums: Any
 ) -> None:
-    """The two areas. `curve` takes the negatives and positives that reach each pivot, in pairs."""
-    negatives = positives = misranked = precision = 0.0
-    curve[2 * n_pivots + 2], curve[2 * n_pivots + 3] = around.negatives_above, around.positives_above
+    """The weights. `curve` takes the negatives that reach each pivot and, a stride on, the positives."""
+    negatives = positives = 0.0
     for r in range(n_pivots, -1, -1):
-        tied, positive = weights[np.uint64(TIED * stride + r)], weights[np.uint64(r)]
-        negatives += weights[np.uint64(BETWEEN * stride + r)] + tied
-        positives += positive
-        fp, tp = around.negatives_above + negatives, around.positives_above + positives
-        misranked += positive * (fp - 0.5 * tied)
+        negatives += weights[np.uint64(BETWEEN * stride + r)] + weights[np.uint64(TIED * stride + r)]
+        positives += weights[np.uint64(r)]
+        curve[np.uint64(r)] = around.negatives_above + negatives
+        curve[np.uint64(stride + 1 + r)] = around.positives_above + positives
+    curve[n_pivots + 1], curve[stride + n_pivots + 2] = around.negatives_above, around.positives_above
+    sums.weight[0], sums.weight[1] = negatives, positives
+
+
+@kernel(inline=True, fastmath={"reassoc"})
+def _sum_areas(n_pivots: int, stride: int, weights: Array, curve: Array, sums: Any) -> None:
+    misranked, precision, perfect = 0.0, 0.0, True
+    for r in range(n_pivots + 1):
+        positive, fp, tp = weights[r], curve[r], curve[np.uint64(stride + 1 + r)]
+        misranked += positive * (fp - 0.5 * weights[np.uint64(TIED * stride + r)])
         precision += positive * (tp / (fp + tp if fp + tp != 0 else np.inf))
-        curve[np.uint64(2 * r)], curve[np.uint64(2 * r + 1)] = fp, tp
-    sums.weight[0], sums.weight[1], sums.misranked, sums.precision = (
-        negatives,
-        positives,
-        misranked,
-        precision,
-    )
+        perfect &= (positive == 0) | (fp == 0)
+    sums.misranked, sums.precision = misranked, sums.weight[1] if perfect else precision  # to the last bit
 
 
 @kernel(inline=True)
@@ -243,9 +246,8 @@ def _walk_up(
     least_cost, cheapest = np.inf, 0
     for r in range(n_pivots + 1):
         first, second, third = np.uint64(BETWEEN * stride + r), np.uint64(TIED * stride + r), np.uint64(r)
-        at = np.uint64(2 * r)
-        fp, tp, tp_before = curve[at], curve[at + np.uint64(1)], curve[at + np.uint64(3)]
-        fp_before = curve[at + np.uint64(2)] + tally.weights[first]
+        fp, fp_before = curve[r], curve[r + 1] + tally.weights[first]
+        tp, tp_before = curve[np.uint64(stride + 1 + r)], curve[np.uint64(stride + 2 + r)]
         per_flagged = 1 / (fp + tp) if fp + tp else 0.0
         loss -= (tally.weights[third] * per_flagged) * (tp * per_flagged)
         gain += (tally.weights[third] * per_flagged) * (fp * per_flagged)
@@ -299,9 +301,12 @@ def walk_steps(
     """Fill the record `out[0]`. If `around` gives no totals, these rows are the whole."""
     if counted:
         for step in range(STEPS_PER_PIVOT * stride):
-            tally.weights[step] = tally.counts[step]
+            tally.weights[step] = np.float64(tally.weights[step]).view(
+                np.int64
+            )  # as one array, it vectorises
     sums, curve = out[0], pivots.curve
     _walk_down(n_pivots, stride, tally.weights, around, curve, sums)
+    _sum_areas(n_pivots, stride, tally.weights, curve, sums)
     if costs.fp >= 0:
         if not (around.negatives or around.positives):
             around = Surroundings(0.0, 0.0, sums.weight[0], sums.weight[1])

@@ -165,7 +165,7 @@ class Evaluator(Accumulator):
         buffer = self._buffer.plus(batch)
         # A flush reads all that is held, and fills a confusion matrix; that must cost little a row.
         overhead = self._bins.size if self._bins else _confusion_size(schema)
-        if buffer.n_values >= max(overhead, scaled_size(BUFFER_VALUES)):
+        if buffer.n_values >= max(overhead, scaled_size(BUFFER_VALUES << (self.max_bins > 1 << 15))):
             self._bins, buffer = self._bins_with(self._part_of(buffer.whole(), schema)), Buffer()
         self._buffer = buffer
         return None

@@ -15,7 +15,6 @@ import numpy as np
 
 from fastml._primitives.arrays.order_keys import clip_to_int64, keying
 from fastml._primitives.arrays.take import sample_positions
-from fastml._primitives.counting.factorize import code_dtype
 from fastml._primitives.ranking.scored_rows import Rows
 from fastml._runtime.arrays import frozen
 from fastml._runtime.pool import row_chunks, run
@@ -134,12 +133,10 @@ def _count_window(rows: Entries, shift: int, threshold: float, size: int) -> tup
     """
     keys, sample = keying(rows.scores.dtype), rows.scores[sample_positions(len(rows.truth), 1 << 10)]
     low, middle, high = (np.sort(_positions(sample))[[0, len(sample) // 2, -1]] >> shift).tolist()
-    size = min(size, 3 * (high - low + 2))
-    first, cut, dtype = (
-        middle - size // 2,
-        clip_to_int64(keys.ceiling(threshold)),
-        np.promote_types(keys.bits_dtype, code_dtype(max(len(rows.truth), 1 << 15))),
-    )
+    if (enough := 3 * (high - low) // 2 + 4) < size:
+        middle, size = (low + high) // 2, enough
+    first, cut = middle - size // 2, clip_to_int64(keys.ceiling(threshold))
+    dtype = np.promote_types(keys.bits_dtype, np.int32 if len(rows.truth) < 2**31 else np.int64)
 
     def count(half: slice) -> tuple[Array, list[Array]]:
         window = np.tile(np.array([np.iinfo(dtype).max, np.iinfo(dtype).min, 0, 0], dtype), size + 1)
