@@ -95,10 +95,21 @@ RANDOM_STATE = (
 )
 
 
+class _NoSeeds(np.random.bit_generator.ISeedSequence):
+    """`RandomState(seed)` spends nearly all its time on a state that the seed then replaces."""
+
+    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Any:
+        return np.zeros(n_words, dtype)
+
+
 def read_random_state(seed: Any) -> np.random.RandomState:
     """The source of draws that `random_state=` names. A `Generator` lends its bits, and so advances."""
     from sklearn.utils import check_random_state
 
     if isinstance(seed, np.random.Generator):
         return np.random.RandomState(seed.bit_generator)
-    return check_random_state(seed)
+    if type(seed) is not int:
+        return check_random_state(seed)
+    rng = np.random.RandomState(np.random.MT19937(_NoSeeds()))  # type: ignore[arg-type]
+    rng.seed(seed)
+    return rng

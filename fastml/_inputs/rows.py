@@ -1,6 +1,7 @@
 """Counting and picking the rows of any container, without reading its values."""
 
 from contextlib import suppress
+from math import prod
 from numbers import Integral
 
 import numpy as np
@@ -121,7 +122,7 @@ def _field_without_views(field: Data) -> Data:
 def _take_pandas(data: Data, rows: Array) -> Data:
     import pandas as pd
 
-    if type(data) not in (pd.DataFrame, pd.Series) or len(rows) * data.iloc[:1].size < scaled_size(
+    if type(data) not in (pd.DataFrame, pd.Series) or len(rows) * prod(data.shape[1:]) < scaled_size(
         8 * _MANY_ROWS
     ):
         return data.take(rows)

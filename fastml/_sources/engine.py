@@ -1,4 +1,4 @@
-"""DuckDB, which parses the files.
+"""DuckDB, which parses the text files.
 
 No text of a user's is ever part of a query. Paths and JSON keys are parameters, and columns are
 named by position.

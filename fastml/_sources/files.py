@@ -28,9 +28,9 @@ class _Layout(NamedTuple):
 def open_files(patterns: Sequence[str | os.PathLike[str]], wanted: Wanted) -> Reader:
     """Check that every file has the wanted columns, before any is read."""
     file_format, paths = find_files(patterns)
-    partitions, connection = partition_values(paths), connect()
+    partitions = partition_values(paths)
     if file_format == "Parquet":
-        parquet = [ParquetFile(connection, path) for path in paths]
+        parquet = [ParquetFile(path) for path in paths]
         roles, layouts = _match(paths, [file.names for file in parquet], partitions, wanted)
         _check_types(parquet, layouts)
         size = batch_rows(len(roles))
@@ -39,6 +39,7 @@ def open_files(patterns: Sequence[str | os.PathLike[str]], wanted: Wanted) -> Re
             list(roles), _batches(list(roles), layouts, parts), sum(file.n_rows for file in parquet)
         )
 
+    connection = connect()
     in_folders = {normalized(key) for values in partitions for key in values}
     in_header = wanted and [name for name in wanted if normalized(name) not in in_folders]
     text = [

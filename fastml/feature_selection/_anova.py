@@ -1,6 +1,5 @@
 """Scoring columns against class labels."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -9,8 +8,12 @@ from scipy.special import fdtrc
 from fastml._inputs.strata import factorize_labels
 from fastml._inputs.tables import Source
 from fastml._primitives.arrays.table import SparseTable, Table
+from fastml._primitives.moments import moments_kernels as kernels
 from fastml._primitives.moments.moments import ColumnMoments, check_variances, class_moments
-from fastml._runtime.pool import row_chunks
+from fastml._primitives.moments.moments_kernels import M2, MISSING, N_FIELDS, WEIGHT
+from fastml._runtime.arrays import frozen
+from fastml._runtime.jit import kernel
+from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn
 
@@ -48,7 +51,14 @@ def f_classif(X: Data, y: Data) -> tuple[Array, Array]:
     source = Source(X)
     classes, codes = factorize_labels(y, source.shape[0])
     table = source.numbers()
-    parts = [_sum_squares(panel, codes, len(classes)) for panel in _panels(table, len(classes))]
+    panels = _panels(table, len(classes))
+    if isinstance(table, SparseTable) and len(panels) > 1:
+        parts = _sum_sparse_squares(
+            replace(table, row_major=False, matrix=table.matrix.tocsc()), codes, len(classes)
+        )
+    else:
+        tables = map(table.panel, panels) if len(panels) > 1 else [table]
+        parts = [_sum_squares(each, codes, len(classes)) for each in tables]
     states, within, n_classes = map(np.concatenate, zip(*parts))
     means = ColumnMoments(states)
     between, between_df, within_df = means.m2, n_classes - 1, means.weight - n_classes
@@ -61,8 +71,8 @@ def f_classif(X: Data, y: Data) -> tuple[Array, Array]:
     return statistic, fdtrc(between_df, within_df, statistic)
 
 
-def _panels(table: Table | SparseTable, n_classes: int) -> Iterable[Table | SparseTable]:
-    """The table in as many panels of columns as it takes to keep the summaries of their classes small."""
+def _panels(table: Table | SparseTable, n_classes: int) -> list[slice]:
+    """As many panels of columns as it takes to keep the summaries of their classes small."""
     n_rows, n_columns = table.shape
     n_values = table.matrix.nnz if isinstance(table, SparseTable) else n_rows * n_columns
     if n_classes * n_columns > max(_MAX_STATES, n_values):
@@ -70,12 +80,9 @@ def _panels(table: Table | SparseTable, n_classes: int) -> Iterable[Table | Spar
             f"{n_classes:,} classes in {n_columns:,} columns pass the limit of {_MAX_STATES:,} class means."
         )
     panels = row_chunks(n_columns, n_classes, max(_LEAST_STATES, n_values // _VALUES_PER_STATE, n_rows))
-    if len(panels) == 1:
-        return [table]
-    table.check_finite()  # a panel couldn't name the column
-    if isinstance(table, SparseTable):
-        table = replace(table, row_major=False, matrix=table.matrix.tocsc())
-    return map(table.panel, panels)
+    if len(panels) > 1:
+        table.check_finite()  # a panel couldn't name the column
+    return panels
 
 
 def _sum_squares(table: Table | SparseTable, codes: Array, n_classes: int) -> tuple[Array, Array, Array]:
@@ -84,3 +91,51 @@ def _sum_squares(table: Table | SparseTable, codes: Array, n_classes: int) -> tu
     seen = moments.weight > 0
     with np.errstate(over="ignore"):
         return moments.between_classes().states, moments.m2.sum(axis=0, where=seen), seen.sum(axis=0)
+
+
+def _sum_sparse_squares(table: SparseTable, codes: Array, n_classes: int) -> list[tuple[Array, Array, Array]]:
+    """The same for chunks of a CSC matrix, whose columns take turns in one set of states."""
+    sizes = np.bincount(codes, minlength=n_classes).astype(np.float64)
+
+    def summarise(columns: slice) -> tuple[Array, Array, Array]:
+        (values, rows, offsets), width = table.read(columns), columns.stop - columns.start
+        sums = np.zeros((width, N_FIELDS)), np.zeros(width), np.zeros(width, np.int64)
+        _add_columns(
+            values,
+            frozen(codes.take(rows, mode="clip"), np.int64),
+            offsets,
+            sizes,
+            np.empty((n_classes, N_FIELDS)),
+            sums,
+        )
+        return sums
+
+    return run(summarise, table.chunks(1 << 16))
+
+
+@kernel
+def _add_columns(
+    values: Array,
+    classes: Array,
+    offsets: Array,
+    sizes: Array,
+    states: Array,
+    sums: tuple[Array, Array, Array],
+) -> None:
+    pooled, within, n_seen = sums
+    for j in range(len(pooled)):
+        for c in range(len(sizes)):
+            for field in range(N_FIELDS):
+                states[c, field] = 0
+        kernels.scatter_moments(values[offsets[j] : offsets[j + 1]], None, classes[offsets[j] :], states)
+        only_zeros = 0.0  # the rows of the classes without a stored value, which all have one mean
+        for c in range(len(sizes)):
+            state, present = states[c], sizes[c] - states[c, MISSING]
+            n_seen[j] += present > 0
+            if state[WEIGHT]:
+                kernels.add_value(state, 0.0, present - state[WEIGHT])
+                within[j], state[M2] = within[j] + state[M2], 0
+                kernels.merge_state(pooled[j], state)
+            else:
+                only_zeros += present
+        kernels.add_value(pooled[j], 0.0, only_zeros)

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastml._inputs.columns import as_array, frame_columns, library_of
 from fastml._inputs.rows import common_rows, count_rows, take_rows
-from fastml._inputs.tables import Source, is_sparse
+from fastml._inputs.tables import is_sparse
 from fastml._primitives.arrays.table import float_dtype
 from fastml._runtime.arrays import frozen
 from fastml._runtime.pool import row_chunks, run
@@ -67,7 +67,7 @@ def _strike_missing(data: Data, name: str, complete: Array) -> None:
         complete &= ~_missing_in(data)
     elif data.shape[1] and library_of(data) == "polars":
         _strike_in_polars(data, complete)
-    elif data.shape[1] and (matrix := Source(_unnamed(data)).matrix()) is not None:
+    elif data.shape[1] and (matrix := _as_matrix(data)) is not None:
         _strike_in_matrix(matrix, complete)
     else:
         for column in frame_columns(data):
@@ -86,9 +86,12 @@ def _strike_in_polars(frame: Data, complete: Array) -> None:
             complete &= ~_missing_in(frame.to_series(j))
 
 
-def _unnamed(frame: Data) -> Data:
-    """A `Source` refuses names of mixed types, which don't matter here."""
-    return frame.set_axis(range(frame.shape[1]), axis=1) if library_of(frame) == "pandas" else frame
+def _as_matrix(frame: Data) -> Array | None:
+    """A pandas frame's values, if its columns have one NumPy dtype."""
+    if library_of(frame) != "pandas":
+        return None
+    dtype, *others = set(frame.dtypes.to_numpy())
+    return None if others or not isinstance(dtype, np.dtype) else frame.to_numpy()
 
 
 def _strike_in_matrix(matrix: Array, complete: Array) -> None:

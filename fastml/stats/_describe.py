@@ -115,19 +115,18 @@ def _update(moments: Moments, X: Data, sample_weight: Data) -> Moments:
 
 
 def _add_batch(moments: Moments, batch: Batch, sample_weight: Data) -> None:
-    matrix, non_numeric = np.empty((batch.n_rows, len(batch.columns)), order="F"), []
+    vectors, non_numeric = [], []
     for j, column in enumerate(batch.columns):
         try:
             as_numbers(read_column(take(column, slice(_PROBE_ROWS)), ""))
             numbers = as_numbers(read_column(column, ""))
-            matrix[:, j], missing = numbers.values, numbers.mask
+            vectors.append((numbers.values, numbers.mask))
         except (ValueError, TypeError):
-            matrix[:, j], missing = 0, _nulls(column)
+            missing = _nulls(column)
+            vectors.append((np.zeros(batch.n_rows, np.int8), missing if missing.any() else None))
             non_numeric.append(j)
-        if missing is not None:
-            matrix[missing, j] = np.nan
     names, weights = _names(batch.names), read_weights(sample_weight, batch.n_rows)
-    moments._add(column_moments(Table.of(matrix, names), weights), names, non_numeric)
+    moments._add(column_moments(Table.of_columns(vectors, names=names), weights), names, non_numeric)
 
 
 def _nulls(column: Data) -> Array:

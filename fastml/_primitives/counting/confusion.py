@@ -23,6 +23,7 @@ MAX_CLASSES = 1 << 15
 
 _CHUNK_TABLE_CELLS = 1 << 17  # a larger table costs more to clear and merge than its chunk to count
 _MAX_TASKS = 128
+_PROBE_ROWS = 1 << 10
 _SHARED_TABLE_ROWS = 1 << 21
 
 # Some rows' true and predicted labels: frozen, of one dtype, none of them NaN.
@@ -111,14 +112,38 @@ def count_confusion(read: ReadPair, n_rows: int, weights: Array | None) -> Confu
             raise ManyClassesError
         seen, table = np.zeros(len(labels), bool), empty_table(len(labels), _count_dtype(weights))
         kernels.tally_table(*coded, part, seen, table)
-        return Confusion(labels, table) if seen.all() else Confusion(labels[seen], table[np.ix_(seen, seen)])
+        return _without_unseen(labels, table, seen)
 
     def merge(parts: Sequence[Confusion]) -> Confusion:
         if len(_united([part.labels for part in parts])[0]) > most:
             raise ManyClassesError
         return merge_confusions(parts)
 
-    return _reduce(count, merge, n_rows)
+    try:
+        if n_rows > _PROBE_ROWS << 6:
+            count(slice(_PROBE_ROWS))  # which fails sooner
+        return _reduce(count, merge, n_rows)
+    except ManyClassesError:
+        if confusion := _count_in_range(read, n_rows, weights):
+            return confusion
+        raise
+
+
+def _count_in_range(read: ReadPair, n_rows: int, weights: Array | None) -> Confusion | None:
+    """The confusion matrix in one shared table, if the labels are integers of a range that suits one."""
+    chunks = row_chunks(n_rows, values=_SHARED_TABLE_ROWS)
+    if (dtype := read(slice(0, 1))[0].dtype).kind not in "iu":
+        return None
+    ends = run(lambda rows: kernels.joint_range(*read(rows)), row_chunks(n_rows))
+    lowest, highest = int(min(ends)[0]), int(max(high for _, high in ends))
+    if (highest - lowest + 1) ** 2 > _SHARED_TABLE_ROWS:
+        return None
+    labels = np.arange(lowest, highest + 1, dtype=dtype)
+    seen, table = np.zeros(len(labels), bool), empty_table(len(labels), _count_dtype(weights))
+    for rows in chunks:
+        part = None if weights is None else frozen(weights[rows])
+        kernels.tally_table(*read(rows), wrapped(lowest), part, seen, table)
+    return _without_unseen(labels, table, seen)
 
 
 def count_among(read: ReadPair, n_rows: int, weights: Array | None, labels: Array) -> Confusion:
@@ -184,6 +209,10 @@ def count_sparse_indicators(
     # What rounding leaves of a weight that the other three cells use up is no true negative.
     cells[:, TN] = left if cells.dtype.kind == "i" else np.where(abs(left) < 1e-12 * abs(total), 0, left)
     return cells
+
+
+def _without_unseen(labels: Array, table: Array, seen: Array) -> Confusion:
+    return Confusion(labels, table) if seen.all() else Confusion(labels[seen], table[np.ix_(seen, seen)])
 
 
 def _add_at(table: Array, place: Any, part: Array) -> None:

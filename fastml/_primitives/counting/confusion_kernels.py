@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from fastml._runtime.intrinsics import AHEAD, prefetch
 from fastml._runtime.jit import kernel
 from fastml._runtime.types import Array
 
 TN, FP, FN, TP = range(4)
 
 _BLOCK = 1024
+_CACHED_CELLS = 1 << 17
 
 
 @kernel(fastmath={"reassoc"})
@@ -72,13 +74,17 @@ def tally_table(
 ) -> None:
     """Add each row to its cell. `seen` tells a class without weight from one without rows."""
     for i in range(len(truth)):
+        if table.size > _CACHED_CELLS:
+            ahead = np.uint64(min(i + AHEAD, len(truth) - 1))
+            prefetch(
+                table,
+                (np.uint64(truth[ahead]) - lowest) * np.uint64(len(seen)) + np.uint64(guess[ahead]) - lowest,
+            )
         row, column = _position(truth[i], lowest, seen), _position(guess[i], lowest, seen)
-        if weights is None:
-            table[row, column] += 1
-        else:
+        if weights is not None or table.size > _CACHED_CELLS:
             seen[row] = seen[column] = True
-            table[row, column] += weights[i]
-    if weights is None:
+        table[row, column] += 1 if weights is None else weights[i]
+    if weights is None and table.size <= _CACHED_CELLS:
         for i in range(len(seen)):
             n_true = 0
             for j in range(len(seen)):

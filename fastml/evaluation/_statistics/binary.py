@@ -11,6 +11,7 @@ from fastml._primitives.ranking import sums as areas
 from fastml._primitives.ranking.ranking import Ranking, rank
 from fastml._primitives.ranking.scored_rows import Rows
 from fastml._primitives.ranking.sorted_rows import SortedRows
+from fastml._runtime.arrays import by_field
 from fastml._runtime.types import Array
 from fastml.evaluation._statistics import losses
 from fastml.evaluation._statistics.base import AREAS, Statistics, entropy, kept
@@ -183,14 +184,15 @@ class BinaryStatistics(Statistics):
             return rate.from_share(low), rate.from_share(high)
         if name == "expected_cost":
             limits = intervals.cells_interval(self.cells, self._mean_cost, confidence)
-            low, high = np.clip(limits, 0, max(self.settings.costs)) * self.value("weight")
+            low, high = np.minimum(np.maximum(limits, 0), max(self.settings.costs)) * self.value("weight")
             return low, high
         low, high = intervals.cells_interval(self.cells, OF_CELLS[name], confidence)
-        return (low.clip(-1), high.clip(max=1)) if name == "mcc" else (low.clip(0), high)
+        return (np.maximum(low, -1), np.minimum(high, 1)) if name == "mcc" else (np.maximum(low, 0), high)
 
     def _area_interval(self, name: str, confidence: float) -> Limits:
-        estimate, sizes, tilts = self.value(name), class_sizes(self.sums), error_tilts(self.sums)
-        variance = intervals.unbiased(area_spread(self.sums, name), sizes).sum(axis=-1)
+        sums = self.remember("fields", lambda: by_field(self.sums))
+        estimate, sizes, tilts = self.value(name), class_sizes(sums), error_tilts(sums)
+        variance = intervals.unbiased(area_spread(sums, name), sizes).sum(axis=-1)
         n_misranked = sizes.min(axis=-1) * (1 - self.value("roc_auc"))
         degrees = intervals.degrees_of_weights(n_misranked, np.maximum(tilts, 1 / tilts).max(axis=-1))
         clustering = self._clustering(name) if self.facts.grouped else None
@@ -199,7 +201,7 @@ class BinaryStatistics(Statistics):
             z = critical_value(confidence, degrees)
             return intervals.auc_interval(estimate, variance, sizes, z, clustering)
 
-        cells, size = class_totals(self.sums), sizes[..., 1]
+        cells, size = class_totals(sums), sizes[..., 1]
         if clustering is not None:
             cells, variance = self.cells, np.fmax(variance, clustering.variance)
             size = cells.n_units(POSITIVES)

@@ -216,9 +216,9 @@ def loss_spread(sums: Array, loss: int) -> Spread:
     weight, mean = sums["by_weight"][..., loss, 0], mean_loss(sums, loss)
 
     def central(name: str, power: int) -> Array:
-        total = np.zeros_like(mean)
-        for k in range(power + 1):
-            total = total * -mean + math.comb(power, k) * sums[name][..., loss, k]
-        return np.where(total <= 1e-12 * sums[name][..., loss, power], 0, total) / weight**power
+        total, *moments = sums[name][:, loss].T.copy()
+        for k, moment in enumerate(moments, 1):
+            total = math.comb(power, k) * moment - total * mean
+        return np.where(total <= 1e-12 * moments[-1], 0, total) / np.square(weight) ** (power // 2)
 
     return Spread(central("by_square", 2)[..., None], fourth=central("by_fourth", 4))

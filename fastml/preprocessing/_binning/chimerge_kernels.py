@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastml._runtime.intrinsics import prefetch
 from fastml._runtime.jit import kernel
 from fastml._runtime.types import Array
 from fastml.preprocessing._binning.intervals_kernels import (
@@ -140,6 +141,8 @@ def _link(intervals: Array, entries: Array, test: Test, tree: Array) -> None:
 def _merge_weakest(intervals: Array, entries: Array, test: Test, tree: Array, merged: Array) -> None:
     node, leaves = 1, len(tree) // 2
     while node < leaves:
+        for line in range(0, 24, 8):  # the nodes four levels down
+            prefetch(tree, 16 * node + min(line, 15))
         node = 2 * node + (tree[2 * node + 1] < tree[2 * node])
     right = node - leaves
     _absorb(intervals, entries, right, merged)
