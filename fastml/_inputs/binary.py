@@ -13,7 +13,7 @@ from fastml._primitives.arrays.take import sample_positions
 from fastml._primitives.counting.two_labels import two_labels
 from fastml._primitives.ranking.scored_rows import Rows
 from fastml._runtime.pool import CHUNK_VALUES, scaled_size
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 
 MAX_THRESHOLDS = 10**7
 _LABELS_SHOWN = 5
@@ -128,7 +128,9 @@ def read_vector(y_score: Data, name: str = "y_score", *, ranks_ok: bool = False)
     return scores
 
 
-def weights_for(classes: Data, scores: Array, sample_weight: Data, *, negative_ok: bool) -> Array | None:
+def weights_for(
+    classes: Container, scores: Array, sample_weight: Container, *, negative_ok: bool
+) -> Array | None:
     """Check that labels and scores have the same rows, and read their weights."""
     n_rows = len(scores)
     if n_rows != len(classes) or not n_rows:

@@ -19,7 +19,7 @@ from fastml._primitives.arrays.table import EXACT_IN_FLOAT64
 from fastml._primitives.arrays.take import bounds_of
 from fastml._primitives.counting.factorize import MISSING, code_dtype, recode
 from fastml._runtime.pool import row_chunks, run, scaled_size
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 
 _TEXT_CHUNK = 1 << 16
 _TEXT_SAMPLE = 1 << 11
@@ -75,7 +75,7 @@ def library_of(data: Data) -> str:
     return ""
 
 
-def frame_columns(frame: Data) -> list[Data]:
+def frame_columns(frame: Container) -> list[Container]:
     """The columns of a pandas, Polars or Arrow table, each in its library's own type."""
     library = library_of(frame)
     if library == "pandas":
@@ -83,7 +83,7 @@ def frame_columns(frame: Data) -> list[Data]:
     return list(frame.get_columns() if library == "polars" else frame.columns)
 
 
-def column_names(frame: Data) -> list[Any]:
+def column_names(frame: Container) -> list[Any]:
     """The names of those columns."""
     return list(frame.column_names if library_of(frame) == "pyarrow" else frame.columns)
 
@@ -93,7 +93,7 @@ def is_missing(value: Any) -> bool:
     return value is None or type(value).__name__ == "NAType" or bool(value != value)
 
 
-def as_array(data: Data, name: str) -> Array:
+def as_array(data: Container, name: str) -> Array:
     """`np.asarray`, except that no value of a list is rounded, turned into text or unmasked."""
     if hasattr(type(data), "requires_grad"):  # a PyTorch tensor
         # NumPy has no bfloat16 or 8-bit floats, and float32 holds them exactly.
@@ -116,7 +116,7 @@ def as_array(data: Data, name: str) -> Array:
     return array
 
 
-def read_column(data: Data, name: str) -> Column:
+def read_column(data: Container, name: str) -> Column:
     """Read a vector, or a table of one column. `name` is what error messages call it."""
     if type(data) is Column:
         return data

@@ -5,10 +5,10 @@ import numpy as np
 from fastml._inputs.columns import Column, as_array, frame_columns, library_of, read_column
 from fastml._inputs.tables import is_sparse, sparse_error
 from fastml._inputs.vectors import read_numbers
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container
 
 
-def read_dense(data: Data, name: str) -> Column | Array:
+def read_dense(data: Container, name: str) -> Column | Array:
     """One column as a `Column`, several as an array of numbers."""
     if type(data) is np.ndarray and data.ndim == 1:
         return Column(name, data) if data.dtype.kind in "biuf" else read_column(data, name)

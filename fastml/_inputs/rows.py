@@ -12,7 +12,7 @@ from fastml._inputs.vectors import check_lengths
 from fastml._primitives.arrays.take import as_positions, bounds_of, join_runs, take
 from fastml._runtime.limits import refuse_oversize
 from fastml._runtime.pool import run, scaled_size
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 
 # With fewer rows, a library's own indexing is over before threads could help.
 _MANY_ROWS = 1 << 15
@@ -20,7 +20,7 @@ _MANY_ROWS = 1 << 15
 _MAX_SEPARATE_COLUMNS = 64
 
 
-def count_rows(data: Data, name: str) -> int:
+def count_rows(data: Container, name: str) -> int:
     """The number of rows of an array, frame, sparse matrix or sequence."""
     shape = getattr(data, "shape", None)
     if shape and isinstance(shape[0], int | Integral):
@@ -41,7 +41,7 @@ def common_rows(**named: Data) -> int:
     return check_lengths(**given)
 
 
-def take_rows(data: Data, rows: Array) -> Data:
+def take_rows(data: Container, rows: Array) -> Container:
     """A copy of the rows at these positions, in the same kind of container and with the same dtypes.
 
     The positions are within range and not negative. pandas rows keep their index labels, a sparse
@@ -68,7 +68,7 @@ def take_rows(data: Data, rows: Array) -> Data:
     return data[rows, ...] if hasattr(data, "shape") else [data[row] for row in rows.tolist()]
 
 
-def _take_csr(matrix: Data, rows: Array) -> Data:
+def _take_csr(matrix: Container, rows: Array) -> Container:
     if len(rows) < scaled_size(_MANY_ROWS) or matrix.ndim != 2 or matrix.dtype.itemsize > 8:
         return matrix[rows]
     indptr = matrix.indptr.astype(np.int64)  # a copy, so that it stays as it was checked
@@ -87,7 +87,7 @@ def _take_csr(matrix: Data, rows: Array) -> Data:
     return type(matrix)((values, columns, bounds), shape=(len(rows), matrix.shape[1]))
 
 
-def _take_arrow(data: Data, rows: Array) -> Data:
+def _take_arrow(data: Container, rows: Array) -> Container:
     import pyarrow as pa
 
     with suppress(NotImplementedError):
@@ -97,7 +97,7 @@ def _take_arrow(data: Data, rows: Array) -> Data:
     return data.cast(pa.schema(map(_field_without_views, data.schema))).take(rows).cast(data.schema)
 
 
-def _without_views(kind: Data) -> Data:
+def _without_views(kind: Container) -> Container:
     """Arrow can't take from string views at any depth, and they are how Polars hands over its text."""
     import pyarrow as pa
 
@@ -115,11 +115,11 @@ def _without_views(kind: Data) -> Data:
     return {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}.get(kind, kind)
 
 
-def _field_without_views(field: Data) -> Data:
+def _field_without_views(field: Container) -> Container:
     return field.with_type(_without_views(field.type))
 
 
-def _take_pandas(data: Data, rows: Array) -> Data:
+def _take_pandas(data: Container, rows: Array) -> Container:
     import pandas as pd
 
     if type(data) not in (pd.DataFrame, pd.Series) or len(rows) * prod(data.shape[1:]) < scaled_size(
@@ -144,7 +144,7 @@ def _is_plain_dtype(dtype: object) -> bool:
     return isinstance(dtype, np.dtype) and not dtype.hasobject
 
 
-def _take_values(series: Data, rows: Array) -> Data:
+def _take_values(series: Container, rows: Array) -> Container:
     """The rows of a pandas column, without its index."""
     values = take(series.to_numpy(), rows) if _is_plain_dtype(series.dtype) else series.array.take(rows)
     return type(series)(values, dtype=series.dtype, name=series.name, copy=False)

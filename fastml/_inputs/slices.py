@@ -9,7 +9,7 @@ from fastml._inputs.columns import Column, column_names, frame_columns, library_
 from fastml._inputs.labels import factorize_column
 from fastml._inputs.vectors import refuse_missing
 from fastml._primitives.counting.factorize import factorize
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 
 
 class Slicing(NamedTuple):
@@ -57,7 +57,7 @@ def read_slicing(by: Data, n_rows: int) -> Slicing:
     return Slicing(keys, codes)
 
 
-def named_columns(by: Data) -> list[tuple[str, Any]]:
+def named_columns(by: Container) -> list[tuple[str, Any]]:
     """The columns of `by`, unread, each with its own name or a default."""
     if isinstance(by, Mapping):
         return [(str(name), data) for name, data in by.items()]

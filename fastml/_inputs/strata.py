@@ -10,7 +10,7 @@ from fastml._inputs.vectors import check_lengths, refuse_missing
 from fastml._primitives.arrays.partition import changed_input_error
 from fastml._primitives.counting.factorize import factorize_pairs, recode
 from fastml._primitives.shuffling.strata import Strata
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 
 
 def factorize_labels(y: Data, n_rows: int) -> tuple[Array, Array]:
@@ -36,7 +36,7 @@ def group_strata(groups: Data) -> Strata:
     return _strata(*factorize_complete(read_column(_given(groups, "groups"), "groups")))
 
 
-def row_strata(data: Data, name: str) -> Strata:
+def row_strata(data: Container, name: str) -> Strata:
     """A column of values of any kind, or a table, each of whose distinct rows is a stratum."""
     library = library_of(_given(data, name))
     if not (library or isinstance(data, np.ndarray)):
@@ -63,7 +63,7 @@ def _strata(values: Array, codes: Array) -> Strata:
     return strata
 
 
-def _given(data: Data, name: str) -> Data:
+def _given(data: Data, name: str) -> Container:
     if data is None:
         raise ValueError(f"{name} is needed here, with a value for each row, but it is None.")
     if is_sparse(data):

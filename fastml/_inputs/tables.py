@@ -21,7 +21,7 @@ from fastml._inputs.vectors import shown
 from fastml._primitives.arrays.table import EXACT_IN_FLOAT64, SparseTable, Table, column_label, float_dtype
 from fastml._runtime.limits import memory_limit, refuse_oversize
 from fastml._runtime.pool import row_chunks, run, scaled_size
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 
 # A frame this short is copied whole by its own library, which is faster than visiting each column.
 _SHORT_ROWS = 1 << 12
@@ -49,8 +49,8 @@ class Source:
 
     __slots__ = ("_columns", "_table", "data", "library", "names", "shape", "sparse")
 
-    def __init__(self, X: Data, *, empty_ok: bool = False, vector_ok: bool = False) -> None:
-        self.data: Data = X
+    def __init__(self, X: Container, *, empty_ok: bool = False, vector_ok: bool = False) -> None:
+        self.data: Container = X
         self.library = ""
         self.sparse = False
         self.names: list[str] | None = None
@@ -241,7 +241,7 @@ def _shape_error(X: Data, shape: tuple[int, ...]) -> ValueError:
     return ValueError(f"X has 0 {lacking}(s) (shape={shape}) while a minimum of 1 is required.")
 
 
-def _names(frame: Data, library: str) -> list[str] | None:
+def _names(frame: Container, library: str) -> list[str] | None:
     if library != "pandas":
         return column_names(frame)
     names: list[Any] = np.asarray(frame.columns).tolist()

@@ -21,7 +21,7 @@ from fastml._primitives.counting import confusion as core
 from fastml._primitives.counting.confusion import ClassCounts, Confusion
 from fastml._primitives.counting.factorize import cast_exactly, code_dtype, encode, integer_range, recode
 from fastml._runtime.arrays import frozen
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 from fastml._runtime.warn import warn
 
 # The orders that ordered categoricals declare.
@@ -48,7 +48,7 @@ def read_targets(
     return targets
 
 
-def _read_side(data: Data, name: str) -> Column | Data:
+def _read_side(data: Container, name: str) -> Column | Container:
     """One column as a `Column`; several as an array of numbers, or as the sparse matrix that they are."""
     if type(data) is not np.ndarray and is_sparse(data):
         if data.ndim < 2 or data.shape[1] < 2:
@@ -76,7 +76,7 @@ def frame_names(data: Data) -> list[Any]:
     return [] if all(str(name) == str(j) for j, name in enumerate(names)) else names
 
 
-def aligned(matrix: Data, frame: Data, y_true: Data) -> Data:
+def aligned(matrix: Container, frame: Container, y_true: Container) -> Container:
     """The `matrix` read from `frame`, in the order of a multilabel `y_true` with the same column names."""
     if not (wanted := frame_names(y_true)):
         return matrix
@@ -242,7 +242,9 @@ class LabelPair:
 class IndicatorPair:
     """Two matrices of 0 and 1, with a column for each label."""
 
-    def __init__(self, truth: Data, guess: Data, sample_weight: Data, names: tuple[str, str]) -> None:
+    def __init__(
+        self, truth: Container, guess: Container, sample_weight: Container, names: tuple[str, str]
+    ) -> None:
         self.n_rows = check_lengths(**{names[0]: range(truth.shape[0]), names[1]: range(guess.shape[0])})
         if truth.shape != guess.shape:
             raise ValueError(f"{names[0]} has {truth.shape[1]} columns but {names[1]} has {guess.shape[1]}.")
@@ -311,7 +313,7 @@ def _as_coded(column: Column) -> tuple[Column, Array]:
     return column, column.categories
 
 
-def _as_pattern(matrix: Data, name: str) -> Data:
+def _as_pattern(matrix: Container, name: str) -> Container:
     """Canonical CSR that stores only ones."""
     from scipy.sparse import csr_array
 

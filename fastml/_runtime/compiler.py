@@ -23,7 +23,11 @@ from numba.core.types.functions import BaseFunction
 
 from fastml._runtime.borrowing import only_borrows
 
-_UNUSED_PASSES = {"inline_closure_likes", "nopython_rewrites"}  # for comprehensions and array expressions
+# They serve comprehensions, array expressions, `with`, inlining in Python and literals in loops.
+_UNUSED_PASSES = {
+    *("inline_closure_likes", "nopython_rewrites", "with_lifting", "inline_inlinables"),
+    *("find_literally", "literal_unroll", "LiteralPropagation", "dump_parfor_diagnostics"),
+}
 
 _search = BaseFunction.get_call_type
 _found: dict[Any, tuple[Any, Any]] = {}
@@ -77,6 +81,8 @@ class _KernelLibrary(JITCodeLibrary):
 
 
 class _CalleeLibrary(_KernelLibrary):
+    _final_module: Any
+
     def _optimize_final_module(self) -> None:
         """Set the code aside for callers. Only the variables that numba looks up are left to compile."""
         self._finalized = True

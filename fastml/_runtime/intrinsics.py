@@ -1,5 +1,6 @@
 """Instructions that numba has no name for. LLVM finds an equivalent on every CPU. Only kernels call these."""
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -12,13 +13,18 @@ AHEAD = 64  # how many rows early to ask for what a row will load from outside t
 _BYTE, _INT32, _INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 
 
+def _instruction(declare: Callable[..., Any]) -> Callable[..., Any]:
+    """`declare` takes numba's types, and gives a signature and the function that writes the code."""
+    return intrinsic(declare)
+
+
 def _address(context: Any, builder: Any, signature: Any, args: Any, pointee: Any) -> Any:
     """Of `array.flat[index]`, for a contiguous array and an index that are the first two arguments."""
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
     return builder.bitcast(builder.gep(data, [args[1]]), pointee.as_pointer())
 
 
-@intrinsic
+@_instruction
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Start to load `array.flat[index]` into the cache. The index may lie outside the array."""
 
@@ -32,7 +38,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     return types.void(array, types.int64), generate
 
 
-@intrinsic
+@_instruction
 def load_word(_: Any, text: Any, index: Any) -> Any:
     """The eight bytes from `text[index]`, the first lowest."""
 
@@ -42,7 +48,7 @@ def load_word(_: Any, text: Any, index: Any) -> Any:
     return types.uint64(text, types.int64), generate
 
 
-@intrinsic
+@_instruction
 def compare_window(_: Any, values: Any, index: Any, key: Any) -> Any:
     """Which of the `WINDOW` int64 from `values[index]` are at most `key`, and which equal it: a bit each."""
 
@@ -57,12 +63,12 @@ def compare_window(_: Any, values: Any, index: Any, key: Any) -> Any:
     return types.UniTuple(types.uint8, 2)(values, types.int64, types.int64), generate
 
 
-@intrinsic
+@_instruction
 def bit_count(_: Any, word: Any) -> Any:
     return word(word), lambda context, builder, signature, args: builder.ctpop(args[0])
 
 
-@intrinsic
+@_instruction
 def pack_flags(_: Any, flags: Any, index: Any) -> Any:
     """The 64 booleans from `flags[index]` as the bits of one word, lowest first."""
 
@@ -73,7 +79,7 @@ def pack_flags(_: Any, flags: Any, index: Any) -> Any:
     return types.uint64(flags, types.int64), generate
 
 
-@intrinsic
+@_instruction
 def lowest_bit(_: Any, word: Any) -> Any:
     """The position of the lowest bit that is set, or 64."""
     return word(word), lambda context, builder, signature, args: builder.cttz(args[0], ir.IntType(1)(0))

@@ -44,6 +44,8 @@ def scaled_size(size: int) -> int:
 def row_chunks(n_rows: int, width: int = 1, values: int = CHUNK_VALUES) -> list[slice]:
     """Consecutive slices of `n_rows` rows, each with about `values` values at `width` values a row."""
     step = scaled_size(values // max(width, 1))
+    if 0 < n_rows <= step:
+        return [slice(0, n_rows)]
     return [slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
 
 
@@ -109,7 +111,9 @@ def run(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     call or an interpreter that is shutting down costs speed and nothing else. A nested call stays
     on its thread.
     """
-    if len(items) < 2 or (count := min(thread_count(), len(items))) == 1:
+    if len(items) == 1:
+        return [task(items[0])]
+    if not len(items) or (count := min(thread_count(), len(items))) == 1:
         return [task(item) for item in items]
 
     results: list[Any] = [None] * len(items)

@@ -1,10 +1,33 @@
 """Type aliases shared by every layer."""
 
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Sized
+from os import PathLike
+from typing import Any, Protocol, TypeAlias
 
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
 
-# Whatever a user may pass as data: a list, an array, a frame, a column, a sparse matrix.
-Data: TypeAlias = Any
+
+class Shaped(Protocol):
+    """A frame, a column, a tensor or a sparse matrix, of any library."""
+
+    @property
+    def shape(self) -> Any: ...
+
+
+class Query(Protocol):
+    """A lazy frame."""
+
+    def collect_schema(self) -> Any: ...
+
+
+class Stream(Protocol):
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+# What a user may pass as data. None is an argument that was left out.
+Data: TypeAlias = ArrayLike | Shaped | Sized | Iterable[Any] | Query | Stream | PathLike[str] | None
+
+# The same, once it is used through its own library's interface, or handed back in its own type.
+Container: TypeAlias = Any

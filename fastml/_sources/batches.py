@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 from fastml._inputs.columns import library_of
 from fastml._runtime.pool import scaled_size, thread_count
 from fastml._runtime.progress import progress_bar
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 
 Item = TypeVar("Item")
 
@@ -38,7 +38,7 @@ class Batch(NamedTuple):
     """Consecutive rows of one table or file, as pandas, Polars or Arrow columns."""
 
     names: list[Any]
-    columns: list[Data]
+    columns: list[Container]
     origin: str
     start: int  # the first row's number: from 0 in a table, as Python counts, and from 1 in a file
 
@@ -70,7 +70,7 @@ def relation_batches(relation: Any, n_rows: int) -> Any:
     return (relation.to_arrow_reader if is_recent else relation.fetch_arrow_reader)(n_rows)
 
 
-def take(column: Data, rows: slice | Array) -> Data:
+def take(column: Container, rows: slice | Array) -> Container:
     """Some rows of a column, by position."""
     library = library_of(column)
     if library == "pyarrow" and not isinstance(rows, slice):
@@ -78,7 +78,7 @@ def take(column: Data, rows: slice | Array) -> Data:
     return column.iloc[rows] if library == "pandas" else column[rows]
 
 
-def as_frame(columns: dict[Any, Data]) -> Data:
+def as_frame(columns: dict[Any, Container]) -> Container:
     """Columns as a frame of their own library."""
     library = import_module(library_of(next(iter(columns.values()))))
     if library.__name__ == "pandas":

@@ -6,12 +6,12 @@ from importlib.util import find_spec
 from typing import Any
 
 from fastml._inputs.columns import column_names, frame_columns, library_of
-from fastml._runtime.types import Data
+from fastml._runtime.types import Container, Data
 from fastml._sources.batches import Reader, Wanted, batch_rows, relation_batches, sliced
 from fastml._sources.names import column_positions
 
 
-def is_frame(data: Data) -> bool:
+def is_frame(data: Container) -> bool:
     """Whether `data` is a pandas, Polars or Arrow table in memory."""
     return hasattr(type(data), "shape") and bool(library_of(data)) and len(data.shape) == 2
 
@@ -26,7 +26,7 @@ def is_lazy(data: Data) -> bool:
     return is_stream or _is_paths(data) or _is_lazy_frame(data) or _is_relation(data)
 
 
-def open_source(data: Data, wanted: Wanted) -> Reader:
+def open_source(data: Container, wanted: Wanted) -> Reader:
     """Find the wanted columns of any source but a Dask frame, and make ready to read only those."""
     if _is_paths(data):
         _require("duckdb", "pyarrow")
@@ -80,7 +80,7 @@ def _is_relation(data: Data) -> bool:
     return type(data).__name__ == "DuckDBPyRelation"
 
 
-def _collected(lazy_frame: Any, positions: list[int]) -> Iterator[list[Data]]:
+def _collected(lazy_frame: Any, positions: list[int]) -> Iterator[list[Container]]:
     import polars as pl
 
     # Polars would take a name such as ^a$ for a pattern.

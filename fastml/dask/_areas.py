@@ -12,7 +12,7 @@ from fastml._inputs.score_matrices import ScoreMatrix, column_labels
 from fastml._inputs.vectors import read_weights, refuse_zero_weight
 from fastml._primitives.ranking.steps_kernels import AREAS_ONLY
 from fastml._primitives.ranking.sums import average_precision_of, roc_auc_of
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 from fastml.dask._partitions import Partitions
 from fastml.dask._ranking import rank_partitions
 from fastml.dask._stats import stand_in
@@ -139,7 +139,12 @@ def average_precision_score(
 
 
 def _sums(
-    arguments: dict[str, Data], check: Callable[..., Any], reading: Reading, *, pooled: bool, normalized: bool
+    arguments: dict[str, Container],
+    check: Callable[..., Any],
+    reading: Reading,
+    *,
+    pooled: bool,
+    normalized: bool,
 ) -> Array:
     """Of each class. `check` is the in-memory function's reader, whose rules are applied to a row a label."""
     partitions, scores = Partitions(**arguments), stand_in(arguments["y_score"], "y_score")
@@ -164,7 +169,12 @@ def _sums(
 
 
 def _read(
-    reading: Reading, weight_unit: float, normalized: bool, y_true: Data, y_score: Data, sample_weight: Data
+    reading: Reading,
+    weight_unit: float,
+    normalized: bool,
+    y_true: Container,
+    y_score: Container,
+    sample_weight: Container,
 ) -> Found:
     """Unlike an evaluation, the areas take any two labels, and weights of any sign and size."""
     if reading.pos_label is None and y_score.shape[1:] in ((), (1,)):

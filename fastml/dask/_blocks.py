@@ -16,7 +16,7 @@ from dask.core import get_dependencies
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import TaskRef
 
-from fastml._runtime.types import Data
+from fastml._runtime.types import Container, Data
 from fastml.dask._graph import Node, inline
 
 # The names of the tasks that deliver the partitions of a frame's shuffle or join.
@@ -47,7 +47,7 @@ def paired_blocks(names: Sequence[str], collections: Sequence[Data]) -> list[Blo
     )
 
 
-def _plans(frames: list[Data]) -> Iterator[list[Blocks]]:
+def _plans(frames: list[Container]) -> Iterator[list[Blocks]]:
     """Ways to compute the frames, the cheapest first."""
     if len(frames) < 2:
         yield [_blocks(frame.to_delayed()) for frame in frames]
@@ -78,7 +78,7 @@ def _bundled_blocks(frames: list[Data]) -> list[Blocks]:
     ]
 
 
-def _array_blocks(array: Data) -> Blocks:
+def _array_blocks(array: Container) -> Blocks:
     if array.npartitions > array.numblocks[0]:
         array = array.rechunk(dict.fromkeys(range(1, array.ndim), -1))
     return _blocks(array.to_delayed(optimize_graph=False).ravel())
@@ -115,5 +115,5 @@ def _name(key: Any) -> str:
     return str(key[0] if isinstance(key, tuple) else key)
 
 
-def _bundle(*blocks: Data) -> tuple[Data, ...]:
+def _bundle(*blocks: Data) -> tuple[Container, ...]:
     return blocks

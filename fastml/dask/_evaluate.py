@@ -8,7 +8,7 @@ import numpy as np
 from dask.array import moveaxis
 
 from fastml._inputs.score_matrices import column_labels
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 from fastml.dask._partitions import Partitions, check_collection
 from fastml.dask._ranking import Ranked, rank_partitions
 from fastml.dask._stats import stand_in
@@ -35,19 +35,19 @@ Filled = TypeVar("Filled", bound=Accumulator)
 
 
 def evaluate(
-    y_true: Data,
-    y_score: Data,
+    y_true: Container,
+    y_score: Container,
     *,
     threshold: float | None = None,
     cost_fp: float = 1,
     cost_fn: float = 1,
     pos_label: Any = None,
     score_type: ScoreType | None = None,
-    sample_weight: Data = None,
-    counts: Data = None,
-    groups: Data = None,
-    by: Data = None,
-    labels: Data = None,
+    sample_weight: Container = None,
+    counts: Container = None,
+    groups: Container = None,
+    by: Container = None,
+    labels: Container = None,
     ignore_label: Any = None,
     class_axis: int | None = None,
     max_bins: int | None = None,

@@ -11,7 +11,7 @@ import pandas as pd
 from dask.base import get_scheduler
 from dask.diagnostics import ProgressBar
 
-from fastml._runtime.types import Data
+from fastml._runtime.types import Container, Data
 from fastml._sources.names import resolve_columns
 from fastml.dask._evaluate import accumulated, evaluate_partitions
 from fastml.dask._graph import Graph, Node
@@ -48,7 +48,7 @@ class _Columns(NamedTuple):
     spelt: dict[Any, Any]  # the frame's name for each of the user's
     drop_missing: bool
 
-    def visit(self, visit: Callable[..., Any], data: Data, **left_out: None) -> _Counted:
+    def visit(self, visit: Callable[..., Any], data: Container, **left_out: None) -> _Counted:
         table = {name: data[column] for name, column in self.spelt.items()}
         table = self.names.complete(table) if self.drop_missing else table
         n_kept = len(table[self.names.vectors["y_true"]])
@@ -61,7 +61,7 @@ class _Columns(NamedTuple):
 class _NamedPartitions(Partitions):
     """Visitors get the named columns as their arguments. No other column is read."""
 
-    def __init__(self, data: Data, names: ColumnNames, drop_missing: bool) -> None:
+    def __init__(self, data: Container, names: ColumnNames, drop_missing: bool) -> None:
         wanted = [*names.vectors.values(), *names.scores, *names.keys]
         spelt = dict(zip(wanted, resolve_columns(list(data.columns), wanted)))
         super().__init__(data=data[list(dict.fromkeys(spelt.values()))])
@@ -80,7 +80,7 @@ class _NamedPartitions(Partitions):
         return result
 
 
-def _visit_columns(columns: _Columns, visit: Callable[..., Any], **arguments: Data) -> Any:
+def _visit_columns(columns: _Columns, visit: Callable[..., Any], **arguments: Container) -> Any:
     return columns.visit(visit, **arguments)[0]
 
 

@@ -13,7 +13,7 @@ from dask.base import is_dask_collection
 from dask.task_spec import List, TaskRef
 
 from fastml._inputs.vectors import check_lengths
-from fastml._runtime.types import Data
+from fastml._runtime.types import Container, Data
 from fastml.dask._blocks import paired_blocks
 from fastml.dask._graph import Graph, Node, inline
 
@@ -104,7 +104,7 @@ class Partitions:
         return [_recut(blocks, bounds, cuts) for blocks, bounds in zip(columns, ends)]
 
 
-def check_collection(name: str, data: Data, *, masks: bool = False) -> None:
+def check_collection(name: str, data: Container, *, masks: bool = False) -> None:
     """Raise unless `data` is a Dask vector or table, or if allowed an array of more dimensions."""
     if not (is_dask_collection(data) and hasattr(data, "ndim")):
         raise TypeError(
@@ -123,7 +123,7 @@ def changed_error() -> ValueError:
     )
 
 
-def _members(name: str, data: Data, masks: bool) -> list[Data]:
+def _members(name: str, data: Data, masks: bool) -> list[Container]:
     if data is None and name in _OPTIONAL:
         return []
     members = [data]
@@ -134,18 +134,18 @@ def _members(name: str, data: Data, masks: bool) -> list[Data]:
     return members
 
 
-def _form(data: Data) -> Callable[[list[Data]], Data]:
+def _form(data: Data) -> Callable[[list[Container]], Container]:
     """What puts an argument together again from the blocks of its members."""
     if isinstance(data, Mapping):
         return partial(_as_dict, list(data))
     return list if isinstance(data, list | tuple) else _only
 
 
-def _as_dict(keys: list[Any], blocks: list[Data]) -> dict[Any, Data]:
+def _as_dict(keys: list[Any], blocks: list[Data]) -> dict[Any, Container]:
     return dict(zip(keys, blocks))
 
 
-def _only(blocks: list[Data]) -> Data:
+def _only(blocks: list[Data]) -> Container:
     return blocks[0] if blocks else None
 
 
@@ -166,11 +166,11 @@ def _recut(blocks: list[Node], ends: list[int], cuts: list[int]) -> list[Node]:
     ]
 
 
-def _slice_rows(block: Data, rows: slice) -> Data:
+def _slice_rows(block: Container, rows: slice) -> Container:
     return block.iloc[rows] if hasattr(block, "iloc") else block[rows]
 
 
-def _n_rows(block: Data) -> int:
+def _n_rows(block: Container) -> int:
     return int(block.shape[0])
 
 

@@ -15,7 +15,7 @@ from fastml._primitives.arrays.order_keys import Grid, keying
 from fastml._primitives.arrays.table import Table
 from fastml._primitives.selection.quantiles import check_weighted, interpolate, quantile_ranks, weight_slack
 from fastml._runtime.arrays import frozen
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 from fastml.dask._partitions import Partitions, changed_error
 
 ReadTable = Callable[[Data], Table]
@@ -187,7 +187,7 @@ def _merge_buckets(parts: list[list[_Buckets]]) -> list[_Buckets]:
     return [buckets.take(buckets.ids.argsort(kind="stable")).united() for buckets in stacked]
 
 
-def _weigh(sample_weight: Data) -> tuple[float, float]:
+def _weigh(sample_weight: Container) -> tuple[float, float]:
     weights = read_weights(sample_weight, sample_weight.shape[0])
     assert weights is not None
     return weights.sum(), weight_slack(weights)

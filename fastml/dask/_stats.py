@@ -8,7 +8,7 @@ import numpy as np
 from fastml._inputs.tables import Source
 from fastml._primitives.arrays.table import EXACT_IN_FLOAT64, Table
 from fastml._primitives.selection.quantiles import UNMIXED_METHODS
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 from fastml.dask._partitions import Partitions, check_collection
 from fastml.dask._selection import distributed_quantiles
 from fastml.stats import Moments
@@ -41,7 +41,9 @@ def describe(X: Data, sample_weight: Data = None) -> Moments:
     return partitions.fold(_describe, _merge, default=Moments().update(stand_in(X)[:0]))
 
 
-def quantiles(X: Data, q: Data, *, method: str = "linear", sample_weight: Data = None) -> Array:
+def quantiles(
+    X: Container, q: Container, *, method: str = "linear", sample_weight: Container = None
+) -> Array:
     """The exact :func:`fastml.stats.quantiles` of Dask data, in a few passes that move no rows.
 
     Parameters
@@ -89,7 +91,7 @@ def read_dense(X: Data) -> Table:
     return Source(X, vector_ok=True).dense()
 
 
-def stand_in(X: Data, name: str = "X") -> Data:
+def stand_in(X: Container, name: str = "X") -> Container:
     """A row of zeros with the columns of a Dask table, from its metadata alone."""
     check_collection(name, X)
     if hasattr(X, "to_frame") or hasattr(X, "columns"):
@@ -103,7 +105,7 @@ def stand_in(X: Data, name: str = "X") -> Data:
     return np.zeros((1, *X.shape[1:]))
 
 
-def _integer_dtype(X: Data) -> np.dtype[np.integer] | None:
+def _integer_dtype(X: Container) -> np.dtype[np.integer] | None:
     declared = X.dtypes if hasattr(X, "columns") else [X.dtype]
     plain = [getattr(dtype, "numpy_dtype", dtype) for dtype in declared]
     if not all(isinstance(dtype, np.dtype) and dtype.kind in "biu" for dtype in plain):

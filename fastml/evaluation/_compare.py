@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from fastml._inputs.binary import listed
 from fastml._inputs.columns import column_names, frame_columns, library_of
-from fastml._runtime.types import Data
+from fastml._runtime.types import Container, Data
 from fastml.evaluation._assembly import evaluations_of
 from fastml.evaluation._comparison import Comparison
 from fastml.evaluation._evaluate import evaluate_models, from_data, refuse_without_data
@@ -248,7 +248,7 @@ class Comparer(Accumulator):
         ]
 
 
-def _read_models(scores: Data) -> dict[Any, Data]:
+def _read_models(scores: Data) -> dict[Any, Container]:
     if isinstance(scores, Mapping):
         named = list(scores.items())
     elif library_of(scores) and len(getattr(scores, "shape", ())) == 2:

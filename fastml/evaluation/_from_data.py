@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastml._inputs.columns import Column, read_column
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 from fastml._sources.batches import Batch, Role, as_frame, consume, take
 from fastml._sources.opening import open_source
 
@@ -47,7 +47,7 @@ class ColumnNames(NamedTuple):
         masks = {name: _read(table, name).missing() for name in [*self.vectors.values(), *self.scores]}
         return {name: mask for name, mask in masks.items() if mask is not None}
 
-    def complete(self, table: dict[Any, Data]) -> dict[Any, Data]:
+    def complete(self, table: dict[Any, Data]) -> dict[Any, Container]:
         """The rows that lack nothing."""
         if not (masks := self.missing(table)):
             return table
@@ -83,7 +83,7 @@ class _Update(NamedTuple):
     n_dropped: int
 
 
-def feed(accumulator: Any, data: Data, names: ColumnNames, drop_missing: bool, progress: bool) -> int:
+def feed(accumulator: Any, data: Container, names: ColumnNames, drop_missing: bool, progress: bool) -> int:
     """Update an `Evaluator` or a `Comparer` with all the rows of `data`, and return how many were dropped."""
     n_dropped = 0
 

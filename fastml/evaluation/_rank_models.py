@@ -13,7 +13,7 @@ from fastml._inputs.parameters import ARRAY_LIKE, BOOLEAN
 from fastml._inputs.vectors import check_lengths, shown
 from fastml._runtime.report import Report, Section, as_text, strict_json
 from fastml._runtime.stored import Stored
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 from fastml.evaluation._model_pairs import (
     LEVEL,
     all_pairs,
@@ -165,7 +165,7 @@ def rank_models(table: Data, higher_is_better: bool = True) -> ModelRanking:
     )
 
 
-def _read_results(table: Data) -> tuple[list[Any], Array]:
+def _read_results(table: Container) -> tuple[list[Any], Array]:
     """The models' names, and a row of results for each."""
     if isinstance(table, Mapping):
         names, columns = list(table), list(table.values())
@@ -187,7 +187,7 @@ def _read_results(table: Data) -> tuple[list[Any], Array]:
     return names, np.array(columns, np.float64)
 
 
-def _matched_rows(names: list[Any], columns: list[Data]) -> tuple[list[Any], list[list[Any]]]:
+def _matched_rows(names: list[Any], columns: list[Container]) -> tuple[list[Any], list[list[Any]]]:
     """The rows' labels, and each column's values in that order."""
     if not all(hasattr(column, "keys") for column in columns):
         for name, column in zip(names, columns):

@@ -57,8 +57,9 @@ def f_classif(X: Data, y: Data) -> tuple[Array, Array]:
             replace(table, row_major=False, matrix=table.matrix.tocsc()), codes, len(classes)
         )
     else:
-        tables = map(table.panel, panels) if len(panels) > 1 else [table]
-        parts = [_sum_squares(each, codes, len(classes)) for each in tables]
+        parts = [
+            _sum_squares(table.panel(some) if panels[1:] else table, codes, len(classes)) for some in panels
+        ]
     states, within, n_classes = map(np.concatenate, zip(*parts))
     means = ColumnMoments(states)
     between, between_df, within_df = means.m2, n_classes - 1, means.weight - n_classes

@@ -12,7 +12,7 @@ from fastml._inputs.tables import Source, as_numbers
 from fastml._primitives.arrays.order_keys import has_big_integers
 from fastml._runtime.limits import refuse_oversize
 from fastml._runtime.pool import row_chunks, run
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 from fastml._runtime.warn import warn
 from fastml.feature_selection._frequencies import take_columns
 
@@ -45,7 +45,7 @@ class Selector(Transformer):
         check_shapes(self, support_=(self.n_features_in_,))
         return np.nonzero(self.support_)[0] if indices else np.array(self.support_)
 
-    def transform(self, X: Data) -> Any:
+    def transform(self, X: Container) -> Any:
         """Drop the columns that go.
 
         Parameters

@@ -11,11 +11,11 @@ from fastml._inputs.tables import is_sparse
 from fastml._primitives.arrays.table import float_dtype
 from fastml._runtime.arrays import frozen
 from fastml._runtime.pool import row_chunks, run
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container
 from fastml.impute._fill_kernels import strike_incomplete
 
 
-def drop_missing(X: Data, *aligned: Data) -> Any:
+def drop_missing(X: Container, *aligned: Container) -> Any:
     """Drop each row that has a missing value in any argument from all of them, so that they stay aligned.
 
     Parameters
@@ -45,14 +45,14 @@ def drop_missing(X: Data, *aligned: Data) -> Any:
             _strike_missing(data, name, complete)
     rows = cache(lambda: complete.nonzero()[0])
 
-    def kept(data: Data) -> Data:
+    def kept(data: Container) -> Container:
         return data.filter(complete) if library_of(data) == "polars" else take_rows(data, rows())
 
     taken = tuple(None if data is None else kept(data) for data in named.values())
     return taken if aligned else taken[0]
 
 
-def _strike_missing(data: Data, name: str, complete: Array) -> None:
+def _strike_missing(data: Container, name: str, complete: Array) -> None:
     if is_sparse(data):
         entries = data.tocoo()
         complete[entries.coords[0][np.isnan(entries.data)]] = False
@@ -74,7 +74,7 @@ def _strike_missing(data: Data, name: str, complete: Array) -> None:
             complete &= ~_missing_in(column)
 
 
-def _strike_in_polars(frame: Data, complete: Array) -> None:
+def _strike_in_polars(frame: Container, complete: Array) -> None:
     import polars as pl
 
     floats = pl.selectors.float()
@@ -86,7 +86,7 @@ def _strike_in_polars(frame: Data, complete: Array) -> None:
             complete &= ~_missing_in(frame.to_series(j))
 
 
-def _as_matrix(frame: Data) -> Array | None:
+def _as_matrix(frame: Container) -> Array | None:
     """A pandas frame's values, if its columns have one NumPy dtype."""
     if library_of(frame) != "pandas":
         return None
@@ -119,7 +119,7 @@ def _missing_among(objects: Array) -> Array:
         return pd.isna(objects)
 
 
-def _missing_in(column: Data) -> Array:
+def _missing_in(column: Container) -> Array:
     """Asking the column's own library spares hashing its strings."""
     library = library_of(column)
     if library == "pyarrow":

@@ -16,7 +16,7 @@ from fastml._primitives.arrays.table import EXACT_IN_FLOAT64, SparseTable, Table
 from fastml._primitives.counting.factorize import cast_exactly, recode
 from fastml._runtime.arrays import as_objects
 from fastml._runtime.pool import row_chunks, run
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 from fastml.impute._fill_kernels import blank
 
 _OBJECT = np.dtype(object)
@@ -198,7 +198,7 @@ def side_by_side(vectors: list[Array], n_rows: int, dtype: np.dtype[Any]) -> Arr
     return out
 
 
-def as_frame(vectors: dict[int, Array], source: Source) -> Data:
+def as_frame(vectors: dict[int, Array], source: Source) -> Container:
     """A frame like `source`, a pandas or Polars one, in which each column has a type of its own.
 
     A key is the position in `source` of the column that the vector fills, or lies past its end.
@@ -214,7 +214,7 @@ def as_frame(vectors: dict[int, Array], source: Source) -> Data:
     return pl.DataFrame({str(j): _for_polars(vector, originals.get(j)) for j, vector in vectors.items()})
 
 
-def _for_pandas(vector: Array, original: Any) -> Data:
+def _for_pandas(vector: Array, original: Any) -> Container:
     """The column with what NumPy can't hold: a time zone, or an order that has a place for its fills."""
     import pandas as pd
 
@@ -230,7 +230,7 @@ def _for_pandas(vector: Array, original: Any) -> Data:
     return vector
 
 
-def _for_polars(vector: Array, original: Any) -> Data:
+def _for_polars(vector: Array, original: Any) -> Container:
     """The same for Polars."""
     import polars as pl
 

@@ -10,7 +10,7 @@ from fastml._inputs.labels import encode_column, factorize_column
 from fastml._inputs.parameters import ARRAY_LIKE, NONE
 from fastml._inputs.tables import Source, as_numbers
 from fastml._primitives.arrays.table import Table
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 from fastml.impute._base import Imputer
 from fastml.impute._missing import Incomplete, filled_column, is_big, is_text, table_of
 from fastml.impute._statistics import offsets_from, origin_of
@@ -97,7 +97,7 @@ class ModelImputer(Imputer):
         return filled_column(column, fills)
 
 
-def _positions(features: Data, source: Source) -> list[int]:
+def _positions(features: Container, source: Source) -> list[int]:
     """Columns given by name, by position or as a mask."""
     if features is None:
         return []

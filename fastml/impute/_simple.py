@@ -14,7 +14,7 @@ from fastml._primitives.arrays.table import SparseTable, Table, float_dtype
 from fastml._primitives.counting.factorize import cast_exactly
 from fastml._runtime.arrays import frozen
 from fastml._runtime.pool import scaled_size
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 from fastml._runtime.warn import warn
 from fastml.impute._base import Imputer
 from fastml.impute._fill_kernels import fill_cyclically, fill_lines
@@ -164,7 +164,7 @@ class SimpleImputer(Imputer):
             )
         return out
 
-    def inverse_transform(self, X: Data) -> Array:
+    def inverse_transform(self, X: Container) -> Array:
         """Put `missing_values` back where the indicator columns say. Needs `add_indicator`.
 
         Parameters

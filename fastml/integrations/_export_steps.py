@@ -18,7 +18,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 
 from fastml._inputs.columns import is_missing
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container
 
 # Parameters that scikit-learn may lack, and whose whole effect lies in the fitted attributes.
 _SPENT_IN_FIT = {"ddof", "feature_groups", "progress", "quantile_method"}
@@ -225,7 +225,7 @@ CONVERTERS: dict[str, Callable[[Any, Any], list[Array]]] = {
 
 
 def _output(transformer: Any, probe: Array) -> Array:
-    out: Data = transformer.transform(probe.copy())
+    out: Container = transformer.transform(probe.copy())
     return out.toarray() if issparse(out) else out
 
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from fastml._inputs.columns import library_of
 from fastml._runtime.lazy import implemented_names
-from fastml._runtime.types import Data
+from fastml._runtime.types import Container, Data
 from fastml._runtime.warn import silenced
 
 # The packages that we mirror, each with the group that `only` knows it by.
@@ -43,7 +43,7 @@ def shared_names(package: str) -> list[str]:
     return [name for name in implemented_names(import_module(f"fastml.{package}")) if name in theirs]
 
 
-def _is_foreign(value: Data) -> bool:
+def _is_foreign(value: Container) -> bool:
     """Whether `value` is an array on a GPU, or one that scikit-learn is to keep in its own library."""
     if isinstance(value, np.ndarray | list) or library_of(value):
         return False

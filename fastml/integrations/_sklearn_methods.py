@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fastml._inputs.columns import library_of
 from fastml._inputs.rows import take_rows
 from fastml._runtime.pool import scaled_size
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 from fastml._runtime.warn import silenced
 from fastml.integrations._export_steps import check_categories, imputer_rows
 from fastml.preprocessing import MinMaxScaler, OrdinalEncoder
@@ -115,7 +115,7 @@ def _pools(encoder: Any) -> bool:
     return encoder.min_frequency is not None or encoder.max_categories is not None
 
 
-def _fit_encoder(call: Call, X: Data) -> Any:
+def _fit_encoder(call: Call, X: Container) -> Any:
     """Fit on one row of each category, and on every missing value, whose spellings differ there."""
     if _pools(call.twin):
         return NotImplemented
@@ -136,7 +136,7 @@ def _lend(call: Call, *names: str) -> Any:
     return call.twin
 
 
-def _scale(*names: str) -> Callable[[Call, Data], Any]:
+def _scale(*names: str) -> Callable[[Call, Container], Any]:
     # scikit-learn rounds float32 after each operation, and we round once.
     return lambda call, X: _lend(call, *names).transform(_floats(X, (np.float64,)))
 
@@ -181,7 +181,7 @@ def fast_methods(kind: type, ours: type) -> dict[str, Callable[..., Any]]:
     """The methods of scikit-learn's class `kind` that we speed up. Each takes the original first."""
     fit_step, transform_step = _METHODS.get(kind.__name__, (None, None))
 
-    def applies(theirs: Any, X: Data) -> bool:
+    def applies(theirs: Any, X: Container) -> bool:
         is_table = type(X) is np.ndarray or library_of(X) in ("pandas", "polars")
         is_large = is_table and len(X.shape) == 2 and prod(X.shape) >= scaled_size(_LEAST_VALUES)
         # A user's callbacks are to see the real rows. `set_callbacks` has no public getter.
@@ -191,7 +191,9 @@ def fast_methods(kind: type, ours: type) -> dict[str, Callable[..., Any]]:
         twin = ours(**theirs.get_params(deep=False)).set_output(transform="default")
         return Call(theirs, twin, partial(original, theirs))
 
-    def fit(original: Any, theirs: Any, X: Data, y: Data = None, sample_weight: Data = None) -> Any:
+    def fit(
+        original: Any, theirs: Any, X: Container, y: Container = None, sample_weight: Container = None
+    ) -> Any:
         resumes = original.__name__ == "partial_fit" and hasattr(theirs, "n_samples_seen_")
         if resumes or sample_weight is not None or not applies(theirs, X):
             return NotImplemented
@@ -201,7 +203,7 @@ def fast_methods(kind: type, ours: type) -> dict[str, Callable[..., Any]]:
         validate_data(theirs, X, skip_check_array=True)  # records the column names
         return theirs
 
-    def transform(original: Any, theirs: Any, X: Data) -> Any:
+    def transform(original: Any, theirs: Any, X: Container) -> Any:
         if not applies(theirs, X):
             return NotImplemented
         check_is_fitted(theirs)

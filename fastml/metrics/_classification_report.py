@@ -12,7 +12,7 @@ from fastml._inputs.targets import (
     read_targets,
 )
 from fastml._primitives.counting.factorize import encode
-from fastml._runtime.types import Data
+from fastml._runtime.types import Container, Data
 from fastml._runtime.warn import warn
 from fastml.metrics._rates import (
     F1,
@@ -37,8 +37,8 @@ Line = tuple[Any, ...]
 
 def _report(
     targets: Targets,
-    labels: Data,
-    target_names: Data,
+    labels: Container,
+    target_names: Container,
     digits: int,
     output_dict: bool,
     zero_division: ZeroDivision,

@@ -14,7 +14,7 @@ from fastml._inputs.targets import Counted, LabelPair, frame_names
 from fastml._inputs.vectors import check_lengths, shown
 from fastml._primitives.counting.factorize import code_dtype
 from fastml._runtime.pool import row_chunks, run
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 
 
 def count_batch(
@@ -76,7 +76,7 @@ def per_pixel(data: Data, shape: tuple[int, ...], name: str) -> Array | Column:
 
 def _as_columns(
     y_true: Data, y_pred: Data, weights: Data, class_axis: int | None
-) -> tuple[Column, Column, Data, range | None]:
+) -> tuple[Column, Column, Container, range | None]:
     """A row for each pixel, as views where memory allows; and the classes of any scores."""
     if isinstance(y_true, list | tuple):
         y_true = as_array(y_true, "y_true")

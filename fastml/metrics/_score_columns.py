@@ -14,7 +14,7 @@ from fastml._inputs.vectors import check_lengths
 from fastml._primitives.ranking import curves
 from fastml._primitives.ranking.scored_rows import Rows
 from fastml._runtime.pool import CHUNK_VALUES, run, scaled_size
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 from fastml._runtime.warn import warn_undefined
 from fastml.metrics._registry import Metric, lookup
 
@@ -24,10 +24,10 @@ _BAND = 8  # columns that share a cache line of a row-major matrix, and so are g
 
 def score_columns(
     metric: str | Callable[..., Any],
-    y_true: Data,
-    scores: Data,
+    y_true: Container,
+    scores: Container,
     *,
-    sample_weight: Data = None,
+    sample_weight: Container = None,
     **options: Any,
 ) -> Array:
     """A metric of each column of a matrix. The labels are read once, and columns run side by side.

@@ -16,7 +16,7 @@ from fastml._primitives.arrays.take import as_positions, take
 from fastml._primitives.counting.factorize import count_codes
 from fastml._primitives.shuffling.folds import fold_splits, plain_folds, stratified_folds
 from fastml._primitives.shuffling.strata import Strata
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 from fastml._runtime.warn import warn
 from fastml.model_selection._kfold import check_fold_count
 from fastml.model_selection._parts import (
@@ -40,7 +40,7 @@ class Dataset:
     groups: Array | None
 
     @classmethod
-    def read(cls, X: Data, y: Data, sample_weight: Data, groups: Data) -> Self:
+    def read(cls, X: Container, y: Container, sample_weight: Container, groups: Container) -> Self:
         common_rows(X=X)
         n_rows, classes = common_rows(X=X, y=y, groups=groups), class_strata(y)
         weights = read_weights(sample_weight, n_rows)

@@ -14,7 +14,7 @@ from fastml._primitives.arrays.take import as_positions
 from fastml._primitives.counting.factorize import recode
 from fastml._primitives.shuffling.folds import rows_by_part
 from fastml._primitives.shuffling.strata import Strata
-from fastml._runtime.types import Data
+from fastml._runtime.types import Container, Data
 from fastml.model_selection._parts import ordered_parts, random_parts, sizes_with_rest, train_test_sizes
 from fastml.model_selection._splitter import NeedsLabels, Splits, Splitter
 
@@ -130,7 +130,7 @@ def train_test_split(
     random_state: Any = None,
     shuffle: bool = True,
     stratify: Data = None,
-) -> list[Data]:
+) -> list[Container]:
     """Split arrays into training rows and test rows. A seed gives scikit-learn's split.
 
     Parameters
@@ -173,7 +173,7 @@ def train_tune_test_split(
     groups: Data = None,
     shuffle: bool = True,
     random_state: Any = None,
-) -> list[Data]:
+) -> list[Container]:
     """Split arrays into rows to learn from, rows to choose parameters on, and rows to test on.
 
     Parameters
@@ -227,16 +227,16 @@ def _check_request(
 
 
 def _divide(
-    arrays: Sequence[Data],
+    arrays: Sequence[Container],
     n_rows: int,
     sizes: Sequence[int],
-    stratify: Data,
-    groups: Data,
+    stratify: Container,
+    groups: Container,
     shuffle: bool,
     random_state: Any,
     *,
     like_sklearn: bool = False,
-) -> list[Data]:
+) -> list[Container]:
     classes = None if stratify is None else row_strata(stratify, "stratify")
     grouped = None if groups is None else group_strata(groups)
     if shuffle:

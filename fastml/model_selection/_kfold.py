@@ -17,7 +17,7 @@ from fastml._primitives.shuffling.folds import (
 )
 from fastml._primitives.shuffling.strata import Strata
 from fastml._primitives.shuffling.stratified_groups import stratified_group_folds
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 from fastml._runtime.warn import warn
 from fastml.model_selection._parts import warn_of_absent_class
 from fastml.model_selection._splitter import NeedsLabels, Splits, Splitter
@@ -221,7 +221,7 @@ class RepeatedStratifiedKFold(NeedsLabels, reference.RepeatedStratifiedKFold):
             yield from fold_splits(stratified_folds(classes, int(n_splits), rng), n_splits)
 
 
-def fold_ids(cv: Data, X: Data, y: Data = None, groups: Data = None) -> Array:
+def fold_ids(cv: Container, X: Container, y: Container = None, groups: Container = None) -> Array:
     """Each row's test fold: a whole cross-validation in one byte a row.
 
     Parameters

@@ -11,7 +11,7 @@ from scipy.special import expit
 from fastml import metrics
 from fastml._inputs.parameters import Rule, having
 from fastml._inputs.vectors import shown
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 from fastml.metrics._registry import Metric, find, lookup
 
 SCORING_MODEL = Rule(
@@ -99,7 +99,7 @@ class _ScoreScorer:
         # Margins don't saturate, but those of several classes compare only within a row.
         return self.metric.input == "ranking" and self.positive is not None
 
-    def __call__(self, model: Any, X: Data, y: Data, sample_weight: Array | None = None) -> float:
+    def __call__(self, model: Any, X: Container, y: Container, sample_weight: Array | None = None) -> float:
         scores, kind = class_scores(model, X, None, margins_first=self.margins_first)
         if kind != "probability" and (
             self.metric.input == "probabilities" or not SCORING_MODEL.allows(model)

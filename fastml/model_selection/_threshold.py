@@ -15,7 +15,7 @@ from fastml._inputs.parameters import NONE, check_parameters
 from fastml._inputs.strata import class_strata
 from fastml._inputs.vectors import refuse_nonfinite
 from fastml._runtime.stored import Stored
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 from fastml.evaluation._settings import THRESHOLD
 from fastml.model_selection._scoring import SCORING_MODEL, class_scores
 
@@ -124,7 +124,7 @@ class ThresholdClassifier(Stored, ClassifierMixin, MetaEstimatorMixin, BaseEstim
         return self.classes_[np.where(scores.values >= threshold, column, 1 - column)]
 
     @_offers("predict_proba")  # type: ignore[untyped-decorator]
-    def predict_proba(self, X: Data) -> Data:
+    def predict_proba(self, X: Data) -> Container:
         """The estimator's probabilities, which the threshold does not change.
 
         Parameters
@@ -141,7 +141,7 @@ class ThresholdClassifier(Stored, ClassifierMixin, MetaEstimatorMixin, BaseEstim
         return self.estimator_.predict_proba(X)
 
     @_offers("decision_function")  # type: ignore[untyped-decorator]
-    def decision_function(self, X: Data) -> Data:
+    def decision_function(self, X: Data) -> Container:
         """The estimator's decision values, which the threshold does not change.
 
         Parameters

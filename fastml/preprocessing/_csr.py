@@ -11,7 +11,7 @@ from sklearn import get_config
 
 from fastml._primitives.arrays.table import SparseTable
 from fastml._runtime.pool import row_chunks, run
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container
 
 _ONES_CHUNK = 1 << 21  # many huge pages, so that two threads seldom wait for the same one
 
@@ -28,7 +28,7 @@ def ones(count: int, dtype: DTypeLike) -> Array:
     return values
 
 
-def csr(values: Array, indices: Array, indptr: Array, n_columns: int) -> Data:
+def csr(values: Array, indices: Array, indptr: Array, n_columns: int) -> Container:
     """A CSR matrix or array, as scikit-learn's `sparse_interface` asks. Each row's indices ascend."""
     kind = sparse.csr_array if get_config().get("sparse_interface") == "sparray" else sparse.csr_matrix
     matrix = kind((values, indices, indptr), shape=(len(indptr) - 1, n_columns))

@@ -17,7 +17,7 @@ from fastml._primitives.arrays.table import SparseTable, Table
 from fastml._primitives.counting.factorize import count_codes
 from fastml._primitives.shuffling.strata import Strata
 from fastml._runtime.pool import row_chunks, run, thread_count, threads
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 from fastml._runtime.warn import warn
 from fastml.sampling._outlier_bounds import quartile_fences, rows_outside, z_score_fences
 from fastml.sampling._sampler import Sampler, read_target
@@ -120,9 +120,9 @@ class EditedNearestNeighbours(Sampler):
         by_class, _ = classes.sorted_rows()
         return by_class[keep[by_class]], {}
 
-    def _fit_search(self, table: Table | SparseTable) -> tuple[Any, Data]:
+    def _fit_search(self, table: Table | SparseTable) -> tuple[Any, Container]:
         table.check_finite(nan_ok=False)
-        points: Data = table.matrix.tocsr() if isinstance(table, SparseTable) else table.by_row()
+        points: Container = table.matrix.tocsr() if isinstance(table, SparseTable) else table.by_row()
         if hasattr(self.n_neighbors, "fit"):
             search = clone(self.n_neighbors)
         else:
@@ -139,7 +139,7 @@ class EditedNearestNeighbours(Sampler):
         return search.fit(points), points
 
 
-def _other_rows(search: Any, points: Data, rows: Array) -> Array:
+def _other_rows(search: Any, points: Container, rows: Array) -> Array:
     """The nearest neighbours of some rows. Among duplicates a row may come anywhere, or not at all."""
     found = search.kneighbors(points[rows], return_distance=False)
     itself = found == rows[:, None]

@@ -18,7 +18,7 @@ from fastml._primitives.arrays.take import as_positions
 from fastml._primitives.shuffling.strata import Strata
 from fastml._runtime.limits import refuse_oversize
 from fastml._runtime.stored import Stored
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 
 
 class Sampler(Stored, OneToOneFeatureMixin, BaseEstimator):
@@ -49,7 +49,7 @@ class Sampler(Stored, OneToOneFeatureMixin, BaseEstimator):
         self._remember(X, self._choose(X, y))
         return self
 
-    def fit_resample(self, X: Data, y: Data = None) -> tuple[Data, Data]:
+    def fit_resample(self, X: Data, y: Data = None) -> tuple[Container, Container]:
         """Choose the rows, and return them.
 
         Parameters

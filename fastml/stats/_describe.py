@@ -13,7 +13,7 @@ from fastml._inputs.vectors import read_weights
 from fastml._primitives.arrays.table import Table
 from fastml._primitives.moments.moments import ColumnMoments, column_moments
 from fastml._primitives.moments.moments_kernels import N_FIELDS
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 from fastml._sources.batches import Batch, consume, sliced, take
 from fastml._sources.names import column_positions
 from fastml._sources.opening import is_dask_frame, is_frame, is_lazy, open_source
@@ -23,7 +23,7 @@ from fastml.stats._moments import Moments
 _PROBE_ROWS = 1 << 12
 
 
-def describe(X: Data, sample_weight: Data = None, *, progress: bool = False) -> Moments:
+def describe(X: Container, sample_weight: Container = None, *, progress: bool = False) -> Moments:
     """Count, missing, mean, standard deviation and extremes of each column, in one read.
 
     A frame's or file's columns of text, dates or lists get only their count and missing values.
@@ -101,7 +101,7 @@ def _describe_source(data: Data, weight_name: str | None, progress: bool) -> Mom
     return moments
 
 
-def _update(moments: Moments, X: Data, sample_weight: Data) -> Moments:
+def _update(moments: Moments, X: Container, sample_weight: Container) -> Moments:
     if not is_frame(X) or 0 in X.shape:
         return moments.update(X, sample_weight)
     with suppress(ValueError, TypeError):  # any cause other than a non-numeric column is met again below
@@ -129,7 +129,7 @@ def _add_batch(moments: Moments, batch: Batch, sample_weight: Data) -> None:
     moments._add(column_moments(Table.of_columns(vectors, names=names), weights), names, non_numeric)
 
 
-def _nulls(column: Data) -> Array:
+def _nulls(column: Container) -> Array:
     return np.asarray(column.isna() if library_of(column) == "pandas" else column.is_null())
 
 

@@ -11,13 +11,15 @@ from fastml._inputs.vectors import read_weights, refuse_zero_weight, shown
 from fastml._primitives.arrays.table import EXACT_IN_FLOAT64
 from fastml._primitives.selection.quantiles import METHODS, UNMIXED_METHODS, column_quantiles
 from fastml._runtime.limits import refuse_oversize
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 
 _METHOD = one_of(*METHODS)
 _BYTES_PER_QUANTILE = 64  # with its ranks and the values at them
 
 
-def quantiles(X: Data, q: Data, *, method: str = "linear", sample_weight: Data = None) -> Array:
+def quantiles(
+    X: Container, q: Container, *, method: str = "linear", sample_weight: Container = None
+) -> Array:
     """Exact quantiles of each column, skipping missing values: ``np.nanquantile(X, q, axis=0)``.
 
     Long columns are read twice, and only the values near a wanted rank are sorted.

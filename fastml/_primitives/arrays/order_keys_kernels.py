@@ -105,9 +105,8 @@ def lay_out_grid(keys: Array, cells: Array, table: Array, edges: Array) -> GridL
     for cell in range(n_cells):
         fullest = max(fullest, table[cell])
     for cell in range(n_cells):
-        inside = np.int64(table[cell])
-        passed += 2 * inside
-        table[cell] = passed - (-inside >> 63)
+        passed += table[cell]
+        table[cell] = 2 * passed + (table[cell] != 0)
     for i in range(n_edges - 1, -1, -1):
         cell = cells[np.uint64(i)]
         table[cell] = entry = np.uint32(table[cell] - 2)
@@ -146,14 +145,14 @@ def search_windows(lookup: Lookup, layout: GridLayout, tie: int, found: Array) -
         flags[i], n_full = full, np.uint32(n_full + full)
     if not n_full:
         return
-    n_full = _list_flagged(flags, len(found), rows)
+    n_beyond = _list_flagged(flags, len(found), rows)
     for level in range(layout.depth - 1, -1, -1):  # these search on together, so that their loads overlap
-        for j in range(n_full):  # with a shift, since LLVM would make a product a branch
+        for j in range(n_beyond):  # with a shift, since LLVM would make a product a branch
             i = rows[j]
             probe = found[i] + (_ONE << np.uint64(level & 63))
             passes = (keys[i] >= edges[min(probe, last) - _ONE]) & (probe <= last)
             found[i] += np.uint64(passes) << np.uint64(level & 63)
-    for j in range(n_full):
+    for j in range(n_beyond):
         i = rows[j]
         found[i] -= tie & -np.int64(keys[i] == edges[found[i] - _ONE])
 

@@ -17,7 +17,7 @@ from fastml._primitives.counting.factorize_kernels import tally_pairs
 from fastml._runtime.arrays import frozen
 from fastml._runtime.limits import refuse_oversize
 from fastml._runtime.pool import row_chunks, run, scaled_size
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container
 
 MAX_CLASSES = 1 << 15
 
@@ -187,7 +187,7 @@ def count_indicators(
 
 
 def count_sparse_indicators(
-    truth: Data, guess: Data, weights: Array | None, *, by_row: bool = False
+    truth: Container, guess: Container, weights: Array | None, *, by_row: bool = False
 ) -> Array:
     """The same for two canonical CSR matrices that store no zero."""
     n_rows, n_columns = truth.shape

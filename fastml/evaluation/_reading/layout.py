@@ -13,7 +13,7 @@ from fastml._inputs.matrices import read_dense
 from fastml._inputs.tables import is_sparse
 from fastml._inputs.targets import aligned
 from fastml._inputs.vectors import check_lengths, refuse_missing
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 from fastml.metrics._masks import per_pixel, take_rows
 
 
@@ -27,7 +27,7 @@ class Layout(NamedTuple):
     def n_rows(self) -> int:
         return prod(self.shape)
 
-    def flat(self, data: Data, name: str) -> Data:
+    def flat(self, data: Data, name: str) -> Container:
         """An argument with a value for each row. Of masks, it may have one for each image."""
         if len(self.shape) == 1 or data is None or np.isscalar(data):
             return data
@@ -62,7 +62,7 @@ def score_title(model: Any) -> str:
     return "y_score" if model is None else f"scores[{model!r}]"
 
 
-def read_views(y_true: Data, models: Mapping[Any, Data], class_axis: int | None) -> Views:
+def read_views(y_true: Container, models: Mapping[Any, Container], class_axis: int | None) -> Views:
     y_true = _as_numpy(y_true.toarray() if is_sparse(y_true) and y_true.ndim == 2 else y_true, "y_true")
     are_masks = isinstance(y_true, np.ndarray) and y_true.ndim > (2 if class_axis is None else 1)
     views = (_of_masks if are_masks else _of_tables)(y_true, models, class_axis)
@@ -124,7 +124,7 @@ def _read_mask_scores(data: Data, name: str) -> Array:
     return scores
 
 
-def _as_numpy(data: Data, name: str) -> Data:
+def _as_numpy(data: Data, name: str) -> Container:
     """Lists and tensors as arrays, so that they have a shape. All else is for the readers of columns."""
     known = isinstance(data, Column | np.ndarray) or library_of(data) or is_sparse(data)
     return data if known or not np.iterable(data) else as_array(data, name)

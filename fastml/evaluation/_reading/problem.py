@@ -92,10 +92,11 @@ def sample_of(batch: Batch, problem: Problem, columns: list[Any] | None) -> Samp
             truth = truth == positive
             scores = [_one_of_two(each, positive, settings, batch.weights) for each, settings in models]
     arrays: list[Any] = [truth, batch.weights, batch.squares, batch.slices, *scores]
-    if (groups := batch.groups) is not None:  # batches of signed and unsigned ones are joined as objects
-        groups, arrays = by_group(
-            read_groups(groups, len(groups)) if groups.dtype == object else groups, arrays
-        )
+    groups = batch.groups
+    if groups is not None and groups.dtype.kind == "O":  # batches of signed and unsigned integers
+        groups = read_groups(groups, batch.n_entries)
+    if groups is not None:
+        groups, arrays = by_group(groups, arrays)
     truth, weights, squares, slices, *scores = arrays
     return Sample(truth, scores, whole(batch.n_entries), weights, squares, groups, slices, len(batch.sizes))
 

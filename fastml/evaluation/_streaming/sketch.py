@@ -91,7 +91,7 @@ def into_bins(
         sample = rows.take(sample_positions(len(rows.truth), 2 * max_bins))
         shifts = np.maximum(shifts, _needed_shifts(sample, len(shifts), room))
     expected = max_bins * len(shifts)
-    counted = []
+    counted: list[Entries] = []
     if rows.weights is None and rows.slices is None and shifts[0] and len(rows.truth) > _WINDOW * max_bins:
         *counted, rows = _count_window(rows, int(shifts[0]), threshold, _WINDOW * max_bins)
     parts = run(lambda part: coarsen(rows.take(part), shifts, threshold, expected), _halves(rows))

@@ -13,7 +13,7 @@ from fastml._inputs.slices import read_groups
 from fastml._inputs.vectors import read_weights
 from fastml._runtime.limits import refuse_oversize
 from fastml._runtime.pool import thread_count, threads
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container
 from fastml._runtime.warn import silenced, warn_undefined
 from fastml.metrics._bootstrap.limits import confidence_limits
 from fastml.metrics._bootstrap.resampling import resample
@@ -41,12 +41,12 @@ class BootstrapResult:
 
 def bootstrap(
     metric: str | Callable[..., Any],
-    y_true: Data,
-    y_score: Data,
+    y_true: Container,
+    y_score: Container,
     *,
     n_resamples: int = 1000,
-    sample_weight: Data = None,
-    groups: Data = None,
+    sample_weight: Container = None,
+    groups: Container = None,
     random_state: Any = None,
     confidence: float = 0.95,
     **options: Any,

@@ -163,8 +163,12 @@ class Design:
         def scaled(table: Array, scale: Array) -> Spread:
             table = table * scale[:, None] ** 2
             of_rows, of_clusters = (table[:, first : first + 2] for first in (OF_ROWS, OF_CLUSTERS))
-            clustered = (None, None) if self.groups is None else (of_clusters, table[:, JOINT])
-            return Spread(of_rows, *clustered, table[:, FOURTH] * scale**2)
+            spread = Spread(of_rows, fourth=table[:, FOURTH] * scale**2)
+            return (
+                spread
+                if self.groups is None
+                else spread._replace(of_clusters=of_clusters, joint=table[:, JOINT])
+            )
 
         tables = self.runs.sum(add, influence.width, SPREAD_WIDTH).swapaxes(0, 1)
         return list(map(scaled, tables, np.broadcast_to(influence.scale, shape)))

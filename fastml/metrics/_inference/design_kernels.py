@@ -82,8 +82,8 @@ def cross_cells(
         for part in range(4):  # far apart, since neighbours would wait for each other's sum
             i = np.uint64(start + part * quarter)
             if i < np.uint64(len(truth)):
-                cell, cluster = np.uint64(2 * truth[i] + flagged[i]), np.uint64(numbers[i] - base)
-                sums[cell, cluster] += weights[i] if len(weights) else 1.0
+                place = np.uint64(2 * truth[i] + flagged[i]), np.uint64(numbers[i] - base)
+                sums[place] += weights[i] if len(weights) else 1.0
     for run in range(len(out)):
         for a in range(4):
             for b in range(a + 1):
@@ -120,15 +120,15 @@ def spread_clusters(
     A cluster pulls the estimate towards itself and so hides part of its own error. Dividing by one less
     its share of the stratum, as the jackknife does, restores it.
     """
-    (terms, strata, weights, _), (numbers, base, firsts), previous = rows, clusters, np.uint64(0)
+    (terms, strata, weights, _), (numbers, base, firsts), previous = rows, clusters, 0
     for k in range(len(sums)):
-        for c in range(sums.shape[1]):
-            sums[k, c] = 0
+        for cluster in range(sums.shape[1]):
+            sums[k, cluster] = 0
     low = high = low_first = high_first = low_last = high_last = 0.0
     for i in range(len(numbers)):
         # Running sums that each cluster restarts: adding into the table would wait for every store.
         weight, c = weights[i] if len(weights) else 1.0, np.uint64(numbers[i] - base)
-        carried, of_high, previous = np.float64(c == previous), weight * strata[i], c
+        carried, of_high, previous = np.float64(numbers[i] == previous), weight * strata[i], numbers[i]
         of_low, first, last = weight - of_high, terms[0, i], terms[len(terms) - 1, i]
         sums[0, c] = low = carried * low + of_low
         sums[1, c] = high = carried * high + of_high
@@ -141,11 +141,11 @@ def spread_clusters(
         per_high = 1 / totals[run, 1] if totals[run, 1] else 0.0
         for k in range(len(terms)):
             center, low, high, joint, fourth = centers[run, k], 0.0, 0.0, 0.0, 0.0
-            for c in range(np.uint64(firsts[run]), np.uint64(firsts[run + 1])):
-                of_low = sums[2 * k + 2, c] - center * sums[0, c]
-                of_high = sums[2 * k + 3, c] - center * sums[1, c]
-                of_low /= 1 - min(sums[0, c] * per_low, _MOST_LEVERAGE)
-                of_high /= 1 - min(sums[1, c] * per_high, _MOST_LEVERAGE)
+            for j in range(np.uint64(firsts[run]), np.uint64(firsts[run + 1])):
+                of_low = sums[2 * k + 2, j] - center * sums[0, j]
+                of_high = sums[2 * k + 3, j] - center * sums[1, j]
+                of_low /= 1 - min(sums[0, j] * per_low, _MOST_LEVERAGE)
+                of_high /= 1 - min(sums[1, j] * per_high, _MOST_LEVERAGE)
                 low, high = low + of_low**2, high + of_high**2
                 joint, fourth = joint + (of_low + of_high) ** 2, fourth + (of_low + of_high) ** 4
             out[run, k, OF_CLUSTERS], out[run, k, OF_CLUSTERS + 1] = low, high

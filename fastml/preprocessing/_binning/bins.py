@@ -12,7 +12,7 @@ from fastml._primitives.arrays.take import bounds_of
 from fastml._primitives.selection.buckets import Buckets
 from fastml._runtime.arrays import frozen
 from fastml._runtime.pool import scaled_size
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container
 from fastml.preprocessing._binning.bins_kernels import decode_bins, index_cells, look_up_bins, search_bins
 from fastml.preprocessing._encoding.indicators import one_hot
 
@@ -86,7 +86,7 @@ class Bins(NamedTuple):
             lambda lines, out, tile: code(lines, first_column(table, tile), out), table.empty(dtype)
         )
 
-    def one_hot(self, table: Table, dtype: DTypeLike, missing_bin: bool, sparse: bool) -> Data:
+    def one_hot(self, table: Table, dtype: DTypeLike, missing_bin: bool, sparse: bool) -> Container:
         """A column for each bin. A missing value is in none, or in a bin after the last."""
         n_bins = self.n_bins
         code = self.coder(table.shape[0], np.where(missing_bin, n_bins, -1).astype(np.int32))

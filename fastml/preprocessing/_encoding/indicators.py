@@ -11,7 +11,7 @@ from fastml._runtime.arrays import frozen
 from fastml._runtime.jit import kernel
 from fastml._runtime.limits import refuse_oversize
 from fastml._runtime.pool import CHUNK_VALUES, row_chunks, run
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container
 from fastml.preprocessing._csr import by_rows, csr, index_dtype, ones
 
 CodeSource = Callable[[slice], Array]
@@ -23,7 +23,7 @@ _DENSE_CHUNK_VALUES = CHUNK_VALUES * 16
 
 def one_hot(
     codes_of: CodeSource, n_rows: int, widths: ArrayLike, dtype: DTypeLike, *, sparse: bool = True
-) -> Data:
+) -> Container:
     """A CSR or dense matrix in which feature j has `widths[j]` columns, with a one at its code.
 
     `codes_of(rows)` is called once a chunk, on the pool, and gives its (rows, features) integer
@@ -62,7 +62,9 @@ def _spread_dense(codes_of: CodeSource, n_rows: int, starts: Array, width: int, 
     return out
 
 
-def _spread_sparse(codes_of: CodeSource, n_rows: int, starts: Array, width: int, dtype: np.dtype) -> Data:
+def _spread_sparse(
+    codes_of: CodeSource, n_rows: int, starts: Array, width: int, dtype: np.dtype
+) -> Container:
     n_features = len(starts)
     room = n_rows * n_features
     index = index_dtype(n_rows, width, room)

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 from fastml._inputs.parameters import ARRAY_LIKE, BOOLEAN, CALLABLE, NONE, one_of
 from fastml._inputs.tables import Source
 from fastml._inputs.vectors import shown
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 from fastml._runtime.warn import warn
 from fastml.preprocessing._encoding.base import CATEGORY_RULES, INFREQUENT, Encoder, Ranks, output_dtype
 from fastml.preprocessing._encoding.categories import positions_among
@@ -122,7 +122,7 @@ class OneHotEncoder(Encoder):
             self.drop_idx_ = None if self.drop is None else self._find_dropped(source)
         return self
 
-    def transform(self, X: Data) -> Data:
+    def transform(self, X: Data) -> Container:
         """Encode each value as indicator columns.
 
         Parameters

@@ -12,7 +12,7 @@ from fastml._primitives.counting.factorize import count_codes, tabulate
 from fastml._runtime.arrays import frozen
 from fastml._runtime.limits import refuse_oversize
 from fastml._runtime.pool import CHUNK_VALUES, imap_bounded, row_chunks, run, scaled_size
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container
 from fastml.preprocessing._csr import by_rows, csr_chunks, index_dtype, ones
 from fastml.preprocessing._encoding.indicators import one_hot
 from fastml.preprocessing._expansion.apriori_kernels import count_shared, fill_truth, true_terms
@@ -30,7 +30,7 @@ class Terms(NamedTuple):
     factors: Array
 
 
-def binary_rows(table: Table | SparseTable) -> Data:
+def binary_rows(table: Table | SparseTable) -> Container:
     """A CSR matrix that stores just the table's ones. Any value but 0 and 1 is an error."""
     if isinstance(table, Table):
         widths = np.ones(table.shape[1], np.int64)
@@ -49,7 +49,7 @@ def binary_rows(table: Table | SparseTable) -> Data:
     return matrix != 0
 
 
-def find_terms(matrix: Data, order: int, least: int) -> tuple[Terms, Array]:
+def find_terms(matrix: Container, order: int, least: int) -> tuple[Terms, Array]:
     """The features and their conjunctions of up to `order` that hold in `least` rows, with their rows.
 
     As in Apriori (Agrawal and Srikant, 1994), only a term that has enough rows is extended.
@@ -73,7 +73,7 @@ def find_terms(matrix: Data, order: int, least: int) -> tuple[Terms, Array]:
     return terms, support
 
 
-def sparse_truth(matrix: Data, terms: Terms) -> tuple[Array, Array]:
+def sparse_truth(matrix: Container, terms: Terms) -> tuple[Array, Array]:
     """The CSR indices and row bounds of the terms that hold in each row."""
     (n_rows, n_features), n_terms = matrix.shape, len(terms.factors)
     children = n_features + bounds_of(np.bincount(terms.parents[n_features:], minlength=n_terms))
@@ -150,13 +150,13 @@ def _refuse_entries(count: int, copies: int = 1) -> None:
     refuse_oversize(n_bytes, f"A table with {count:,} or more true conjunctions")
 
 
-def _counting_matrix(indices: Array, indptr: Array, width: int) -> Data:
+def _counting_matrix(indices: Array, indptr: Array, width: int) -> Container:
     """A matrix of ones in a type that can count its rows."""
     shape = len(indptr) - 1, width
     return sparse.csr_array((ones(len(indices), index_dtype(shape[0])), indices, indptr), shape=shape)
 
 
-def _extend(truth: Data, matrix: Data, last_factors: Array, least: int, room: int) -> list[Array]:
+def _extend(truth: Container, matrix: Container, last_factors: Array, least: int, room: int) -> list[Array]:
     """The terms and later features that share `least` rows or more, and how many they share."""
     shape = truth.shape[1], matrix.shape[1]
     if shape[0] * shape[1] <= min(scaled_size(_DENSE_PAIRS), room):

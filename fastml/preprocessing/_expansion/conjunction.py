@@ -7,7 +7,7 @@ from typing import Self
 from fastml._base.transformer import Transformer
 from fastml._inputs.parameters import integer, real
 from fastml._primitives.arrays.table import Table
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 from fastml.preprocessing._csr import csr, ones
 from fastml.preprocessing._expansion.apriori import Terms, binary_rows, dense_truth, find_terms, sparse_truth
 
@@ -79,7 +79,7 @@ class ConjunctionFeatures(Transformer):
             self._parents, self._factors = terms
         return self
 
-    def transform(self, X: Data) -> Data:
+    def transform(self, X: Data) -> Container:
         """Evaluate the conjunctions.
 
         Parameters

@@ -12,7 +12,7 @@ from fastml._base.transformer import Transformer
 from fastml._inputs.parameters import ARRAY_LIKE, BOOLEAN, integer, one_of
 from fastml._primitives.arrays.table import Table
 from fastml._runtime.limits import refuse_oversize
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 from fastml.preprocessing._expansion.products import Expansion, expand_dense, expand_sparse
 
 _MOST_COLUMNS = 2**63 - 1
@@ -104,7 +104,7 @@ class PolynomialFeatures(Transformer):
             source.numbers().check_finite(nan_ok=False)
         return self
 
-    def transform(self, X: Data) -> Data:
+    def transform(self, X: Data) -> Container:
         """Multiply the columns.
 
         Parameters

@@ -9,7 +9,7 @@ import numpy as np
 from fastml._primitives.arrays.table import SparseTable, Table
 from fastml._runtime.limits import refuse_oversize
 from fastml._runtime.pool import CHUNK_VALUES, row_chunks, run
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container
 from fastml.preprocessing._csr import by_rows, csr, csr_chunks, index_dtype
 from fastml.preprocessing._expansion.products_kernels import expand_columns, expand_rows, expand_stored
 
@@ -72,7 +72,7 @@ def expand_dense(table: Table, expansion: Expansion, order: Literal["C", "F"]) -
     return out
 
 
-def expand_sparse(table: SparseTable, expansion: Expansion) -> Data:
+def expand_sparse(table: SparseTable, expansion: Expansion) -> Container:
     """The products of each row's stored values, as CSR."""
     table, (n_rows, n_features) = by_rows(table), map(int, table.shape)
     width = expansion.width(n_features)

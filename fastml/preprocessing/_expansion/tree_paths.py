@@ -13,7 +13,7 @@ from fastml._inputs.labels import factorize_column, is_whole
 from fastml._inputs.parameters import BOOLEAN, NONE, having
 from fastml._inputs.tables import Source
 from fastml._inputs.vectors import refuse_missing
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 from fastml.preprocessing._encoding.indicators import one_hot
 from fastml.preprocessing._expansion.forest import Forest
 
@@ -97,7 +97,7 @@ class TreePathFeatures(Transformer):
             self._has_gaps = np.isnan(values.min(axis=0))
         return self
 
-    def transform(self, X: Data) -> Data:
+    def transform(self, X: Data) -> Container:
         """Send each row down each tree.
 
         Parameters

@@ -15,7 +15,7 @@ from fastml._primitives.arrays.table import SparseTable, Table
 from fastml._primitives.selection.quantiles import column_quantiles
 from fastml._runtime.limits import refuse_oversize
 from fastml._runtime.pool import run
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 from fastml._runtime.warn import warn
 from fastml.preprocessing._scaling.affine import checked_range, like_input, output_for
 from fastml.preprocessing._scaling.interpolation import interpolate
@@ -120,7 +120,7 @@ class QuantileTransformer(Transformer):
             checked_range(self.quantiles_[0], self.quantiles_[-1], source.names)
         return self
 
-    def transform(self, X: Data) -> Data:
+    def transform(self, X: Data) -> Container:
         """Map each value to its quantile.
 
         Parameters
@@ -139,7 +139,7 @@ class QuantileTransformer(Transformer):
         after = _normal_scores if self.output_distribution == "normal" else None
         return self._map(source.numbers(), quantiles, references, partial(interpolate, after=after))
 
-    def inverse_transform(self, X: Data) -> Data:
+    def inverse_transform(self, X: Data) -> Container:
         """Map each quantile back to its value.
 
         Parameters
@@ -188,7 +188,7 @@ class QuantileTransformer(Transformer):
             table.check_resolved(quantiles[0], quantiles[-1])
         return quantiles
 
-    def _quantiles_of_stored(self, matrix: Data) -> Array:
+    def _quantiles_of_stored(self, matrix: Container) -> Array:
         Source(matrix).compressed().check_finite()
         random, columns = read_random_state(self.random_state), np.split(matrix.data, matrix.indptr[1:])[:-1]
         return np.hstack(
@@ -205,7 +205,9 @@ class QuantileTransformer(Transformer):
         quantiles, references = (x.repeat(2, axis=0) if len(x) == 1 else x for x in (quantiles, references))
         return quantiles.T, np.broadcast_to(references, quantiles.T.shape)
 
-    def _map(self, table: Table | SparseTable, xs: Array, ys: Array, apply: Callable[..., Array]) -> Data:
+    def _map(
+        self, table: Table | SparseTable, xs: Array, ys: Array, apply: Callable[..., Array]
+    ) -> Container:
         if isinstance(table, Table):
             return like_input(apply(table, xs, ys, output_for(table, self.copy)), table)
         table.check_finite()

@@ -11,7 +11,7 @@ from fastml._primitives.arrays.table import SparseTable, Table
 from fastml._runtime.arrays import frozen
 from fastml._runtime.jit import kernel
 from fastml._runtime.pool import row_chunks, run
-from fastml._runtime.types import Array, Data
+from fastml._runtime.types import Array, Container, Data
 
 _TILE_VALUES = 1 << 16
 
@@ -53,7 +53,7 @@ class SignedLogTransformer(Transformer):
             source.numbers().check_finite()
         return self
 
-    def transform(self, X: Data) -> Data:
+    def transform(self, X: Data) -> Container:
         """Take the signed logarithm of each value.
 
         Parameters
@@ -68,7 +68,7 @@ class SignedLogTransformer(Transformer):
         """
         return _map_values(_signed_log, self._read(X).numbers())
 
-    def inverse_transform(self, X: Data) -> Data:
+    def inverse_transform(self, X: Data) -> Container:
         """Undo `transform`.
 
         Parameters
@@ -84,7 +84,7 @@ class SignedLogTransformer(Transformer):
         return _map_values(_signed_exp, self._read_output(X).numbers())
 
 
-def _map_values(apply: Callable[[Array, Array], bool], table: Table | SparseTable) -> Data:
+def _map_values(apply: Callable[[Array, Array], bool], table: Table | SparseTable) -> Container:
     """`apply(values, out)` fills `out`, and says whether it met an infinity."""
     if isinstance(table, Table):
         return table.map(lambda values, out, _: apply(values, out), table.empty(), _TILE_VALUES)
