@@ -65,6 +65,8 @@ class Contest:
     agree: Callable[[Any, Any], None] | None = close
     # Peers whose answers are checked although they run another algorithm.
     yardsticks: tuple[str, ...] = ()
+    # The name and call of a part of our work that is another library's, and that we can't do without.
+    floor: tuple[str, Callable[[], Any]] | None = None
 
 
 @dataclass

@@ -65,4 +65,7 @@ def test_case(case, benchmark, request, record):
     with fastml.threads(1):
         one_thread = None if case.survey else budget.best(contest.ours)
     yardsticks = list(contest.yardsticks if contest.agree else contest.peers)
-    record(Timing(case.name, min(first, benchmark.stats.stats.min), one_thread, peer_seconds, yardsticks))
+    floor = contest.floor and (contest.floor[0], budget.best(contest.floor[1]))
+    record(
+        Timing(case.name, min(first, benchmark.stats.stats.min), one_thread, peer_seconds, yardsticks, floor)
+    )

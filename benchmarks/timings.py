@@ -26,6 +26,7 @@ class Timing(NamedTuple):
     one_thread: float | None
     peers: dict[str, float]
     yardsticks: list[str]
+    floor: tuple[str, float] | None = None
 
     @property
     def rival(self) -> str:
@@ -74,6 +75,7 @@ def markdown(timings: Iterable[Timing]) -> str:
                 "Its time": duration(timing.peers[timing.rival]),
                 "Ratio": f"{rounded(timing.ratio)}x",
                 "Goal": f"{rounded(goal)}x" + ", missed" * (timing.ratio < goal),
+                "Floor": f"{timing.floor[0]}: {duration(timing.floor[1])}" if timing.floor else "",
             }
         )
     if not rows:

@@ -55,7 +55,8 @@ def fit(rows, n_bins=32, strategy="quantile", weighted=False, **data):
         peers["scikit-learn, subsampling"] = lambda: (False, edges(sampling))
     if strategy == "quantile" and not weighted:
         peers["np.sort"] = lambda: (False, by_sorting())
-    return Contest(lambda: edges(ours), peers, agree)
+    floor = ("that sort, which we do too", by_sorting) if rows <= 1000 else None
+    return Contest(lambda: edges(ours), peers, agree, floor=floor)
 
 
 @case("KBinsDiscretizer.transform", rows=2_000_000, goal=25)

@@ -8,11 +8,10 @@ from ..registry import Contest, case
 from ..tables import labels, table
 
 
-@case("XGBoostMetric, AUC, against an idle callback", rows=1000, goal=0.3, idle=True)
 @case("XGBoostMetric, AUC", rows=1000, goal=1)
 @case("XGBoostMetric, AUC", rows=1_000_000)
-def xgboost_round(rows, idle=False):
-    """One round's evaluation, against the library's AUC or against a callback that only fetches the rows."""
+def xgboost_round(rows):
+    """One round's evaluation, against the library's AUC. The floor is a callback that only fetches the rows."""
     import xgboost
 
     data, callback = xgboost.DMatrix(table(rows, 4), labels(rows)), integrations.XGBoostMetric("roc_auc")
@@ -24,16 +23,15 @@ def xgboost_round(rows, idle=False):
     def value(booster, feval=None):
         return float(booster.eval_set([(data, "rows")], feval=feval, output_margin=False).rpartition(":")[2])
 
-    if idle:
-        floor = {"idle callback": lambda: value(silent, lambda _, rows: fetch(rows)[:2])}
-        return Contest(lambda: value(silent, callback), floor, None)
-    return Contest(lambda: value(silent, callback), {"XGBoost": lambda: value(builtin)}, to_six_places)
+    floor = "idle callback", lambda: value(silent, lambda _, rows: fetch(rows)[:2])
+    return Contest(
+        lambda: value(silent, callback), {"XGBoost": lambda: value(builtin)}, to_six_places, floor=floor
+    )
 
 
-@case("LightGBMMetric, AUC, against an idle callback", rows=1000, goal=0.3, idle=True)
 @case("LightGBMMetric, AUC", rows=1000, goal=1)
 @case("LightGBMMetric, AUC", rows=1_000_000)
-def lightgbm_round(rows, idle=False):
+def lightgbm_round(rows):
     """The same for LightGBM."""
     import lightgbm
 
@@ -44,11 +42,11 @@ def lightgbm_round(rows, idle=False):
         )
         for name in ("None", "auc")
     )
-    if idle:
-        floor = {"idle callback": lambda: silent.eval_train(lambda _, rows: fetch(rows))}
-        return Contest(lambda: silent.eval_train(callback), floor, None)
+    floor = "idle callback", lambda: silent.eval_train(lambda _, rows: fetch(rows))
     return Contest(
-        lambda: silent.eval_train(callback)[0][2], {"LightGBM": lambda: builtin.eval_train()[0][2]}
+        lambda: silent.eval_train(callback)[0][2],
+        {"LightGBM": lambda: builtin.eval_train()[0][2]},
+        floor=floor,
     )
 
 

@@ -2,7 +2,9 @@
 
 import subprocess
 import sys
+from collections import deque
 from functools import cache
+from glob import glob
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -53,6 +55,23 @@ def polars_auc():
     return ((ranks - positives * (positives + 1) / 2) / (positives * (pl.len() - positives))).alias("auc")
 
 
+def decoding(files, *columns):
+    """The floor: the engine's own reading of the columns, with none of our checks."""
+
+    def with_duckdb():
+        import duckdb
+
+        return duckdb.read_csv(files).select(*columns).fetchnumpy()
+
+    def with_pyarrow():
+        import pyarrow.parquet as pq
+
+        for path in glob(files):
+            deque(pq.ParquetFile(path, read_dictionary=["country"]).iter_batches(1 << 20), 0)
+
+    return ("DuckDB's parsing", with_duckdb) if columns else ("pyarrow's decoding", with_pyarrow)
+
+
 def printed(files, **options):
     result = fastml.evaluate("fraud", "risk", data=files, **options)
     str(result)
@@ -64,7 +83,11 @@ def printed(files, **options):
 def whole_report(rows, suffix):
     files = pattern(rows, suffix)
     peers = {"Polars, the AUC alone": lambda: scan(files).select(polars_auc()).collect().item()}
-    return Contest(lambda: printed(files).roc_auc, peers)
+    return Contest(
+        lambda: printed(files).roc_auc,
+        peers,
+        floor=decoding(files, "fraud", "risk") if suffix == "csv" else None,
+    )
 
 
 @case("evaluate(data=) of ten Parquet files, 50 text slices, printed", rows=30 * M, goal=4)
@@ -88,7 +111,9 @@ def describe(rows):
         statistics = [getattr(numbers, name)().name.suffix(name) for name in ("mean", "std", "min", "max")]
         return np.array(scan(files).select(*statistics, pl.all().null_count()).collect().row(0)[:3])
 
-    return Contest(lambda: fastml.stats.describe(files).mean[[0, 1, 3]], {"Polars": polars})
+    return Contest(
+        lambda: fastml.stats.describe(files).mean[[0, 1, 3]], {"Polars": polars}, floor=decoding(files)
+    )
 
 
 @case("fastml evaluate of ten Parquet files, as a new process", rows=30 * M)

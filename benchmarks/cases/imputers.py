@@ -154,7 +154,14 @@ def drop(rows, way="row-major", columns=20):
 
         # `drop_nulls` alone reads no value, and so keeps the rows that hold NaN.
         peers = {way: lambda: X.filter(pl.all_horizontal(pl.all().is_not_nan()))}
-    return Contest(lambda: impute.drop_missing(X), peers, near)
+        return Contest(
+            lambda: impute.drop_missing(X), peers, near, floor=("that filter, which we call", peers[way])
+        )
+    floor = None
+    if way == "pandas":
+        kept = np.flatnonzero(X.notna().all(axis=1))
+        floor = "pandas' `dtypes`, `to_numpy` and `take`", lambda: (X.dtypes, X.to_numpy(), X.take(kept))
+    return Contest(lambda: impute.drop_missing(X), peers, near, floor=floor if rows <= 1000 else None)
 
 
 case("SimpleImputer mean", rows=2_000_000, goal=10)(simple)

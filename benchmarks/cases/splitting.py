@@ -235,7 +235,15 @@ def balancing(rows, sampler, columns=10, classes=None, **data):
     peers = {"imbalanced-learn": lambda: imblearn(sampler)(**options).fit_resample(X, y)}
     if options and not (classes or data):
         peers["NumPy"] = with_numpy
-    return Contest(lambda: getattr(sampling, sampler)(**options).fit_resample(X, y), peers, same)
+    floor = None
+    if sampler == "EditedNearestNeighbours":
+        from sklearn.neighbors import NearestNeighbors
+
+        floor = (
+            "scikit-learn's search",
+            lambda: NearestNeighbors(n_neighbors=4).fit(X).kneighbors(X[y == 0], return_distance=False),
+        )
+    return Contest(lambda: getattr(sampling, sampler)(**options).fit_resample(X, y), peers, same, floor=floor)
 
 
 @cells("RandomSampler", sampler="RandomSampler")

@@ -10,7 +10,7 @@ from fastml._inputs.binary import in_safe_range, positive_label, read_classes
 from fastml._inputs.parameters import NONE, one_of
 from fastml._inputs.score_matrices import ScoreMatrix, column_labels
 from fastml._inputs.vectors import read_weights, refuse_zero_weight
-from fastml._primitives.ranking.steps_kernels import AREAS_ONLY
+from fastml._primitives.ranking.steps import AREAS_ONLY
 from fastml._primitives.ranking.sums import average_precision_of, roc_auc_of
 from fastml._runtime.types import Array, Container, Data
 from fastml.dask._partitions import Partitions

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastml._primitives.arrays.order_keys import Grid, keying
+from fastml._primitives.arrays.grid import Grid
+from fastml._primitives.arrays.order_keys import keying
 from fastml._runtime.types import Array
 from fastml.evaluation._sample import Sample
 from fastml.evaluation._streaming.sketch import Entries

@@ -9,7 +9,7 @@ from dask.task_spec import List
 
 from fastml._primitives.ranking.by_range import rank_by_range
 from fastml._primitives.ranking.ranking import rank
-from fastml._primitives.ranking.steps_kernels import AREAS_ONLY
+from fastml._primitives.ranking.steps import AREAS_ONLY
 from fastml._primitives.ranking.sums import Surroundings, merge_ranges, surroundings_of
 from fastml._runtime.types import Array
 from fastml.dask._exchange import Split, class_totals, gather, joined, split_by_range

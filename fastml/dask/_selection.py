@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastml._inputs.vectors import read_weights, refuse_zero_weight
-from fastml._primitives.arrays.order_keys import Grid, keying
+from fastml._primitives.arrays.grid import Grid
+from fastml._primitives.arrays.order_keys import keying
 from fastml._primitives.arrays.table import Table
 from fastml._primitives.selection.quantiles import check_weighted, interpolate, quantile_ranks, weight_slack
 from fastml._runtime.arrays import frozen

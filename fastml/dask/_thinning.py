@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.special import expit, logit
 
-from fastml._primitives.arrays.order_keys import Grid, clip_to_int64, keying
+from fastml._primitives.arrays.grid import Grid
+from fastml._primitives.arrays.order_keys import clip_to_int64, keying
 from fastml._primitives.counting.factorize import count_codes
 from fastml._primitives.ranking.sorted_rows import CumulativeCounts, SortedRows
 from fastml._primitives.ranking.sums import Surroundings

@@ -260,3 +260,4 @@ def _sparse_tables(dtype: type) -> None:
         ):
             transformer.fit_transform(matrix)
     preprocessing.ConjunctionFeatures().fit_transform(by_row > 0)
+    selection.f_classif(_csr(np.eye(300, dtype=dtype)), _labels(300, 200))  # more class means than values

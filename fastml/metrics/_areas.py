@@ -13,7 +13,7 @@ from fastml._primitives.ranking import curves
 from fastml._primitives.ranking.columns import class_blocks, end_to_end, transposed
 from fastml._primitives.ranking.ranking import each_ranking, rank
 from fastml._primitives.ranking.scored_rows import Rows
-from fastml._primitives.ranking.steps_kernels import AUC
+from fastml._primitives.ranking.steps import AUC
 from fastml._primitives.ranking.sums import Costs, average_precision_of, roc_auc_of
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn, warn_undefined

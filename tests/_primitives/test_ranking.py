@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import metrics as reference
 
 import fastml
-from fastml._primitives.arrays.order_keys import Grid
+from fastml._primitives.arrays.grid import Grid
 from fastml._primitives.arrays.partition import partition, sort_by_code
 from fastml._primitives.arrays.runs import Runs
 from fastml._primitives.arrays.take import sample_positions

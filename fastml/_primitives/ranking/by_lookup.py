@@ -7,24 +7,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastml._primitives.arrays.order_keys import Grid
-from fastml._primitives.arrays.order_keys_kernels import TILE
+from fastml._primitives.arrays.grid import Grid
+from fastml._primitives.arrays.grid_kernels import TILE
 from fastml._primitives.arrays.take import sample_positions
 from fastml._primitives.counting.factorize import tabulate
 from fastml._primitives.ranking import steps_kernels as kernels
 from fastml._primitives.ranking.by_range import MAX_RANGES
 from fastml._primitives.ranking.profile import Profile
 from fastml._primitives.ranking.scored_rows import Rows
-from fastml._primitives.ranking.steps_kernels import (
+from fastml._primitives.ranking.steps import (
     BETWEEN,
     POSITIVE,
     STEPS_PER_PIVOT,
     TIED,
-    Part,
     Placed,
     Tally,
+    new_pivots,
+    new_tally,
 )
 from fastml._primitives.ranking.sums import SUMS, Costs, Surroundings
+from fastml._primitives.ranking.walk_kernels import terms_to_influence, walk_steps
 from fastml._runtime.arrays import frozen
 from fastml._runtime.jit import kernel
 from fastml._runtime.pool import CHUNK_VALUES, imap_bounded, row_chunks, run
@@ -87,9 +89,8 @@ def few_pivots(rows: Rows) -> Candidates | None:
     bits, sign_mask = np.concatenate(found, dtype=np.int64), rows.keying.sign_mask
     if rare and len(bits) > 2 * limit:
         return None
-    keys, counts = np.unique(
-        np.where(bits < 0, sign_mask - bits, bits) if sign_mask else bits, return_counts=True
-    )
+    keys = np.where(bits < 0, sign_mask - bits, bits) if sign_mask else bits
+    keys, counts = np.unique(keys, return_counts=True)
     return Candidates(keys, counts if rare else None) if len(keys) <= 2 * limit else None
 
 
@@ -99,7 +100,7 @@ def rank_by_lookup(
     """The sums of all the rows, as an array of one record."""
     keys, weighted, stride = candidates.keys, rows.weights is not None, len(candidates.keys) + 1
     grid, n_steps, sums, extremes = Grid(keys), STEPS_PER_PIVOT * stride, np.zeros(1, SUMS), []
-    total = kernels.new_tally(len(keys), weighted)
+    total = new_tally(len(keys), weighted)
     totals = _cleared(total, weighted, n_steps)
     # Counts are exact, so all rows may pass as negatives, with no second look at their labels.
     if only_counted := candidates.n_positives is not None and not (weighted or len(placed.steps)):
@@ -107,21 +108,13 @@ def rank_by_lookup(
         total.counts[TIED * stride : BETWEEN * stride] -= total.counts[:stride]
 
     def look_up(stretch: slice) -> tuple[list[Array], list[tuple[int, int]]]:
-        tally, lookup = kernels.new_tally(len(keys), weighted), grid.lookup()
-        some, steps, summed, ends = (
-            rows[stretch],
-            placed.steps[stretch],
-            _cleared(tally, weighted, n_steps),
-            [],
-        )
+        tally, lookup = new_tally(len(keys), weighted), grid.lookup()
+        some, steps, ends = rows[stretch], placed.steps[stretch], []
+        summed, room = _cleared(tally, weighted, n_steps), (grid.layout, lookup, tally)
         for part in row_chunks(len(some)):
-            chunk, whole = some[part], Part(0, part.stop - part.start, 0, stride, first_step, TILE)
+            chunk, whole = some[part], kernels.Part(0, part.stop - part.start, 0, stride, first_step, TILE)
             positive = _ALL_NEGATIVE if only_counted else chunk.positives()
-            ends.append(
-                kernels.tally_rows(
-                    kernels.scored(chunk), whole, positive, grid.layout, lookup, tally, steps[part]
-                )
-            )
+            ends.append(kernels.tally_rows(kernels.scored(chunk), whole, positive, *room, steps[part]))
         return summed, ends
 
     stretches = row_chunks(len(rows), values=max(CHUNK_VALUES, _ROWS_PER_STEP * n_steps))
@@ -131,10 +124,10 @@ def rank_by_lookup(
             whole[stride * only_counted :] += part[stride * only_counted :]
     sums["lowest_key"], sums["highest_key"] = min(extremes)[0], max(high for _, high in extremes)
     terms, alone = placed.influence[first_step : first_step + n_steps], Surroundings(0.0, 0.0, 0.0, 0.0)
-    pivots = kernels.new_pivots(len(keys))._replace(lookup=grid.lookup())
-    kernels.walk_steps(len(keys), stride, pivots, total, not weighted, alone, costs, sums, terms)
+    pivots = new_pivots(len(keys))._replace(lookup=grid.lookup())
+    walk_steps(len(keys), stride, pivots, total, not weighted, alone, costs, sums, terms)
     if len(terms):
-        kernels.terms_to_influence(terms, sums, 0.0, 0.0)
+        terms_to_influence(terms, sums, 0.0, 0.0)
     firsts = np.arange(0, len(keys) + 1, len(keys) // MAX_RANGES + 1)
     steps = np.add.reduceat(total.weights[:n_steps].reshape(STEPS_PER_PIVOT, -1), firsts, axis=1)
     return sums, Profile(

@@ -5,19 +5,13 @@ Each chunk is partitioned where it lies, so the rows are read once, and a range 
 
 import numpy as np
 
-from fastml._primitives.arrays.order_keys import Grid, as_bits
+from fastml._primitives.arrays.grid import Grid
+from fastml._primitives.arrays.order_keys import as_bits
 from fastml._primitives.arrays.partition import scatter_values
 from fastml._primitives.counting.factorize import count_codes
 from fastml._primitives.ranking import steps_kernels as kernels
 from fastml._primitives.ranking.scored_rows import NO_WEIGHTS, Rows
-from fastml._primitives.ranking.steps_kernels import (
-    NOT_PLACED,
-    STEPS_PER_PIVOT,
-    Placed,
-    Problems,
-    Scored,
-    terms_to_influence,
-)
+from fastml._primitives.ranking.steps import NOT_PLACED, STEPS_PER_PIVOT, Placed, new_pivots, new_tally
 from fastml._primitives.ranking.sums import (
     SUMS,
     Costs,
@@ -26,6 +20,7 @@ from fastml._primitives.ranking.sums import (
     merge_ranges,
     surroundings_of,
 )
+from fastml._primitives.ranking.walk_kernels import terms_to_influence
 from fastml._runtime.arrays import frozen
 from fastml._runtime.jit import kernel
 from fastml._runtime.pool import CHUNK_VALUES, row_chunks, run, scaled_size
@@ -69,13 +64,10 @@ def rank_by_range(
 ) -> Array:
     """The sums of each ascending range. `placed` needs three steps for each positive and each range."""
     grid, sign_mask, weighted = range_grid(rows, RANGE_ROWS), rows.keying.sign_mask, rows.weights is not None
-    chunks = row_chunks(
-        len(rows), values=min(max(len(rows) // 32, TASK_ROWS), 2 * CHUNK_VALUES * (1 + len(rows) // 2**27))
-    )
-    columns = [
-        np.empty(len(rows) if len(c) else 0, c.dtype)
-        for c in (rows.bits(slice(1)), *rows.weighting(slice(1)))
-    ]
+    longest = 2 * CHUNK_VALUES * (1 + len(rows) // 2**27)  # which bounds the table of segments
+    chunks = row_chunks(len(rows), values=min(max(len(rows) // 32, TASK_ROWS), longest))
+    first_row = rows.bits(slice(1)), *rows.weighting(slice(1))
+    columns = [np.empty(len(rows) * len(column), column.dtype) for column in first_row]
     n_buckets = 2 * grid.n_ranges
     kept_ids = np.empty(len(placed.steps), np.uint16)
     starts, masses = np.zeros((len(chunks), n_buckets + 1), np.int64), np.zeros((len(chunks), n_buckets))
@@ -100,14 +92,14 @@ def rank_by_range(
     first_steps = first_step + STEPS_PER_PIVOT * np.append(0, (n_positives + 1).cumsum())
     surroundings = surroundings_of(masses.sum(axis=0).reshape(-1, 2), outer)
     bits, weights, squares = (frozen(column) if len(column) else NO_WEIGHTS for column in columns)
-    scored, sums = Scored(as_bits(bits, sign_mask), weights, squares), np.zeros(grid.n_ranges, SUMS)
+    scored, sums = kernels.Scored(as_bits(bits, sign_mask), weights, squares), np.zeros(grid.n_ranges, SUMS)
     step = max(-(-grid.n_ranges // _TASKS), TASK_ROWS // RANGE_ROWS)
     tasks = [slice(first, first + step) for first in range(0, grid.n_ranges, step)]
 
     def rank(some: slice) -> None:
         most = int(n_positives[some].max())
-        work = kernels.new_pivots(most), kernels.new_tally(most, weighted)
-        problems = Problems(segments[2 * some.start :], *_UNMIXED, surroundings[some])
+        work = new_pivots(most), new_tally(most, weighted)
+        problems = kernels.Problems(segments[2 * some.start :], *_UNMIXED, surroundings[some])
         kernels.rank_each(scored, problems, costs, *work, placed, first_steps.item(some.start), sums[some])
 
     run(rank, tasks)

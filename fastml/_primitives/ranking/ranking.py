@@ -13,8 +13,16 @@ from fastml._primitives.ranking.by_lookup import few_pivots, merge_bit_patterns,
 from fastml._primitives.ranking.by_range import MAX_RANGES, rank_by_range
 from fastml._primitives.ranking.profile import Profile
 from fastml._primitives.ranking.scored_rows import Rows
-from fastml._primitives.ranking.steps_kernels import AREAS_ONLY, NOT_PLACED, STEPS_PER_PIVOT, Placed, Problems
+from fastml._primitives.ranking.steps import (
+    AREAS_ONLY,
+    NOT_PLACED,
+    STEPS_PER_PIVOT,
+    Placed,
+    new_pivots,
+    new_tally,
+)
 from fastml._primitives.ranking.sums import SUMS, Costs, Surroundings, merge_ranges, surroundings_of
+from fastml._primitives.ranking.walk_kernels import influence_of
 from fastml._runtime.pool import run, scaled_size
 from fastml._runtime.types import Array
 
@@ -34,7 +42,7 @@ class Ranking(NamedTuple):
 
     def influence(self, piece: Piece) -> Array:
         """The derivative of either area of their run by the weight of each of some rows: (2, rows)."""
-        kernels.influence_of(self.placed.influence, self.placed.steps[piece.rows], out := piece.scratch(2))
+        influence_of(self.placed.influence, self.placed.steps[piece.rows], out := piece.scratch(2))
         return out
 
 
@@ -112,8 +120,8 @@ def _rank_small_runs(
     positive = rows.positives()
     members = positive.nonzero()[0]
     most = len(members) if len(sums) == 1 else int(np.diff(members.searchsorted(bounds)).max())
-    work = kernels.new_pivots(most), kernels.new_tally(most, rows.weights is not None)
-    problems = Problems(bounds.repeat(2)[1:, None].copy(), positive, members, _NO_SURROUNDINGS)
+    work = new_pivots(most), new_tally(most, rows.weights is not None)
+    problems = kernels.Problems(bounds.repeat(2)[1:, None].copy(), positive, members, _NO_SURROUNDINGS)
     kernels.rank_each(kernels.scored(rows), problems, costs, *work, placed, first_step, sums)
 
 

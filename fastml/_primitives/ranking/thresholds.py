@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastml._primitives.arrays.order_keys import Grid
+from fastml._primitives.arrays.grid import Grid
 from fastml._primitives.counting.factorize import tabulate
 from fastml._primitives.ranking.scored_rows import Rows
 from fastml._runtime.types import Array

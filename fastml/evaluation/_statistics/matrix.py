@@ -10,7 +10,7 @@ import numpy as np
 from fastml._primitives.ranking import sums as areas
 from fastml._primitives.ranking.columns import class_blocks
 from fastml._primitives.ranking.ranking import each_ranking, rank
-from fastml._primitives.ranking.steps_kernels import Placed
+from fastml._primitives.ranking.steps import Placed
 from fastml._runtime.intrinsics import AHEAD, prefetch
 from fastml._runtime.jit import kernel
 from fastml._runtime.pool import imap_bounded, row_chunks, run

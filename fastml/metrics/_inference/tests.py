@@ -13,7 +13,7 @@ from fastml._inputs.vectors import check_lengths, refuse_nonfinite, refuse_zero_
 from fastml._inputs.weighting import read_weighting
 from fastml._primitives.ranking.ranking import rank
 from fastml._primitives.ranking.scored_rows import Rows
-from fastml._primitives.ranking.steps_kernels import AUC
+from fastml._primitives.ranking.steps import AUC
 from fastml._primitives.ranking.sums import Costs, roc_auc_of
 from fastml._runtime.types import Array, Data
 from fastml.metrics._areas import warn_one_class
