@@ -11,7 +11,7 @@ from ..tables import labels, table
 @case("XGBoostMetric, AUC", rows=1000, goal=1)
 @case("XGBoostMetric, AUC", rows=1_000_000)
 def xgboost_round(rows):
-    """One round's evaluation, against the library's AUC. The floor is a callback that only fetches the rows."""
+    """One round's evaluation, against the library's AUC. The floor's callback only fetches the rows."""
     import xgboost
 
     data, callback = xgboost.DMatrix(table(rows, 4), labels(rows)), integrations.XGBoostMetric("roc_auc")
