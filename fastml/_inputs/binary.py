@@ -23,11 +23,11 @@ _WEIGHT_LIMIT = 1e120  # squares and products of sums of such weights stay withi
 
 @dataclass(slots=True)
 class Classes:
-    """A column of labels. The rows with label `levels[i]` are those where `values == marks[i]`."""
+    """A column of labels. The rows with `labels[i]` are those where `values == label_values[i]`."""
 
     values: Array
-    levels: list[Any]
-    marks: list[Any]
+    labels: list[Any]
+    label_values: list[Any]
     sampled: bool = False  # only a sample is known to have these two labels; reading the rows checks the rest
 
     def __len__(self) -> int:
@@ -35,17 +35,17 @@ class Classes:
 
     def rows(self, label: Any, scores: Array, weights: Array | None, name: str = "y_score") -> Rows:
         """The rows with `label` as the positive class; it need not occur."""
-        if label in self.levels:
-            at = self.levels.index(label)
-            negative = self.marks[1 - at] if self.sampled else None
-            return Rows(self.values, self.marks[at], scores, weights, name=name, negative=negative)
+        if label in self.labels:
+            at = self.labels.index(label)
+            negative = self.label_values[1 - at] if self.sampled else None
+            return Rows(self.values, self.label_values[at], scores, weights, name=name, negative=negative)
         return Rows(np.broadcast_to(False, len(scores)), True, scores, weights, name=name)
 
     def codes(self) -> Array:
-        """Each row's position in `levels`."""
-        if len(self.levels) > 2:
+        """Each row's position in `labels`."""
+        if len(self.labels) > 2:
             return self.values
-        return np.asarray(self.values != self.marks[0]).view(np.int8)
+        return np.asarray(self.values != self.label_values[0]).view(np.int8)
 
 
 def read_classes(y_true: Data, name: str = "y_true", *, only_two: bool = False) -> Classes:
@@ -59,18 +59,19 @@ def read_classes(y_true: Data, name: str = "y_true", *, only_two: bool = False) 
         values.dtype.char in "ilq" and values.dtype.isnative and column.mask is None and categories is None
     )
     if only_two and is_plain and len(values) > scaled_size(CHUNK_VALUES):
-        marks = two_labels(values[sample_positions(len(values), scaled_size(_SAMPLE_ROWS))])
-        if marks and len(marks) == 2:
-            return Classes(values, marks, marks, sampled=True)
-    if values.dtype.char in "?bBhHiIlLqQfd" and column.mask is None and (marks := two_labels(values)):
+        label_values = two_labels(values[sample_positions(len(values), scaled_size(_SAMPLE_ROWS))])
+        if label_values and len(label_values) == 2:
+            return Classes(values, label_values, label_values, sampled=True)
+    is_numeric = values.dtype.char in "?bBhHiIlLqQfd" and column.mask is None
+    if is_numeric and (label_values := two_labels(values)):
         if categories is None:
-            if values.dtype.kind != "f" or all(mark.is_integer() for mark in marks):
-                return Classes(values, marks, marks)
-        elif marks[0] >= 0 and categories.dtype.kind != "f":
-            marks = [marks[i] for i in sort_order(categories[marks], name)]
-            return Classes(values, categories[marks].tolist(), marks)
-    levels, codes = factorize_column(check_labels(column))
-    return Classes(codes, levels.tolist(), list(range(len(levels))))
+            if values.dtype.kind != "f" or all(value.is_integer() for value in label_values):
+                return Classes(values, label_values, label_values)
+        elif label_values[0] >= 0 and categories.dtype.kind != "f":
+            label_values = [label_values[i] for i in sort_order(categories[label_values], name)]
+            return Classes(values, categories[label_values].tolist(), label_values)
+    labels, codes = factorize_column(check_labels(column))
+    return Classes(codes, labels.tolist(), list(range(len(labels))))
 
 
 def listed(labels: list[Any]) -> str:
@@ -78,28 +79,28 @@ def listed(labels: list[Any]) -> str:
     return ", ".join([*map(shown, labels[:_LABELS_SHOWN]), *["..."] * (len(labels) > _LABELS_SHOWN)])
 
 
-def positive_label(levels: list[Any], pos_label: Any, *, any_numbers: bool = False) -> Any:
+def positive_label(labels: list[Any], pos_label: Any, *, any_numbers: bool = False) -> Any:
     """The positive class among one or two sorted labels: the one asked for, or the obvious one.
 
     With `any_numbers`, the greater of two numbers is obvious too, as in scikit-learn's Brier score.
     """
-    if len(levels) > 2:
+    if len(labels) > 2:
         raise ValueError(
-            f"y_true has {len(levels)} classes ({listed(levels)}), but one score a row can rank only two."
+            f"y_true has {len(labels)} classes ({listed(labels)}), but one score a row can rank only two."
         )
     if pos_label is None:
-        if not ({*levels} <= {0, 1} or {*levels} <= {-1, 1}):
-            if any_numbers and isinstance(levels[-1], int | float):
-                return levels[-1]
+        if not ({*labels} <= {0, 1} or {*labels} <= {-1, 1}):
+            if any_numbers and isinstance(labels[-1], int | float):
+                return labels[-1]
             raise ValueError(
-                f"y_true has the labels {listed(levels)}. Say which is positive with pos_label; "
+                f"y_true has the labels {listed(labels)}. Say which is positive with pos_label; "
                 "only 0/1, -1/+1 and booleans need none."
             )
-        pos_label = True if levels and isinstance(levels[0], bool) else 1
-    if pos_label in levels:
-        return levels[levels.index(pos_label)]
-    if len(levels) == 2 or (levels and isinstance(levels[0], str) != isinstance(pos_label, str)):
-        raise ValueError(f"pos_label={shown(pos_label)} is not among y_true's labels, {listed(levels)}.")
+        pos_label = True if labels and isinstance(labels[0], bool) else 1
+    if pos_label in labels:
+        return labels[labels.index(pos_label)]
+    if len(labels) == 2 or (labels and isinstance(labels[0], str) != isinstance(pos_label, str)):
+        raise ValueError(f"pos_label={shown(pos_label)} is not among y_true's labels, {listed(labels)}.")
     return pos_label.item() if isinstance(pos_label, np.generic) else pos_label
 
 

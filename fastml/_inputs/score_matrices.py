@@ -155,8 +155,8 @@ def class_columns(
     classes: Classes, scores: Array, labels: Data = None, *, y_score: Data = None, sorted_only: bool = False
 ) -> tuple[list[Any], Array]:
     """The label of each column of `scores`, which were read from `y_score`, and each row's column."""
-    names = column_labels(y_score, classes.levels, labels, sorted_only=sorted_only)
-    codes = to_columns(classes.levels, classes.codes(), names)
+    names = column_labels(y_score, classes.labels, labels, sorted_only=sorted_only)
+    codes = to_columns(classes.labels, classes.codes(), names)
     if scores.shape[1:] != (len(names),):
         raise ValueError(
             f"{'y_true' if labels is None else 'labels'} has {len(names)} classes ({listed(names)}), so "

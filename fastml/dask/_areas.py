@@ -152,7 +152,7 @@ def _sums(
     reading, pos_label = Reading(labels=reading.labels if n_columns > 1 else None), reading.pos_label
     schema, heaviest, drawn = take_survey(partitions, partial(_read, reading, 1.0, normalized))
     refuse_zero_weight(np.array([heaviest]))
-    labels = stand_in(arguments["y_true"]) if schema.multilabel else read_classes(schema.labels).levels
+    labels = stand_in(arguments["y_true"]) if schema.multilabel else read_classes(schema.labels).labels
     check(labels, scores.take([0] * len(labels), axis=0) + 1 / n_columns)
 
     if n_columns == 1:
@@ -178,7 +178,7 @@ def _read(
 ) -> Found:
     """Unlike an evaluation, the areas take any two labels, and weights of any sign and size."""
     if reading.pos_label is None and y_score.shape[1:] in ((), (1,)):
-        reading = Reading(read_classes(y_true).levels[-1])
+        reading = Reading(read_classes(y_true).labels[-1])
     if (found := read_partition(reading, _SETTINGS, y_true, y_score)) is None:
         return None
     (batch, schema), weights = found, read_weights(sample_weight, found[0].n_entries, negative_ok=True)

@@ -115,12 +115,12 @@ def _count_at(
 ) -> _Counted:
     classes, scores = read_classes(y_true), read_vector(y_score)
     weights = read_weights(sample_weight, len(scores), negative_ok=True)
-    positive = positive_label(classes.levels, None) if pos_label is None else pos_label
+    positive = positive_label(classes.labels, None) if pos_label is None else pos_label
     counts = count_at_thresholds(classes.rows(positive, scores, weights), thresholds)
-    return counts, classes.levels if pos_label is None else [], weights is None or bool(weights.any())
+    return counts, classes.labels if pos_label is None else [], weights is None or bool(weights.any())
 
 
 def _merge_at(parts: list[_Counted]) -> _Counted:
     counts, labels, has_weight = zip(*parts)
     united = list(dict.fromkeys(chain.from_iterable(labels)))
-    return reduce(np.add, counts), read_classes(united).levels if united else [], any(has_weight)
+    return reduce(np.add, counts), read_classes(united).labels if united else [], any(has_weight)

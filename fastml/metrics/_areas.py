@@ -159,16 +159,16 @@ def read_roc_problem(
     weights = in_safe_range(weights, rescale=True)
     if not isinstance(target, Classes):
         return ScoreMatrix(target, scores, weights)
-    if len(target.levels) < 3 and scores.shape[1:] < (3,):
+    if len(target.labels) < 3 and scores.shape[1:] < (3,):
         scores = scores if scores.ndim == 1 else read_vector(scores)
         if (
             labels is not None
-            and (given := read_column_labels(labels)) != sorted({*given, *target.levels})[:2]
+            and (given := read_column_labels(labels)) != sorted({*given, *target.labels})[:2]
         ):
             raise ValueError(
                 f"labels must be the two classes, sorted, as the greater is positive; got {listed(given)}."
             )
-        return target.rows(target.levels[-1], scores, weights)
+        return target.rows(target.labels[-1], scores, weights)
 
     if max_fpr not in (None, 1):
         raise ValueError("max_fpr needs a two-class or multilabel target; this one has more classes.")
@@ -198,9 +198,9 @@ def read_precision_problem(
     _AVERAGE.check(average, "average", "average_precision_score")
     target, scores, weights = read_scored(y_true, y_score, sample_weight)
     weights = in_safe_range(weights, rescale=True)
-    if isinstance(target, Classes) and len(target.levels) < 3:
+    if isinstance(target, Classes) and len(target.labels) < 3:
         scores = scores if scores.ndim == 1 else read_vector(scores)
-        return target.rows(positive_label(target.levels, pos_label), scores, weights)
+        return target.rows(positive_label(target.labels, pos_label), scores, weights)
     if pos_label != 1:
         raise ValueError("pos_label applies only to a two-class target; leave it out.")
     return ScoreMatrix(

@@ -23,7 +23,7 @@ def _read_rows(y_true: Data, y_score: Data, pos_label: Any, sample_weight: Data)
     classes, scores = read_classes(y_true, only_two=pos_label is None), read_vector(y_score)
     weights = weights_for(classes, scores, sample_weight, negative_ok=True)
     if pos_label is None:
-        pos_label = positive_label(classes.levels, pos_label)
+        pos_label = positive_label(classes.labels, pos_label)
     return classes.rows(pos_label, scores, weights)
 
 

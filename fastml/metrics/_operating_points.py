@@ -156,6 +156,6 @@ def best_threshold(
     criterion.check("best_threshold")
     classes, scores = read_classes(y_true), read_vector(y_score)
     weights = weights_for(classes, scores, sample_weight, negative_ok=False)
-    cut = criterion.choose(classes.rows(positive_label(classes.levels, pos_label), scores, weights), costs)
+    cut = criterion.choose(classes.rows(positive_label(classes.labels, pos_label), scores, weights), costs)
     counts = map(int if weights is None else float, (cut.tn, cut.fp, cut.fn, cut.tp))
     return BestThreshold(cut.threshold, costs.fp * cut.fp + costs.fn * cut.fn, *counts)

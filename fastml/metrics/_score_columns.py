@@ -103,8 +103,8 @@ def _column_scorer(
 
     classes = read_classes(truth)
     weights = in_safe_range(weights, rescale=True)
-    default = classes.levels[-1] if metric.name == "roc_auc" else 1  # each function's own rule
-    positive = positive_label(classes.levels, options.get("pos_label", default))
+    default = classes.labels[-1] if metric.name == "roc_auc" else 1  # each function's own rule
+    positive = positive_label(classes.labels, options.get("pos_label", default))
     is_positive, area = classes.rows(positive, truth.values, None).positives(), _AREAS[metric.name]
     return lambda column: area(
         Rows(is_positive, True, read_vector(column, ranks_ok=True), weights, name=column.name)

@@ -51,14 +51,14 @@ def read_truth(views: Views, y_true: Data, models: Mapping[Any, Data], reading: 
         return Truth(_indicators(views.truth, views.layout), [], *columns)
     classes = read_classes(views.layout.take_column(views.truth))
     if views.n_columns:
-        named = _class_columns(classes.levels, models, reading, views.n_columns)
-        return Truth(classes.codes(), classes.levels, *named)
+        named = _class_columns(classes.labels, models, reading, views.n_columns)
+        return Truth(classes.codes(), classes.labels, *named)
     if reading.labels is not None:
         raise ValueError(
             "labels names the columns of a score matrix, but y_score has one score a row. Say whose it is "
             "with pos_label."
         )
-    return Truth(_positives(classes, reading.pos_label), classes.levels, None, [])
+    return Truth(_positives(classes, reading.pos_label), classes.labels, None, [])
 
 
 def _positives(classes: Classes, pos_label: Any) -> Array:

@@ -89,7 +89,7 @@ def delong_test(
     scores = [read_vector(a, "a", ranks_ok=True), read_vector(b, "b", ranks_ok=True)]
     check_lengths(y_true=classes, a=scores[0], b=scores[1])
     models = [
-        classes.rows(positive_label(classes.levels, pos_label), each, None, name)
+        classes.rows(positive_label(classes.labels, pos_label), each, None, name)
         for each, name in zip(scores, "ab")
     ]
     design, (truth, *scores) = _read_design([models[0].positives(), *scores], sample_weight, counts, groups)
