@@ -14,10 +14,11 @@ from fastml.preprocessing._encoding.ordinal import OrdinalEncoder
 from fastml.preprocessing._expansion.conjunction import ConjunctionFeatures
 from fastml.preprocessing._expansion.polynomial import PolynomialFeatures
 from fastml.preprocessing._expansion.tree_paths import TreePathFeatures
+from fastml.preprocessing._scaling.extremes import MaxAbsScaler, MinMaxScaler
 from fastml.preprocessing._scaling.quantile import QuantileTransformer
 from fastml.preprocessing._scaling.robust import RobustScaler
-from fastml.preprocessing._scaling.scalers import MaxAbsScaler, MinMaxScaler, StandardScaler
 from fastml.preprocessing._scaling.signed_log import SignedLogTransformer
+from fastml.preprocessing._scaling.standard import StandardScaler
 
 __all__ = [
     "BinaryEncoder",

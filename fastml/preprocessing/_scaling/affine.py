@@ -26,38 +26,39 @@ _LEAST_TILES = 64
 class Ends(NamedTuple):
     """A column's centre goes to `low`, its centre plus its scale to `high`, and results are clipped."""
 
-    low: float
-    high: float
+    low: float = 0.0
+    high: float = 1.0
     floor: float = -np.inf
     ceiling: float = np.inf
 
 
-def standardize(
+_UNIT = Ends()
+
+
+def rescale(
     table: Table | SparseTable,
     center: Array | None,
     scale: Array | None,
-    copy: bool = True,
+    copy: bool,
+    ends: Ends = _UNIT,
     *,
-    onto: tuple[float, float] = (0.0, 1.0),
-    clip: tuple[float, float] | None = None,
+    inverse: bool = False,
 ) -> Any:
-    """`(x - center) / scale` in float64, with 0 and 1 then moved `onto` a range, in the table's dtype.
+    """`(x - center) / scale` with 0 and 1 moved to the `ends`, or its inverse: in float64, rounded once.
 
     Without `copy`, the user's array or matrix is overwritten if it can be. Infinity is an error.
     """
-    return _apply(table, center, scale, copy, Ends(*onto, *(clip or ())), inverse=False)
+    if center is not None:
+        refuse_centering(table)
+    centers, scales = _per_column(center, 0.0, table.shape[1]), _per_column(scale, 1.0, table.shape[1])
+    if isinstance(table, SparseTable):
+        return _rescale_sparse(table, scales, copy, ends, inverse)
+    affine = _affine_rows if table.row_major else _affine_columns
 
+    def fill(values: Array, out: Array, tile: Tile) -> bool:
+        return affine(values, centers[tile.columns], scales[tile.columns], ends, inverse, out)
 
-def unstandardize(
-    table: Table | SparseTable,
-    center: Array | None,
-    scale: Array | None,
-    copy: bool = True,
-    *,
-    onto: tuple[float, float] = (0.0, 1.0),
-) -> Any:
-    """The inverse of `standardize`."""
-    return _apply(table, center, scale, copy, Ends(*onto), inverse=True)
+    return like_input(table.map(fill, output_for(table, copy), _tile_values(table)), table)
 
 
 def is_rounding(spread: Array, size: Array) -> Array:
@@ -100,27 +101,6 @@ def refuse_centering(table: Table | SparseTable) -> None:
         )
 
 
-def _apply(
-    table: Table | SparseTable,
-    center: Array | None,
-    scale: Array | None,
-    copy: bool,
-    ends: Ends,
-    inverse: bool,
-) -> Any:
-    if center is not None:
-        refuse_centering(table)
-    centers, scales = _per_column(center, 0.0, table.shape[1]), _per_column(scale, 1.0, table.shape[1])
-    if isinstance(table, SparseTable):
-        return _apply_sparse(table, scales, copy, ends, inverse)
-    affine = _affine_rows if table.row_major else _affine_columns
-
-    def fill(values: Array, out: Array, tile: Tile) -> bool:
-        return affine(values, centers[tile.columns], scales[tile.columns], ends, inverse, out)
-
-    return like_input(table.map(fill, output_for(table, copy), _tile_values(table)), table)
-
-
 def _tile_values(table: Table) -> int:
     """Long tiles, unless they would have to be converted or would leave threads idle."""
     matrix = table.matrix
@@ -136,7 +116,7 @@ def _per_column(given: Array | None, default: float, n_columns: int) -> Array:
     return values
 
 
-def _apply_sparse(table: SparseTable, scales: Array, copy: bool, ends: Ends, inverse: bool) -> Any:
+def _rescale_sparse(table: SparseTable, scales: Array, copy: bool, ends: Ends, inverse: bool) -> Any:
     matrix = table.matrix
     in_place = not copy and matrix.dtype == table.dtype and matrix.data.flags.carray
     if in_place:

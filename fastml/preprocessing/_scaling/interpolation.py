@@ -30,9 +30,8 @@ def interpolate(
     starts_run[:, 1:] = xs[:, 1:] != xs[:, :-1]
     run_starts = np.maximum.accumulate(starts_run * np.arange(n_knots), axis=1)
     knots = np.stack([xs, ys, np.take_along_axis(ys, run_starts, axis=1) / 2 + ys / 2], axis=-1)
-    find_bins = Bins(xs.ravel(), np.arange(n_columns + 1) * n_knots).coder(
-        table.shape[0], np.zeros(n_columns, np.int32)
-    )
+    segments = Bins(xs.ravel(), np.arange(n_columns + 1) * n_knots)
+    find_bins = segments.coder(table.shape[0], np.zeros(n_columns, np.int32))
 
     def fill(lines: Array, target: Array, tile: Tile) -> bool:
         first, bins = first_column(table, tile), np.empty(lines.shape, np.int32)

@@ -1,7 +1,5 @@
 """Values as their places in a distribution."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -137,7 +135,7 @@ class QuantileTransformer(Transformer):
         self._check_signs(source)
         quantiles, references = self._knots()
         after = _normal_scores if self.output_distribution == "normal" else None
-        return self._map(source.numbers(), quantiles, references, partial(interpolate, after=after))
+        return self._interpolated(source.numbers(), quantiles, references, after=after)
 
     def inverse_transform(self, X: Data) -> Container:
         """Map each quantile back to its value.
@@ -155,7 +153,7 @@ class QuantileTransformer(Transformer):
         table = self._read_output(X).numbers()
         quantiles, references = self._knots()
         before = _probabilities if self.output_distribution == "normal" else None
-        return self._map(table, references, quantiles, partial(interpolate, before=before))
+        return self._interpolated(table, references, quantiles, before=before)
 
     def _count_quantiles(self, n_rows: int, n_columns: int) -> int:
         # scikit-learn's tests require the wording of the messages in this class.
@@ -167,9 +165,8 @@ class QuantileTransformer(Transformer):
         if self.n_quantiles > n_rows:
             warn(f"X has {n_rows} rows for {self.n_quantiles} quantiles, so n_quantiles is set to n_samples.")
         count = int(min(self.n_quantiles, n_rows))
-        refuse_oversize(
-            count * n_columns * _BYTES_PER_QUANTILE, f"{count:,} quantiles of {n_columns:,} columns"
-        )
+        n_bytes = count * n_columns * _BYTES_PER_QUANTILE
+        refuse_oversize(n_bytes, f"{count:,} quantiles of {n_columns:,} columns")
         return count
 
     def _check_signs(self, source: Source) -> None:
@@ -191,9 +188,8 @@ class QuantileTransformer(Transformer):
     def _quantiles_of_stored(self, matrix: Container) -> Array:
         Source(matrix).compressed().check_finite()
         random, columns = read_random_state(self.random_state), np.split(matrix.data, matrix.indptr[1:])[:-1]
-        return np.hstack(
-            [self._quantiles(Source(stored[:, None] if len(stored) else [[0]]), random) for stored in columns]
-        )
+        sources = (Source(stored[:, None] if len(stored) else [[0]]) for stored in columns)
+        return np.hstack([self._quantiles(source, random) for source in sources])
 
     def _knots(self) -> tuple[Array, Array]:
         """The quantiles and their probabilities as (n_features, n_knots), with two knots at least."""
@@ -205,19 +201,17 @@ class QuantileTransformer(Transformer):
         quantiles, references = (x.repeat(2, axis=0) if len(x) == 1 else x for x in (quantiles, references))
         return quantiles.T, np.broadcast_to(references, quantiles.T.shape)
 
-    def _map(
-        self, table: Table | SparseTable, xs: Array, ys: Array, apply: Callable[..., Array]
-    ) -> Container:
+    def _interpolated(self, table: Table | SparseTable, xs: Array, ys: Array, **steps: Any) -> Container:
+        """`interpolate`, with its `before` or `after`, on a dense table or on stored values."""
         if isinstance(table, Table):
-            return like_input(apply(table, xs, ys, output_for(table, self.copy)), table)
+            return like_input(interpolate(table, xs, ys, output_for(table, self.copy), **steps), table)
         table.check_finite()
-        matrix = table.matrix.tocsc().astype(
-            table.dtype, copy=self.copy or not table.matrix.data.flags.carray
-        )
+        copy = self.copy or not table.matrix.data.flags.carray
+        matrix = table.matrix.tocsc().astype(table.dtype, copy=copy)
 
         def map_column(j: int) -> None:
             stored = matrix.data[matrix.indptr[j] : matrix.indptr[j + 1], None]
-            apply(Table.of(stored), xs[j : j + 1], ys[j : j + 1], stored)
+            interpolate(Table.of(stored), xs[j : j + 1], ys[j : j + 1], stored, **steps)
 
         run(map_column, np.flatnonzero(np.diff(matrix.indptr)).tolist())
         return matrix
@@ -229,6 +223,5 @@ def _normal_scores(probabilities: Array) -> Array:
 
 def _probabilities(scores: Array) -> Array:
     probabilities = ndtr(scores, dtype=np.float64)
-    return np.where(
-        np.minimum(probabilities, 1 - probabilities) < _TAIL, probabilities.round(), probabilities
-    )
+    in_tail = np.minimum(probabilities, 1 - probabilities) < _TAIL
+    return np.where(in_tail, probabilities.round(), probabilities)

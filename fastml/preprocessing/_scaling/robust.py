@@ -1,5 +1,6 @@
 """The scaler that stands on quantiles."""
 
+import operator
 from typing import Any, Self
 
 from scipy.special import ndtri
@@ -9,24 +10,10 @@ from fastml._inputs.parameters import BOOLEAN, Rule, real
 from fastml._primitives.arrays.table import Table
 from fastml._primitives.selection.quantiles import column_quantiles
 from fastml._runtime.types import Array, Data
-from fastml.preprocessing._scaling.affine import (
-    checked_range,
-    divisors,
-    refuse_centering,
-    standardize,
-    unstandardize,
-)
+from fastml.preprocessing._scaling.affine import checked_range, divisors, refuse_centering, rescale
+from fastml.preprocessing._scaling.base import is_range
 
-_PERCENTAGE = real(0, 100)
-_RANGE = Rule(
-    "a pair of numbers from 0 to 100, the smaller first",
-    lambda ends: (
-        isinstance(ends, tuple | list)
-        and len(ends) == 2
-        and all(map(_PERCENTAGE.allows, ends))
-        and ends[0] <= ends[1]
-    ),
-)
+_RANGE = Rule("a pair of numbers from 0 to 100, the smaller first", is_range(real(0, 100), operator.le))
 
 
 class RobustScaler(Transformer):
@@ -122,7 +109,7 @@ class RobustScaler(Transformer):
         ndarray or sparse matrix of shape (n_samples, n_features)
             The scaled values.
         """
-        return standardize(self._read(X).numbers(), *self._center_and_scale(), self.copy)
+        return rescale(self._read(X).numbers(), *self._center_and_scale(), self.copy)
 
     def inverse_transform(self, X: Data) -> Any:
         """Undo `transform`.
@@ -137,7 +124,7 @@ class RobustScaler(Transformer):
         ndarray or sparse matrix of shape (n_samples, n_features)
             The values in their original units.
         """
-        return unstandardize(self._read_output(X).numbers(), *self._center_and_scale(), self.copy)
+        return rescale(self._read_output(X).numbers(), *self._center_and_scale(), self.copy, inverse=True)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -91,10 +91,8 @@ def _map_values(apply: Callable[[Array, Array], bool], table: Table | SparseTabl
     table.check_finite()
     result = table.matrix.astype(table.dtype)
     stored = result.data[None]
-    run(
-        lambda part: apply(frozen(stored[:, part].copy()), stored[:, part]),
-        row_chunks(result.nnz, 1, _TILE_VALUES),
-    )
+    parts = row_chunks(result.nnz, 1, _TILE_VALUES)
+    run(lambda part: apply(frozen(stored[:, part].copy()), stored[:, part]), parts)
     return result
 
 
