@@ -45,8 +45,6 @@ def by_rows(table: SparseTable) -> SparseTable:
 
 def csr_chunks(indptr: Array) -> list[slice]:
     """Runs of whole rows, each with about a chunk of entries."""
-    firsts = np.searchsorted(
-        indptr, np.array([part.start for part in row_chunks(int(indptr[-1]))], indptr.dtype)
-    )
-    edges = sorted({0, *firsts.tolist(), len(indptr) - 1})
+    cuts = np.array([part.start for part in row_chunks(int(indptr[-1]))], indptr.dtype)
+    edges = sorted({0, *indptr.searchsorted(cuts).tolist(), len(indptr) - 1})
     return [slice(start, stop) for start, stop in pairwise(edges)]

@@ -8,19 +8,18 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fastml._primitives.arrays.table import Table, Tile, column_label
-from fastml._primitives.arrays.take import bounds_of
 from fastml._primitives.selection.buckets import Buckets
 from fastml._runtime.arrays import frozen
 from fastml._runtime.pool import scaled_size
 from fastml._runtime.types import Array, Container
-from fastml.preprocessing._binning.bins_kernels import decode_bins, index_cells, look_up_bins, search_bins
+from fastml.preprocessing._binning.bins_kernels import decode_bins, index_buckets, look_up_bins, search_bins
 from fastml.preprocessing._encoding.indicators import one_hot
 
 # Fills `out` with the codes of a tile's `lines`, given `first` as the kernels take it. True at an infinity.
 Coder = Callable[[Array, int, Array], bool]
 
-_CELLS_PER_BIN = 16
-_MAX_CELLS = 1 << 18
+_BUCKETS_PER_BIN = 16
+_MAX_BUCKETS = 1 << 18
 # A lookup table pays for itself from these sizes on.
 _LOOK_UP_FROM_VALUES = 1 << 12
 _LOOK_UP_FROM_ROWS_PER_BIN = 1 << 3
@@ -51,11 +50,6 @@ class Bins(NamedTuple):
             raise ValueError("Each column's bin edges must be numbers in ascending order.")
         return cls(edges, starts)
 
-    @classmethod
-    def counted(cls, edges: Array, n_edges: Array) -> "Bins":
-        """The bins with these edges, of which the columns take `n_edges` in turn."""
-        return cls(edges, bounds_of(n_edges))
-
     @property
     def n_bins(self) -> Array:
         return self.starts[1:] - self.starts[:-1] - 1
@@ -82,9 +76,8 @@ class Bins(NamedTuple):
         """Each value's bin. A missing one stays NaN, or is in a bin after the last."""
         missing = self.n_bins.astype(dtype) if missing_bin else np.full(table.shape[1], np.nan, dtype)
         code = self.coder(table.shape[0], missing)
-        return table.map(
-            lambda lines, out, tile: code(lines, first_column(table, tile), out), table.empty(dtype)
-        )
+        codes = table.empty(dtype)
+        return table.map(lambda lines, out, tile: code(lines, first_column(table, tile), out), codes)
 
     def one_hot(self, table: Table, dtype: DTypeLike, missing_bin: bool, sparse: bool) -> Container:
         """A column for each bin. A missing value is in none, or in a bin after the last."""
@@ -104,10 +97,9 @@ class Bins(NamedTuple):
         """The middle of each code's bin, or the finite edge of an open one; NaN for a missing value."""
         lower, upper = self.edges, np.append(self.edges[1:], np.nan)
         upper[self.starts[1:] - 1] = np.nan  # the slot of the missing bin
+        lower, upper = np.where(np.isinf(lower), upper, lower), np.where(np.isinf(upper), lower, upper)
         with np.errstate(invalid="ignore"):
-            middles = (
-                np.where(np.isinf(lower), upper, lower) / 2 + np.where(np.isinf(upper), lower, upper) / 2
-            )
+            middles = lower / 2 + upper / 2
         starts, n_codes = self.starts, self.n_bins + missing_bin
         if not missing_bin:
             middles, starts = np.delete(middles, starts[1:] - 1), starts - np.arange(len(starts))
@@ -129,8 +121,8 @@ class Bins(NamedTuple):
         n_columns = len(missing)
         if n_rows * n_columns >= scaled_size(_LOOK_UP_FROM_VALUES):
             most = int(self.n_bins.max())
-            n_buckets = min(_CELLS_PER_BIN * most, _MAX_CELLS // n_columns)
-            if n_rows >= scaled_size(_LOOK_UP_FROM_ROWS_PER_BIN * most) and n_buckets >= _CELLS_PER_BIN:
+            n_buckets = min(_BUCKETS_PER_BIN * most, _MAX_BUCKETS // n_columns)
+            if n_rows >= scaled_size(_LOOK_UP_FROM_ROWS_PER_BIN * most) and n_buckets >= _BUCKETS_PER_BIN:
                 return self._look_up(n_buckets, missing)
         return lambda lines, first, out: search_bins(lines, first, *self, missing, out)
 
@@ -138,9 +130,9 @@ class Bins(NamedTuple):
         firsts, lasts = self.starts[:-1], self.starts[1:] - 1
         cuts = frozen(np.delete(self.edges, np.append(firsts, lasts)))
         cut_starts = self.starts - 2 * np.arange(len(self.starts))
-        cells = Buckets.around(cuts, cut_starts, n_buckets)
+        buckets = Buckets.around(cuts, cut_starts, n_buckets)
         slots = np.zeros(len(missing) * n_buckets, np.uint32)
-        index_cells(cuts, cut_starts, *cells, np.empty(len(cuts), np.uint32), slots)
+        index_buckets(cuts, cut_starts, *buckets, np.empty(len(cuts), np.uint32), slots)
         uppers = np.roll(self.edges, -1)
         uppers[lasts - 1] = uppers[lasts] = np.nan
         codes = (np.arange(len(uppers)) - firsts.repeat(self.n_bins + 1)).astype(missing.dtype)
@@ -149,7 +141,7 @@ class Bins(NamedTuple):
         def code(lines: Array, first: int, out: Any) -> bool:
             if first < 0:
                 lines, out = lines.reshape(1, -1), out.reshape(1, -1)
-            return look_up_bins(lines, first, *cells, slots, uppers, codes, out)
+            return look_up_bins(lines, first, *buckets, slots, uppers, codes, out)
 
         return code
 

@@ -27,21 +27,21 @@ def search_bins(lines: Array, first: int, edges: Array, starts: Array, missing: 
 
 
 @kernel
-def index_cells(
-    cuts: Array, starts: Array, centres: Array, shapes: Array, n_buckets: int, cells: Array, slots: Array
+def index_buckets(
+    cuts: Array, starts: Array, centres: Array, shapes: Array, n_buckets: int, buckets: Array, slots: Array
 ) -> None:
-    """Point each cell at the lowest bin that reaches into it. `slots` starts zero; `cells` is scratch.
+    """Point each bucket at the lowest bin that reaches into it. `slots` starts zero; `buckets` is scratch.
 
     `starts` is for `cuts`, the inner edges. A column has a slot for each bin and one for NaN.
     """
     for column in range(len(starts) - 1):
         column_cuts = cuts[starts[column] : starts[column + 1]]
-        fill_buckets(column_cuts, centres, shapes, n_buckets, column, cells)
+        fill_buckets(column_cuts, centres, shapes, n_buckets, column, buckets)
         for i in range(len(column_cuts)):
-            slots[cells[i]] += 1
+            slots[buckets[i]] += 1
         slot = starts[column] + 2 * column
-        for cell in range(column * n_buckets, (column + 1) * n_buckets):
-            slots[cell], slot = slot, slot + slots[cell]
+        for bucket in range(column * n_buckets, (column + 1) * n_buckets):
+            slots[bucket], slot = slot, slot + slots[bucket]
         slots[(column + 1) * n_buckets - 1] = slot + 1
 
 
@@ -57,24 +57,23 @@ def look_up_bins(
     codes: Array,
     out: Array,
 ) -> bool:
-    """Each value's code through its cell, as fast for many bins as for few. True at an infinity.
+    """Each value's code through its bucket, as fast for many bins as for few. True at an infinity.
 
     Rows come as one line. `uppers` has each slot's upper edge, or NaN if it has none.
     """
     lanes = len(centres)
-    cells = np.empty(lanes, np.uint32)
+    buckets = np.empty(lanes, np.uint32)
     infinite = False
     for line in range(len(lines)):
         for start in range(0, lines.shape[1], lanes):
             piece, found = lines[line, start : start + lanes], out[line, start : start + lanes]
-            infinite |= fill_buckets(
-                piece, centres, shapes, n_buckets, -1 if first < 0 else first + line, cells
-            )
+            column = -1 if first < 0 else first + line
+            infinite |= fill_buckets(piece, centres, shapes, n_buckets, column, buckets)
             for i in range(len(piece)):
-                value, lowest = piece[i], slots[cells[i]]
+                value, lowest = piece[i], slots[buckets[i]]
                 slot = lowest + np.uint64(value >= uppers[lowest])
-                if value >= uppers[slot]:  # few cells hold two edges
-                    slot = np.uint64(lowest + count_up_to(uppers, lowest, slots[cells[i] + 1], value))
+                if value >= uppers[slot]:  # few buckets hold two edges
+                    slot = np.uint64(lowest + count_up_to(uppers, lowest, slots[buckets[i] + 1], value))
                 found[i] = codes[slot]
     return infinite
 

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import chdtri, xlogy
 
 from fastml._primitives.arrays.table import Table, Tile
+from fastml._primitives.arrays.take import bounds_of
 from fastml._primitives.selection.sorted_columns import SortedBlock, walk_sorted
 from fastml._runtime.arrays import frozen
 from fastml._runtime.pool import checkpoint, row_chunks, run, scaled_size
@@ -71,7 +72,7 @@ def distinct_bins(proposals: Array, n_bins: Array, least_above: Callable[[Array]
         edges[uncut, 1] = midpoints(lowest[uncut], least_above(np.where(uncut, lowest, np.inf))[uncut])
         inner[uncut, 0] = True
     lowest[~varies], highest[~varies] = -np.inf, np.inf
-    return Bins.counted(edges[keep], keep.sum(axis=1))
+    return Bins(edges[keep], bounds_of(keep.sum(axis=1)))
 
 
 def least_above(table: Table, weights: Array | None, floors: Array) -> Array:
@@ -80,13 +81,9 @@ def least_above(table: Table, weights: Array | None, floors: Array) -> Array:
     def search(tile: Tile) -> Array:
         least = np.full(tile.columns.stop - tile.columns.start, np.inf)
         if floors[tile.columns].min() < np.inf:
-            values, row_weights = (
-                table.read(tile),
-                frozen(np.empty(0) if weights is None else weights[tile.rows]),
-            )
-            lower_to_least_above(
-                values.T if table.row_major else values, floors[tile.columns], row_weights, least
-            )
+            columns = table.as_it_lies(*tile).T
+            row_weights = frozen(np.empty(0) if weights is None else weights[tile.rows])
+            lower_to_least_above(columns, floors[tile.columns], row_weights, least)
         return least
 
     least, tiles = np.full(len(floors), np.inf), table.tiles()
@@ -134,9 +131,8 @@ def merge_neighbours(
         distinct = np.empty((2, len(is_edge)), np.int64)
         count_distinct(rows, np.full(n_classes, -1), distinct)
         n_cuts, freedom = np.maximum(distinct - 1, 1)
-        rule = StoppingRule(
-            by_entropy, corrected, chdtri(freedom, alpha / n_cuts if corrected else alpha), max_bins
-        )
+        critical_values = chdtri(freedom, alpha / n_cuts if corrected else alpha)
+        rule = StoppingRule(by_entropy, corrected, critical_values, max_bins)
         counts, tree = np.zeros(n_classes, np.int64), np.empty(2 << n_rows.bit_length())
         scratch = counts, _per_row(n_rows, INTERVAL_FIELDS), _per_row(n_rows, 2), tree, _per_row(n_rows, 2)
         _finish(partial(merge_columns, rows, rule, scratch, is_edge, scaled_size(_MERGES)), len(is_edge))
@@ -167,10 +163,9 @@ def _supervised(table: Table, classes: Array, mark: Callable[[Labelled, Array], 
         is_edge[:, 0] = True
         is_edge[counts == 0, 1] = True
         column, row = np.divmod(np.flatnonzero(is_edge), is_edge.shape[1])
-        edges = midpoints(
-            values[column, (row - 1).clip(0)], values[column, np.minimum(row, counts[column] - 1)]
-        )
+        below, above = (row - 1).clip(0), np.minimum(row, counts[column] - 1)
+        edges = midpoints(values[column, below], values[column, above])
         return np.where(np.isnan(edges), np.where(row, np.inf, -np.inf), edges), np.bincount(column)
 
     edges, n_edges = zip(*walk_sorted(table, cut, classes=classes.astype(np.int32)))
-    return Bins.counted(np.concatenate(edges), np.concatenate(n_edges))
+    return Bins(np.concatenate(edges), bounds_of(np.concatenate(n_edges)))

@@ -169,12 +169,10 @@ class KBinsDiscretizer(Discretizer):
     def _derive(self, proposals: Array, n_bins: Array, least_above: Callable[[Array], Array]) -> None:
         """Finish the fit from the arguments of `distinct_bins`."""
         self._keep(distinct_bins(proposals, n_bins, least_above))
-        constant = self.n_bins_ == 1
+        constant, short = self.n_bins_ == 1, self.n_bins_ < n_bins
         self._constants = np.where(constant, proposals[:, 0], np.nan)
         self._warn(constant, "constant or empty, so every value goes to bin 0.")
-        self._warn(
-            ~constant & (self.n_bins_ < n_bins), "too many ties for n_bins, so some bins were dropped."
-        )
+        self._warn(short & ~constant, "too many ties for n_bins, so some bins were dropped.")
 
     def _warn(self, affected: Array, message: str) -> None:
         if len(columns := np.flatnonzero(affected)):

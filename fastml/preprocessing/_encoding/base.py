@@ -37,6 +37,11 @@ CATEGORY_RULES = {
     "max_categories": integer(1) | NONE,
 }
 MARKER = instance("an integer or NaN", Integral, float)
+# For the encoders that write a category's rank, and `unknown_value` for any other value.
+RANK_RULES = CATEGORY_RULES | {
+    "handle_unknown": one_of("error", "use_encoded_value"),
+    "unknown_value": MARKER | NONE,
+}
 
 
 class Ranks(NamedTuple):
@@ -83,6 +88,11 @@ class Encoder(Transformer):
         tags.input_tags.categorical = True
         return tags
 
+    @property
+    def _pools(self) -> bool:
+        """Whether infrequent categories are to share one output."""
+        return self.min_frequency is not None or self.max_categories is not None
+
     def _widths(self) -> Array:
         """How many output columns each feature has."""
         return np.ones(len(self.categories_), np.int64)
@@ -92,7 +102,7 @@ class Encoder(Transformer):
         if self.categories != "auto":
             self.categories_, counts = self._listed_categories(source, counts)
         self._infrequent = None
-        if self.min_frequency is not None or self.max_categories is not None:
+        if self._pools:
             self._infrequent = self._find_infrequent(counts, source.shape[0])
 
     def _listed_categories(self, source: Source, found_counts: Array) -> tuple[list[Array], Array]:
@@ -186,9 +196,8 @@ class Encoder(Transformer):
             raise ValueError(f"Row {row} of X is not the code of any category of {self._names_in()[j]!r}.")
         if unknown is not None and chosen.min() < 0:
             return np.append(self._labels(), np.array([None]))[chosen]
-        return take_categories(
-            self._labels() if ranks.pooled.any() else concatenate_exactly(self.categories_), chosen
-        )
+        labels = self._labels() if ranks.pooled.any() else concatenate_exactly(self.categories_)
+        return take_categories(labels, chosen)
 
 
 def output_dtype(dtype: DTypeLike) -> np.dtype[Any]:
@@ -210,8 +219,9 @@ def check_fits(value: float, what: str, dtype: np.dtype[Any]) -> None:
         raise ValueError(f"{what} is {value}, which dtype {dtype} cannot hold. Choose another dtype.")
 
 
-def check_unknown_value(handle_unknown: str, unknown_value: Any, dtype: np.dtype[Any]) -> None:
-    """Raise unless `unknown_value` is given exactly when it is needed, and can be written."""
+def rank_dtype(dtype: DTypeLike, handle_unknown: str, unknown_value: Any) -> np.dtype[Any]:
+    """`output_dtype`, if `unknown_value` is given exactly when it is needed, and can be written."""
+    dtype = output_dtype(dtype)
     if handle_unknown != "use_encoded_value":
         if unknown_value is not None:
             raise TypeError(f"unknown_value={unknown_value} needs handle_unknown='use_encoded_value'.")
@@ -219,3 +229,4 @@ def check_unknown_value(handle_unknown: str, unknown_value: Any, dtype: np.dtype
         check_fits(unknown_value, "unknown_value", dtype)
     else:
         raise TypeError(f"'use_encoded_value' needs an integer or NaN as unknown_value, got {unknown_value}.")
+    return dtype

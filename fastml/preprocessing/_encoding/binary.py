@@ -5,15 +5,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fastml._inputs.parameters import NONE, one_of
 from fastml._runtime.types import Array, Data
-from fastml.preprocessing._encoding.base import (
-    CATEGORY_RULES,
-    MARKER,
-    Encoder,
-    check_unknown_value,
-    output_dtype,
-)
+from fastml.preprocessing._encoding.base import RANK_RULES, Encoder, rank_dtype
 from fastml.preprocessing._encoding.digits import MARKED, from_digits, to_digits
 
 
@@ -62,10 +55,7 @@ class BinaryEncoder(Encoder):
     ['age_bit1', 'age_bit0']
     """
 
-    _rules = CATEGORY_RULES | {
-        "handle_unknown": one_of("error", "use_encoded_value"),
-        "unknown_value": MARKER | NONE,
-    }
+    _rules = RANK_RULES
 
     def __init__(
         self,
@@ -145,8 +135,7 @@ class BinaryEncoder(Encoder):
 
     def _symbols(self) -> Array:
         """What is written for a zero, a one and a digit of an unknown value."""
-        dtype = output_dtype(self.dtype)
-        check_unknown_value(self.handle_unknown, self.unknown_value, dtype)
+        dtype = rank_dtype(self.dtype, self.handle_unknown, self.unknown_value)
         if self.unknown_value in (0, 1):
             raise ValueError(f"unknown_value={self.unknown_value} would spell the code of a known category.")
         return np.array([0, 1, self.unknown_value or 0], dtype)

@@ -6,7 +6,7 @@ last, unless the user lists it as None somewhere else.
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -18,12 +18,7 @@ from fastml._inputs.vectors import shown
 from fastml._primitives.arrays.table import EXACT_IN_FLOAT64
 from fastml._primitives.arrays.take import bounds_of
 from fastml._primitives.counting.column_categories import column_categories, key_dtype
-from fastml._primitives.counting.factorize import (
-    MISSING,
-    cast_exactly,
-    code_dtype,
-    recode,
-)
+from fastml._primitives.counting.factorize import MISSING, cast_exactly, code_dtype, recode
 from fastml._runtime.arrays import as_objects, nonfinite_error
 from fastml._runtime.pool import row_chunks, run, scaled_size
 from fastml._runtime.types import Array, Data
@@ -52,13 +47,10 @@ def find_categories(source: Source) -> tuple[list[Array], Array]:
     def find(column: Column, _: int) -> tuple[Array, Array]:
         categories, counts = count_categories(column)
         if categories.dtype.kind == "f" and np.isinf(categories).any():
-            raise nonfinite_error(
-                np.nan_to_num(column.decoded().values, posinf=np.inf, neginf=np.inf), column.name
-            )
-        categories, n_missing = (
-            as_objects(categories) if holds_objects else categories,
-            len(column) - counts.sum(),
-        )
+            values = column.decoded().values
+            raise nonfinite_error(np.where(np.isnan(values), 0, values), column.name)
+        categories = as_objects(categories) if holds_objects else categories
+        n_missing = len(column) - counts.sum()
         return (with_missing(categories), np.append(counts, n_missing)) if n_missing else (categories, counts)
 
     categories, counts_by_column = zip(*_for_each_column(find, source))
@@ -76,9 +68,8 @@ def as_keys(source: Source, categories: Sequence[Array]) -> tuple[Array, Array]:
 
     sizes = list(map(len, categories))
     matrix = np.empty(source.shape, code_dtype(max(sizes)), "F")
-    short = source.shape[0] <= _SCANNED_ROWS and source.shape[0] * sum(sizes) <= scaled_size(
-        _SCANNED_CATEGORIES
-    )
+    n_rows = source.shape[0]
+    short = n_rows <= _SCANNED_ROWS and n_rows * sum(sizes) <= scaled_size(_SCANNED_CATEGORIES)
     if short and all(known.dtype.kind not in "mM" for known in categories):
         # A served row. Any miss is left to the general way, which knows all spellings of a value.
         with suppress(ValueError, TypeError):
@@ -166,9 +157,8 @@ def concatenate_exactly(categories: Sequence[Array]) -> Array:
         return np.concatenate(categories)
     if kinds <= set("biuf"):
         values = np.concatenate(categories)
-        if all(
-            cast_exactly(listed, values.dtype)[1].all() for listed in categories if listed.dtype.kind in "iu"
-        ):
+        integers = (listed for listed in categories if listed.dtype.kind in "iu")
+        if all(cast_exactly(listed, values.dtype)[1].all() for listed in integers):
             return values
     return np.concatenate([as_objects(listed) for listed in categories])
 
@@ -202,10 +192,8 @@ def _keyed_matrix(source: Source) -> Array | None:
 
 def _for_each_column(task: Callable[[Column, int], Result], source: Source) -> list[Result]:
     columns, (n_rows, n_columns) = source.columns(), source.shape
-    bands = run(
-        lambda band: [task(columns[j], j) for j in range(n_columns)[band]], row_chunks(n_columns, n_rows)
-    )
-    return [result for band in bands for result in band]
+    bands = [range(n_columns)[band] for band in row_chunks(n_columns, n_rows)]
+    return list(chain.from_iterable(run(lambda band: [task(columns[j], j) for j in band], bands)))
 
 
 def _exact_array(listed: Data, name: str) -> Array:

@@ -32,10 +32,8 @@ def to_digits(codes_of: CodeSource, n_rows: int, widths: Array, symbols: Array) 
 def from_digits(table: Table, widths: Array, marker: float) -> Array:
     """The codes that `table` spells: `MARKED` where all digits are `marker`, and below that if invalid."""
     codes = np.empty((table.shape[0], len(widths)), np.int64)
-    run(
-        lambda rows: _read_digits(table.by_row(rows), widths, float(marker), codes[rows]),
-        row_chunks(*table.shape),
-    )
+    chunks = row_chunks(*table.shape)
+    run(lambda rows: _read_digits(table.by_row(rows), widths, float(marker), codes[rows]), chunks)
     return codes
 
 

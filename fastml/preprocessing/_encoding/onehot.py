@@ -195,10 +195,8 @@ class OneHotEncoder(Encoder):
             return ranks.codes, ranks.n_codes
         drops = np.not_equal(self.drop_idx_, np.array(None))
         dropped, positions = ranks.n_codes.copy(), self.drop_idx_[drops].astype(np.int64)
-        if (
-            len(drops) != len(dropped)
-            or ((positions < 0) | (positions >= np.diff(ranks.bounds)[drops])).any()
-        ):
+        sizes = np.diff(ranks.bounds)
+        if len(drops) != len(sizes) or ((positions < 0) | (positions >= sizes[drops])).any():
             raise ValueError("drop_idx_ must hold a position in categories_, or None, for each column.")
         dropped[drops] = ranks.codes[ranks.bounds[:-1][drops] + positions]
         above = ranks.codes - dropped[ranks.features]

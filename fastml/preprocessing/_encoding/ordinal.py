@@ -5,17 +5,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fastml._inputs.parameters import NONE, one_of
 from fastml._runtime.types import Array, Data
-from fastml.preprocessing._encoding.base import (
-    CATEGORY_RULES,
-    MARKER,
-    Encoder,
-    Ranks,
-    check_fits,
-    check_unknown_value,
-    output_dtype,
-)
+from fastml.preprocessing._encoding.base import MARKER, RANK_RULES, Encoder, Ranks, check_fits, rank_dtype
 
 
 class OrdinalEncoder(Encoder):
@@ -59,11 +50,7 @@ class OrdinalEncoder(Encoder):
            [3.]])
     """
 
-    _rules = CATEGORY_RULES | {
-        "handle_unknown": one_of("error", "use_encoded_value"),
-        "unknown_value": MARKER | NONE,
-        "encoded_missing_value": MARKER,
-    }
+    _rules = RANK_RULES | {"encoded_missing_value": MARKER}
     _ranks_missing = False
 
     def __init__(
@@ -139,32 +126,29 @@ class OrdinalEncoder(Encoder):
         ndarray of shape (n_samples, n_features)
             The categories: None if unknown, and "infrequent_sklearn" if infrequent.
         """
-        table, ranks = self._read_output(X).dense(), self._ranks()
-        codes = table.by_row() if table.row_major else table.by_column().T
+        codes, ranks = self._read_output(X).dense().as_it_lies(), self._ranks()
         categories = self._decode(codes, ranks, self._outputs(ranks).astype(np.float64), self.unknown_value)
         return categories if self.unknown_value is None else categories.astype(object, copy=False)
 
     def _outputs(self, ranks: Ranks) -> Array:
         """Each category's output, unless it could be mistaken for another's."""
-        dtype = output_dtype(self.dtype)
-        check_unknown_value(self.handle_unknown, self.unknown_value, dtype)
+        dtype = rank_dtype(self.dtype, self.handle_unknown, self.unknown_value)
         most = int(ranks.n_codes.max())
         # If a float type holds two consecutive integers, it holds all below them.
         for code in range(max(most - 2, 0), most):
             check_fits(code, f"A code for a column of {most} categories", dtype)
         if self.unknown_value is not None:
-            self._refuse_clash("unknown_value", self.unknown_value, ranks.n_codes)
+            self._refuse_clash("unknown_value", ranks.n_codes)
         outputs = ranks.codes.astype(dtype)
         if (missing := ranks.codes < 0).any():
             check_fits(self.encoded_missing_value, "X has missing values, and encoded_missing_value", dtype)
             has_missing = missing[ranks.bounds[1:] - 1]
-            self._refuse_clash(
-                "encoded_missing_value", self.encoded_missing_value, ranks.n_codes * has_missing
-            )
+            self._refuse_clash("encoded_missing_value", ranks.n_codes * has_missing)
             outputs[missing] = self.encoded_missing_value
         return outputs
 
-    def _refuse_clash(self, parameter: str, value: float, n_codes: Array) -> None:
+    def _refuse_clash(self, parameter: str, n_codes: Array) -> None:
+        value = getattr(self, parameter)
         if 0 <= value < n_codes.max() and value == int(value):
             name = self._names_in()[n_codes.argmax()]
             raise ValueError(

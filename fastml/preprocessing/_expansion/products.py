@@ -65,10 +65,8 @@ def expand_dense(table: Table, expansion: Expansion, order: Literal["C", "F"]) -
         lower = np.ones((n_lower, rows.stop - rows.start), table.dtype)
         expand_columns(table.by_column(rows), lengths, bias, first_kept, lower, out.T, rows.start)
 
-    run(
-        by_row if out.flags.c_contiguous else by_column,
-        row_chunks(n_rows, max(width, n_lower), _OUTPUT_CHUNK),
-    )
+    chunks = row_chunks(n_rows, max(width, n_lower), _OUTPUT_CHUNK)
+    run(by_row if out.flags.c_contiguous else by_column, chunks)
     return out
 
 

@@ -151,9 +151,8 @@ class _Allowed(NamedTuple):
             bounds.append("{} {} {}".format(name, *_comparison(self.above, ">", ">=")))
         if np.isfinite(self.at_most):
             sign, bound = _comparison(self.at_most, ">=", ">")
-            bounds.append(
-                f"{name} {sign.replace('>', '<')} {bound}" if less_than else f"{bound} {sign} {name}"
-            )
+            mirrored = sign.replace(">", "<")
+            bounds.append(f"{name} {mirrored} {bound}" if less_than else f"{bound} {sign} {name}")
         rule = " & ".join(bounds)
         if not rule:
             return f"{name} is not missing"
