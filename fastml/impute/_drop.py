@@ -1,7 +1,6 @@
 """Dropping the rows that have missing values."""
 
 from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -11,11 +10,11 @@ from fastml._inputs.tables import is_sparse
 from fastml._primitives.arrays.table import float_dtype
 from fastml._runtime.arrays import frozen
 from fastml._runtime.pool import row_chunks, run
-from fastml._runtime.types import Array, Container
+from fastml._runtime.types import Array, Container, Data
 from fastml.impute._fill_kernels import strike_incomplete
 
 
-def drop_missing(X: Container, *aligned: Container) -> Any:
+def drop_missing(X: Data, *aligned: Data) -> Container:
     """Drop each row that has a missing value in any argument from all of them, so that they stay aligned.
 
     Parameters

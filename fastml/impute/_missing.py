@@ -42,9 +42,8 @@ class Incomplete:
             if not isinstance(self.marker, Real):
                 return table
             marker = table.dtype.type(_as_stored(self.marker, matrix.dtype))
-            blanked = table.map(
-                lambda tile, out, _: blank(tile.ravel(), marker, out.reshape(-1)), table.empty()
-            )
+            blanked = table.empty()
+            table.map(lambda tile, out, _: blank(tile.ravel(), marker, out.reshape(-1)), blanked)
             return Table.of(blanked, table.names)
         if any(is_text(column) or is_big(column) for column in self.columns):
             return None
@@ -84,9 +83,8 @@ class Incomplete:
             return self._matrix.dtype
         # Whatever they hold, pandas' object and string columns make an array of objects.
         declared = set(source.data.dtypes) if source.library == "pandas" else ()
-        if any(t.kind == "O" and t.name != "category" for t in declared) or any(
-            map(is_text, source.columns())
-        ):
+        has_objects = any(dtype.kind == "O" and dtype.name != "category" for dtype in declared)
+        if has_objects or any(map(is_text, source.columns())):
             return _OBJECT
         columns = [column.decoded() for column in source.columns()]
         return np.result_type(*{c.values.dtype if c.mask is None else np.float64 for c in columns})
@@ -127,9 +125,14 @@ def table_of(columns: list[Column], dtype: np.dtype[Any], names: list[str] | Non
     return Table.of_columns([(column.values, column.mask) for column in columns], dtype, names)
 
 
+def _domain(column: Column) -> Array:
+    """The array that has a column's values in their own type: its categories, if it is coded."""
+    return column.values if column.categories is None else column.categories
+
+
 def is_text(column: Column) -> bool:
     """Whether a column holds something other than numbers, such as strings or dates."""
-    values = column.values if column.categories is None else column.categories
+    values = _domain(column)
     return values.dtype.kind in "mM" or (values.dtype.kind not in "biuf" and len(values) > 0)
 
 
@@ -169,7 +172,7 @@ def filled_column(column: Column, fills: Array) -> Array:
 
 def _zoned_like(fills: Array, column: Column) -> Array:
     """Times in the column's own form, which differs with its library and zone; other fills as they are."""
-    known = column.values if column.categories is None else column.categories
+    known = _domain(column)
     if known.dtype.kind == "M":
         return as_times(fills)
     zone = getattr(known[0], "tzinfo", None) if known.dtype == object and len(known) else None
@@ -268,19 +271,20 @@ def _as_stored(marker: Any, dtype: np.dtype[Any]) -> Any:
 
 def _blanked(column: Column, marker: Any) -> Column:
     """The column with a missing value wherever it equals `marker`."""
-    marker = _as_stored(marker, (column.values if column.categories is None else column.categories).dtype)
+    marker = _as_stored(marker, _domain(column).dtype)
     if column.categories is None:
         if is_text(column) == isinstance(marker, Real) or not (hits := column.values == marker).any():
             return column
         if column.values.dtype.kind in "fmM":
             return Column(column.name, np.where(hits, np.array(None, column.values.dtype), column.values))
         return Column(column.name, column.values, hits if column.mask is None else hits | column.mask)
-    kept = np.array([level != marker for level in column.categories], bool)
+    kept = np.array([category != marker for category in column.categories], bool)
     if kept.all():
         return column
+    categories = column.categories[kept]
     codes = recode(column.values, np.where(kept, kept.cumsum() - 1, -1))
-    column = replace(column, values=codes, categories=column.categories[kept])
+    column = replace(column, values=codes, categories=categories)
     # Numbers among which "?" marked the missing values were read as text.
-    levels = read_column(column.categories, column.name)
-    was_text = column.categories is not None and column.categories.dtype == object
-    return replace(column, categories=levels.values).decoded() if was_text and not is_text(levels) else column
+    if categories.dtype == object and not is_text(numbers := read_column(categories, column.name)):
+        return replace(column, categories=numbers.values).decoded()
+    return column

@@ -35,15 +35,15 @@ class ModelImputer(Imputer):
         self.levels_, self.origins_ = {}, {}
         coded: dict[int, Column] = {}
         for j in sorted({*self._categorical(incomplete), *_positions(categorical_features, source)}):
-            levels, codes = factorize_column(incomplete.columns[j])
-            if len(levels):
-                self.levels_[j], coded[j] = levels, Column(source.label(j), codes, codes < 0)
+            categories, codes = factorize_column(incomplete.columns[j])
+            if len(categories):
+                self.levels_[j], coded[j] = categories, Column(source.label(j), codes, codes < 0)
         if coded:
             incomplete.check_finite()
         if incomplete.table is None:
             big = (j for j, column in enumerate(incomplete.columns) if j not in coded and is_big(column))
             self.origins_ = {j: origin_of(incomplete.columns[j]) for j in big}
-        return self._floats(incomplete, coded)
+        return self._plain_table(incomplete) or self._floats(incomplete, coded)
 
     def _categorical(self, incomplete: Incomplete) -> Collection[int]:
         return incomplete.categorical()
@@ -51,8 +51,7 @@ class ModelImputer(Imputer):
     def _imputed(self, X: Data, fill: Callable[[Table, Array], None], *, copy: bool = True) -> Any:
         """All of `transform`, given a function that writes a table of floats, filled, to an array."""
         incomplete = self._incomplete(self._read(X))
-        if self._is_plain(incomplete):
-            table = self._floats(incomplete, {})
+        if (table := self._plain_table(incomplete)) is not None:
             table.check_finite()
             out = self._destination(table, incomplete, copy=copy)
             fill(table, out)
@@ -71,15 +70,14 @@ class ModelImputer(Imputer):
         fill(table, floats)
         vectors = [self._restored(j, column, floats[:, j]) for j, column in enumerate(incomplete.columns)]
         preferred = _FLOAT64 if incomplete.table is None else incomplete.table.dtype
-        has_text = any(levels.dtype.kind not in "biuf" for levels in self.levels_.values())
+        has_text = any(categories.dtype.kind not in "biuf" for categories in self.levels_.values())
         return self._assembled(vectors, incomplete, np.dtype(object) if has_text else preferred)
 
-    def _is_plain(self, incomplete: Incomplete) -> bool:
-        return not (self.levels_ or self.origins_) and incomplete.table is not None
+    def _plain_table(self, incomplete: Incomplete) -> Table | None:
+        """The input's own floats, unless a column has to be translated."""
+        return None if self.levels_ or self.origins_ else incomplete.table
 
     def _floats(self, incomplete: Incomplete, coded: dict[int, Column]) -> Table:
-        if self._is_plain(incomplete) and incomplete.table is not None:
-            return incomplete.table
         columns = [coded.get(j) or as_numbers(column) for j, column in enumerate(incomplete.columns)]
         for j, origin in self.origins_.items():
             columns[j] = offsets_from(origin, columns[j])

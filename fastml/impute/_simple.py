@@ -164,7 +164,7 @@ class SimpleImputer(Imputer):
             )
         return out
 
-    def inverse_transform(self, X: Container) -> Array:
+    def inverse_transform(self, X: Data) -> Array:
         """Put `missing_values` back where the indicator columns say. Needs `add_indicator`.
 
         Parameters
@@ -181,7 +181,7 @@ class SimpleImputer(Imputer):
         if not self.add_indicator:
             raise ValueError("inverse_transform reads the indicator columns. Got 'add_indicator=False'.")
         kept, flagged = self._kept(), self.incomplete_features_
-        source = self._read_output(X.toarray() if sparse.issparse(X) else X, len(kept) + len(flagged))
+        source = self._read_output(_dense(X), len(kept) + len(flagged))
         if isinstance(self.missing_values, Real) and Incomplete(source, None).table is not None:
             values = source.dense().by_row()
         else:
@@ -202,11 +202,8 @@ class SimpleImputer(Imputer):
     ) -> np.dtype[Any]:
         """The dtype of the output, unless a value or a fill needs a wider one."""
         if self.strategy == "constant" and isinstance(self.fill_value, str):
-            return (
-                np.dtype(object)
-                if incomplete.source.library and incomplete.categorical()
-                else incomplete.dtype
-            )
+            has_categories = incomplete.source.library and incomplete.categorical()
+            return np.dtype(object) if has_categories else incomplete.dtype
         if self.strategy in ("most_frequent", "constant"):
             # A list of numbers is read as objects only because None spells its missing values.
             listed = isinstance(X, list | tuple) and incomplete.dtype.kind == "O"
@@ -257,25 +254,21 @@ class SimpleImputer(Imputer):
         table.check_finite()
         given, matrix = source.compressed().matrix, table.matrix.tocsc()
         missing = np.isnan(matrix.data[: matrix.nnz]).nonzero()[0]
-        if (
-            not self.copy
-            and given.format == "csc"
-            and given.dtype == table.dtype
-            and given.data.flags.writeable
-        ):
-            matrix = given
-        else:
-            matrix = matrix.astype(table.dtype, copy=matrix is given)
+        overwritable = given.format == "csc" and given.dtype == table.dtype and given.data.flags.writeable
+        matrix = given if overwritable and not self.copy else matrix.astype(table.dtype, copy=matrix is given)
         starts = missing.searchsorted(matrix.indptr)
         matrix.data[missing] = fills.repeat(np.diff(starts))
         kept = self._kept()
         filled = matrix if len(kept) == len(fills) else matrix[:, kept]
         if not self.add_indicator:
             return filled
-        flags = type(matrix)(
-            (np.ones(len(missing), table.dtype), matrix.indices[missing], starts), table.shape
-        )
+        ones = np.ones(len(missing), table.dtype)
+        flags = type(matrix)((ones, matrix.indices[missing], starts), table.shape)
         return sparse.hstack([filled, flags[:, self.incomplete_features_]], format="csc")
+
+
+def _dense(X: Container) -> Container:
+    return X.toarray() if sparse.issparse(X) else X
 
 
 def _filled(table: Table, fills: Array, out: Array) -> Array:

@@ -40,10 +40,8 @@ def column_statistics(table: Table | SparseTable, strategy: Strategy) -> tuple[A
 def refusing_overflow(moments: ColumnMoments, names: Sequence[str] | None) -> ColumnMoments:
     """`moments`, unless a column's sum or range overflows, so that its fills would be NaN."""
     with np.errstate(over="ignore"):
-        overflows = (moments.weight > 0) & ~(
-            np.isfinite(moments.mean) & np.isfinite(moments.max - moments.min)
-        )
-    if overflows.any():
+        finite = np.isfinite(moments.mean) & np.isfinite(moments.max - moments.min)
+    if (overflows := (moments.weight > 0) & ~finite).any():
         raise ValueError(
             f"{column_label(names, overflows.nonzero()[-1][0])} has values too large to add up in float64. "
             "If they stand for missing values, set missing_values."
@@ -110,11 +108,11 @@ def _numeric_statistic(column: Column, strategy: Strategy) -> Any:
 
 
 def _mode(column: Column) -> Any:
-    levels, codes = column.categories, column.values
-    if levels is None:
-        levels, codes = factorize(column.values, column.mask)
-    counts = count_codes(codes, len(levels))
-    tied = levels[counts == counts.max()]
+    categories, codes = column.categories, column.values
+    if categories is None:
+        categories, codes = factorize(column.values, column.mask)
+    counts = count_codes(codes, len(categories))
+    tied = categories[counts == counts.max()]
     if tied.dtype == object:
-        return min(tied, key=lambda level: (isinstance(level, str), level))
+        return min(tied, key=lambda category: (isinstance(category, str), category))
     return as_objects(np.sort(tied)[:1])[0]

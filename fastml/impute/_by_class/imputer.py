@@ -120,17 +120,15 @@ class ClassConditionalImputer(ModelImputer):
             statistics, coded = np.where(counts, moments.mean, overall), {}
 
             def fill_with_modes(j: int) -> None:
-                levels, codes = factorize(table.column(j))
-                pairs = Pairs.of(classes, codes, len(levels))
-                commonest = levels[np.bincount(pairs.codes, pairs.counts).argmax()]
-                statistics[:, j] = np.where(counts[:, j], pairs.modes(levels, n_classes)[0], commonest)
+                categories, codes = factorize(table.column(j))
+                pairs = Pairs.of(classes, codes, len(categories))
+                commonest = categories[np.bincount(pairs.codes, pairs.counts).argmax()]
+                statistics[:, j] = np.where(counts[:, j], pairs.modes(categories, n_classes)[0], commonest)
                 if j in self.levels_:
                     coded[j] = pairs
 
-            run(
-                fill_with_modes,
-                list(self.levels_) if self.strategy == "mean" else n_observed.nonzero()[0].tolist(),
-            )
+            by_mode = list(self.levels_) if self.strategy == "mean" else n_observed.nonzero()[0].tolist()
+            run(fill_with_modes, by_mode)
             self.statistics_ = statistics
             class_sizes = count_codes(classes, n_classes)
             self.bayes_ = fit_bayes(class_sizes, moments, dict(sorted(coded.items())))._asdict()
@@ -176,9 +174,7 @@ class ClassConditionalImputer(ModelImputer):
         bayes, fills = NaiveBayes(**self.bayes_), frozen(self.statistics_, table.dtype)
 
         def fill(rows: slice) -> None:
-            classes = (
-                np.full(rows.stop - rows.start, MISSING) if known is None else known[rows].astype(np.intp)
-            )
+            classes = np.full(len(out[rows]), MISSING) if known is None else known[rows].astype(np.intp)
             if (unsure := classes == MISSING).any():
                 np.copyto(classes, bayes.predict(table, rows), where=unsure)
             fill_by_class(table.as_it_lies(rows), classes, fills, out[rows])

@@ -2,7 +2,7 @@
 
 A model that has memorised its rows would give them back their own labels: through a column of
 identifiers, say, or through thousands of columns of noise. So a column must earn its place by a
-likelihood-ratio test, and a level must have been seen more than once.
+likelihood-ratio test, and a category must have been seen more than once.
 """
 
 from typing import NamedTuple
@@ -51,7 +51,7 @@ class NaiveBayes(NamedTuple):
 
 
 def fit_bayes(class_sizes: Array, moments: ColumnMoments, coded: dict[int, Pairs]) -> NaiveBayes:
-    """From each class's moments and, for the `coded` columns, the counts of (class, level) pairs."""
+    """From each class's moments and, for the `coded` columns, the counts of (class, category) pairs."""
     counts, n_columns = moments.weight, moments.weight.shape[1]
     with np.errstate(all="ignore"):  # an empty or constant column gets a NaN statistic, and fails the test
         origin = np.fmax.reduce(moments.mean, axis=0)
@@ -83,11 +83,11 @@ def _beats_chance(statistic: Array, freedom: Array, n_columns: int) -> Array:
 
 
 def _log_shares(pairs: Pairs, n_classes: int, n_columns: int) -> Array | None:
-    """Each level's log share of each class, with Laplace's smoothing; None if they differ by chance."""
+    """Each category's log share of each class, with Laplace's smoothing; None if they differ by chance."""
     repeated = np.bincount(pairs.codes, pairs.counts) > 1
     classes, codes, counts = (part[repeated[pairs.codes]] for part in pairs)
-    by_class, by_level = np.bincount(classes, counts, n_classes), np.bincount(codes, counts)
-    statistic = 2 * (counts * np.log(counts / by_class[classes] / by_level[codes] * counts.sum())).sum()
+    by_class, by_category = np.bincount(classes, counts, n_classes), np.bincount(codes, counts)
+    statistic = 2 * (counts * np.log(counts / by_class[classes] / by_category[codes] * counts.sum())).sum()
     freedom = max(int(np.count_nonzero(by_class)) - 1, 0) * (repeated.sum() - 1)
     if not _beats_chance(np.array([statistic]), np.array([freedom]), n_columns)[0]:
         return None

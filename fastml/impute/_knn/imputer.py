@@ -156,11 +156,9 @@ class KNNImputer(ModelImputer):
 
     def _categorical(self, incomplete: Incomplete) -> list[int]:
         # As in scikit-learn, booleans and numeric categories are numbers.
-        return (
-            []
-            if incomplete.table is not None
-            else [j for j, c in enumerate(incomplete.columns) if is_text(c)]
-        )
+        if incomplete.table is not None:
+            return []
+        return [j for j, column in enumerate(incomplete.columns) if is_text(column)]
 
     def _fill(self, table: Table, out: Array) -> None:
         n_donors, width = self.donors_.shape

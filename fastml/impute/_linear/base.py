@@ -19,15 +19,15 @@ from fastml.impute._model import ModelImputer
 from fastml.impute._statistics import refusing_overflow
 
 MAX_TERMS = 2_000
-MAX_LEVELS = 64
+MAX_INDICATORS = 64
 
 
 @dataclass(frozen=True, slots=True)
 class Terms:
-    """A model's variables: the numeric columns, then a 0/1 indicator for each common level."""
+    """A model's variables: the numeric columns, then a 0/1 indicator for each common category."""
 
     numeric: Array
-    indicators: dict[int, tuple[Array, slice]]  # by column: the levels' codes, and their place in the terms
+    indicators: dict[int, tuple[Array, slice]]  # by column: the categories' codes, and their terms
     width: int
 
     @classmethod
@@ -67,7 +67,8 @@ class LinearImputer(ModelImputer):
         moments = refusing_overflow(column_moments(table), table.names)
         self._note_missing(moments.missing, moments.count == 0)
         self.common_levels_ = {
-            j: _common(count_codes(table.vectors[j][0], len(levels))) for j, levels in self.levels_.items()
+            j: _common(count_codes(table.vectors[j][0], len(categories)))
+            for j, categories in self.levels_.items()
         }
         if (width := self._terms().width) > MAX_TERMS:
             raise ValueError(
@@ -79,9 +80,8 @@ class LinearImputer(ModelImputer):
     def _check_state(self) -> None:
         super()._check_state()
         width = self._terms().width
-        check_shapes(
-            self, mean_=(width,), scale_=(width,), correlation_=(width, width), precision_=(width, width)
-        )
+        vector, square = (width,), (width, width)
+        check_shapes(self, mean_=vector, scale_=vector, correlation_=square, precision_=square)
 
     def _terms(self) -> Terms:
         numeric = np.ones(self.n_features_in_, bool)
@@ -96,11 +96,8 @@ class LinearImputer(ModelImputer):
         """The covariance of the model's terms."""
         return self.correlation_ * self.scale_ * self.scale_[:, None]
 
-    def _gaussian(self) -> Gaussian:
-        return Gaussian(self.mean_, self.scale_, self.correlation_, self.precision_)
-
     def _fill(self, table: Table, out: Array) -> None:
-        terms, gaussian = self._terms(), self._gaussian()
+        terms, gaussian = self._terms(), Gaussian(self.mean_, self.scale_, self.correlation_, self.precision_)
 
         @cache
         def discriminant(j: int) -> Callable[[Array], Array]:
@@ -122,6 +119,6 @@ class LinearImputer(ModelImputer):
 
 
 def _common(counts: Array) -> Array:
-    """The most frequent codes. A level seen once would only let the model memorise its row."""
-    order = (-counts).argsort(kind="stable")[:MAX_LEVELS]
+    """The most frequent codes. A category seen once would only let the model memorise its row."""
+    order = (-counts).argsort(kind="stable")[:MAX_INDICATORS]
     return np.sort(order[: max(np.count_nonzero(counts > 1), 1)])

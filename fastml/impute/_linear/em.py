@@ -21,10 +21,9 @@ from fastml.impute._model import CATEGORICAL_FEATURES
 class EMImputer(LinearImputer):
     """Fill each missing value with its conditional mean under a multivariate Gaussian.
 
-    The Gaussian is fitted by expectation-maximisation to all rows,
-    so none need be complete. Constant and collinear columns are fine, and units don't matter. A
-    categorical column enters as indicators of its 64 most frequent repeated levels, and its missing values
-    get the likeliest of them.
+    The Gaussian is fitted by expectation-maximisation to all rows, so none need be complete. Constant
+    and collinear columns are fine, and units don't matter. A categorical column enters as indicators
+    of its 64 most frequent repeated categories, and its missing values get the likeliest of them.
 
     Parameters
     ----------

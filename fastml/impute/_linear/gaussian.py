@@ -72,7 +72,7 @@ class Gaussian(NamedTuple):
 
         This is linear discriminant analysis. Given the indicators, the other columns are Gaussian
         with one covariance; their density is the joint one over the indicators' own. Taking the
-        largest indicator instead would rarely pick a level that lies between two others.
+        largest indicator instead would rarely pick a category that lies between two others.
         """
         shares = self.mean[columns]
         corners = self.standardised(np.eye(len(shares)), columns)
@@ -80,9 +80,7 @@ class Gaussian(NamedTuple):
         marginal_coefficients = corners @ _inverse(self.correlation[columns, columns])
         priors = np.log(shares, out=np.full(len(shares), -np.inf), where=shares > 0)
         offsets = priors - ((coefficients - marginal_coefficients) * corners).sum(axis=1) / 2
-        return lambda indicators: (self.standardised(indicators, columns) @ coefficients.T + offsets).argmax(
-            axis=1
-        )
+        return lambda values: (self.standardised(values, columns) @ coefficients.T + offsets).argmax(axis=1)
 
 
 def bounded_blocks(read: Callable[[slice], Array], n_rows: int, width: int) -> list[slice]:
@@ -113,9 +111,8 @@ def _inverse(correlation: Array) -> Array:
 
 def _expect(standard: Array, precision: Array, conditional_cov: Array) -> Array:
     lower, work = np.empty((2, *precision.shape))
-    _expect_missing(
-        standard, frozen(precision), np.empty(len(precision), np.uint32), lower, work, conditional_cov
-    )
+    missing = np.empty(len(precision), np.uint32)
+    _expect_missing(standard, frozen(precision), missing, lower, work, conditional_cov)
     return standard
 
 

@@ -25,7 +25,7 @@ class RegressionImputer(LinearImputer):
 
     By default a number gets its least-squares prediction from just those columns that its row has,
     and a category is chosen by linear discriminant analysis. One covariance matrix holds all of these
-    models. A categorical column enters as indicators of its 64 most frequent repeated levels.
+    models. A categorical column enters as indicators of its 64 most frequent repeated categories.
 
     `estimator` and `classifier` are cloned and fitted for each column. They see a row's other missing values
     filled linearly.
@@ -39,7 +39,7 @@ class RegressionImputer(LinearImputer):
         The model for numeric columns.
     classifier : classifier, default=None
         The model for categorical columns. Its target is a position in `levels_`, and it learns the
-        levels that occur more than once.
+        categories that occur more than once.
     skip_complete : bool, default=False
         Fit `estimator` and `classifier` only for the columns that have missing values in `fit`, which saves
         time. Later missing values in the other columns are filled linearly.
@@ -125,13 +125,11 @@ class RegressionImputer(LinearImputer):
         with self._fitting(X, y) as source:
             table, moments = self._learn_terms(source, self.categorical_features)
             terms = self._terms()
-            units = _units(moments, terms)
-            blocks = row_blocks(table.shape[0], terms.width)
-            complete = covariance(
-                lambda rows: Covariance.of(terms.read(table, rows) / units), blocks, terms.width
-            )
+            units, width = _units(moments, terms), terms.width
+            blocks = row_blocks(table.shape[0], width)
+            complete = covariance(lambda rows: Covariance.of(terms.read(table, rows) / units), blocks, width)
             self.n_complete_rows_ = complete.count
-            self._check_enough(terms.width - len(terms.indicators), table.shape[0])
+            self._check_enough(width - len(terms.indicators), table.shape[0])
             self._keep(Gaussian.of(complete.mean * units, units, complete.scatter / complete.count))
             self.estimators_ = self._fit_estimators(table, terms)
         return self
@@ -189,9 +187,8 @@ class RegressionImputer(LinearImputer):
             missing, features = np.isnan(table.by_row(rows)), terms.expand(out[rows].copy())
             for j, model in self.estimators_.items():
                 if len(targets := missing[:, j].nonzero()[0]):
-                    out[rows.start + targets, j] = np.ravel(
-                        model.predict(features[targets][:, terms.others(j)])
-                    )
+                    predicted = model.predict(features[targets][:, terms.others(j)])
+                    out[rows.start + targets, j] = np.ravel(predicted)
 
 
 def _units(moments: ColumnMoments, terms: Terms) -> Array:
