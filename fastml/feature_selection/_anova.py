@@ -53,13 +53,11 @@ def f_classif(X: Data, y: Data) -> tuple[Array, Array]:
     table = source.numbers()
     panels = _panels(table, len(classes))
     if isinstance(table, SparseTable) and len(panels) > 1:
-        parts = _sum_sparse_squares(
-            replace(table, row_major=False, matrix=table.matrix.tocsc()), codes, len(classes)
-        )
+        by_column = replace(table, row_major=False, matrix=table.matrix.tocsc())
+        parts = _sum_sparse_squares(by_column, codes, len(classes))
     else:
-        parts = [
-            _sum_squares(table.panel(some) if panels[1:] else table, codes, len(classes)) for some in panels
-        ]
+        pieces = [table.panel(columns) for columns in panels] if len(panels) > 1 else [table]
+        parts = [_sum_squares(piece, codes, len(classes)) for piece in pieces]
     states, within, n_classes = map(np.concatenate, zip(*parts))
     means = ColumnMoments(states)
     between, between_df, within_df = means.m2, n_classes - 1, means.weight - n_classes
@@ -101,14 +99,8 @@ def _sum_sparse_squares(table: SparseTable, codes: Array, n_classes: int) -> lis
     def summarise(columns: slice) -> tuple[Array, Array, Array]:
         (values, rows, offsets), width = table.read(columns), columns.stop - columns.start
         sums = np.zeros((width, N_FIELDS)), np.zeros(width), np.zeros(width, np.int64)
-        _add_columns(
-            values,
-            frozen(codes.take(rows, mode="clip"), np.int64),
-            offsets,
-            sizes,
-            np.empty((n_classes, N_FIELDS)),
-            sums,
-        )
+        classes = frozen(codes.take(rows, mode="clip"), np.int64)
+        _add_columns(values, classes, offsets, sizes, np.empty((n_classes, N_FIELDS)), sums)
         return sums
 
     return run(summarise, table.chunks(1 << 16))

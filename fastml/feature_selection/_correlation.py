@@ -121,9 +121,8 @@ def _summed(
 ) -> list[Array]:
     """The sums over blocks of rows of `shape[0]` products."""
     n_bytes = 8 * shape[0] * shape[1] * shape[2]
-    refuse_oversize(
-        (3 + 2 * thread_count()) * n_bytes, f"Correlations of {shape[1]:,} by {shape[2]:,} columns"
-    )
+    n_copies = 3 + 2 * thread_count()
+    refuse_oversize(n_copies * n_bytes, f"Correlations of {shape[1]:,} by {shape[2]:,} columns")
     parts = imap_bounded(multiply, blocks, n_bytes)
     totals = next(parts)
     for part in parts:
@@ -183,13 +182,9 @@ class _PairwiseCorrelations:
             pairs = [(x, y)]
             if self._has_missing:
                 x_missing = y_missing[:, -n_last:]
-                pairs += [
-                    (x_missing, y_missing),
-                    (x, y_missing),
-                    (x_missing, y),
-                    (x * x, y_missing),
-                    (x_missing, y * y),
-                ]
+                pairs.append((x_missing, y_missing))
+                for x_power, y_power in ((x, y), (x * x, y * y)):
+                    pairs += [(x_power, y_missing), (x_missing, y_power)]
             products = (left.T @ right for left, right in pairs)
             return [product.toarray() if sparse.issparse(product) else product for product in products]
 

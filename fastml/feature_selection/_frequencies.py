@@ -1,6 +1,6 @@
-"""How often each column is non-zero, and a table without the columns that go."""
+"""How often each column is non-zero."""
 
-from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from fastml._primitives.arrays.table import SparseTable, Table, Tile
 from fastml._runtime.arrays import frozen
 from fastml._runtime.jit import kernel
-from fastml._runtime.pool import CHUNK_VALUES, imap_bounded, row_chunks, run
+from fastml._runtime.pool import CHUNK_VALUES, imap_bounded
 from fastml._runtime.types import Array
 
 _ZEROS, _ONES, _MISSING, _INFINITE = range(4)
@@ -29,21 +29,18 @@ def column_frequencies(table: Table | SparseTable) -> Frequencies:
     """Count each column's values in one read. Infinity is an error."""
     n_rows, n_columns = table.shape
     counts = np.zeros((_N_COUNTS, n_columns), np.int64)
+    size = max(CHUNK_VALUES, 16 * n_columns)
     if isinstance(table, SparseTable):
         counts[_ZEROS] = n_rows
-    for columns, part in _partial_counts(table, counts.nbytes):
+        parts = imap_bounded(partial(_count_chunk, table), table.chunks(size), counts.nbytes)
+    else:
+        parts = imap_bounded(partial(_count_tile, table), table.tiles(size), counts.nbytes)
+    for columns, part in parts:
         counts[:, columns] += part
     if counts[_INFINITE].any():
         table.check_finite()
     present = n_rows - counts[_MISSING]
     return Frequencies(present, present - counts[_ZEROS], counts[_ONES])
-
-
-def _partial_counts(table: Table | SparseTable, n_bytes: int) -> Iterator[tuple[slice, Array]]:
-    size = max(CHUNK_VALUES, 16 * table.shape[1])
-    if isinstance(table, SparseTable):
-        return imap_bounded(lambda lines: _count_chunk(table, lines), table.chunks(size), n_bytes)
-    return imap_bounded(lambda tile: _count_tile(table, tile), table.tiles(size), n_bytes)
 
 
 def _no_counts(columns: slice) -> Array:
@@ -117,36 +114,3 @@ def _count_stored(values: Array, columns: Array, counts: Array) -> None:
         counts[_ONES, j] += value == 1
         if not abs(value) < np.inf:
             counts[_MISSING if value != value else _INFINITE, j] += 1
-
-
-def take_columns(matrix: Array, columns: Array) -> Array:
-    """`matrix[:, columns]` on threads, in the matrix's own dtype and layout. `columns` are in range."""
-    n_rows, n_columns = matrix.shape
-    if matrix.dtype.kind not in "biuf" or matrix.itemsize > 8:
-        return matrix[:, columns]
-    row_major = Table.of(matrix).row_major
-    out = np.empty((n_rows, len(columns)), matrix.dtype, "C" if row_major else "F")
-    if row_major:
-        bits, positions = f"u{matrix.itemsize}", columns.astype(np.uint64)
-        source, target = matrix.view(bits), out.view(bits)
-        run(
-            lambda rows: _copy_columns(frozen(source[rows]), positions, target[rows]),
-            row_chunks(n_rows, n_columns),
-        )
-    else:
-
-        def copy(tile: Tile) -> None:
-            wanted = columns[tile.columns]
-            # A slice is copied once, and a list of positions twice.
-            adjacent = (np.diff(wanted) == 1).all()
-            out[tile] = matrix[tile.rows, slice(wanted[0], wanted[-1] + 1) if adjacent else wanted]
-
-        run(copy, Table.of(out).tiles())
-    return out
-
-
-@kernel
-def _copy_columns(values: Array, columns: Array, out: Array) -> None:
-    for i in range(len(values)):
-        for j in range(len(columns)):
-            out[i, j] = values[i, columns[j]]

@@ -10,11 +10,13 @@ from fastml._inputs.columns import Column, frame_columns, read_column
 from fastml._inputs.parameters import ARRAY_LIKE, CALLABLE, NONE, check_shapes
 from fastml._inputs.tables import Source, as_numbers
 from fastml._primitives.arrays.order_keys import has_big_integers
+from fastml._primitives.arrays.table import Table, Tile
+from fastml._runtime.arrays import frozen
+from fastml._runtime.jit import kernel
 from fastml._runtime.limits import refuse_oversize
 from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.types import Array, Container, Data
 from fastml._runtime.warn import warn
-from fastml.feature_selection._frequencies import take_columns
 
 FeatureGroups: TypeAlias = Sequence[Hashable] | Callable[[str], Hashable] | None
 GROUPS_RULE = ARRAY_LIKE | CALLABLE | NONE
@@ -45,7 +47,7 @@ class Selector(Transformer):
         check_shapes(self, support_=(self.n_features_in_,))
         return np.nonzero(self.support_)[0] if indices else np.array(self.support_)
 
-    def transform(self, X: Container) -> Any:
+    def transform(self, X: Data) -> Container:
         """Drop the columns that go.
 
         Parameters
@@ -63,7 +65,8 @@ class Selector(Transformer):
         if source.sparse:
             return source.compressed().matrix[:, columns].tocsr()
         if source.library and source.library == self._output_library():
-            return X.iloc[:, columns] if source.library == "pandas" else X[:, columns.tolist()]
+            frame = source.data
+            return frame.iloc[:, columns] if source.library == "pandas" else frame[:, columns.tolist()]
         return _values(source, columns)
 
     def inverse_transform(self, X: Data) -> Any:
@@ -129,7 +132,7 @@ def _values(source: Source, columns: Array) -> Array:
     """Some columns of a dense table, as one array that holds them exactly."""
     matrix = source.data if type(source.data) is np.ndarray else source.matrix()
     if matrix is not None:
-        return take_columns(matrix, columns)
+        return _take_columns(matrix, columns)
     raw = frame_columns(source.data) if source.library else source.data.T
     return _stacked([as_numbers(read_column(raw[j], source.label(j))) for j in columns.tolist()])
 
@@ -150,3 +153,34 @@ def _stacked(columns: list[Column]) -> Array:
 
     run(fill, row_chunks(len(columns), len(out)))
     return out
+
+
+def _take_columns(matrix: Array, columns: Array) -> Array:
+    """`matrix[:, columns]` on threads, in the matrix's own dtype and layout. `columns` are in range."""
+    n_rows, n_columns = matrix.shape
+    if matrix.dtype.kind not in "biuf" or matrix.itemsize > 8:
+        return matrix[:, columns]
+    row_major = Table.of(matrix).row_major
+    out = np.empty((n_rows, len(columns)), matrix.dtype, "C" if row_major else "F")
+    if row_major:
+        bits, positions = f"u{matrix.itemsize}", columns.astype(np.uint64)
+        source, target = matrix.view(bits), out.view(bits)
+        chunks = row_chunks(n_rows, n_columns)
+        run(lambda rows: _copy_columns(frozen(source[rows]), positions, target[rows]), chunks)
+    else:
+
+        def copy(tile: Tile) -> None:
+            wanted = columns[tile.columns]
+            # A slice is copied once, and a list of positions twice.
+            adjacent = (np.diff(wanted) == 1).all()
+            out[tile] = matrix[tile.rows, slice(wanted[0], wanted[-1] + 1) if adjacent else wanted]
+
+        run(copy, Table.of(out).tiles())
+    return out
+
+
+@kernel
+def _copy_columns(values: Array, columns: Array, out: Array) -> None:
+    for i in range(len(values)):
+        for j in range(len(columns)):
+            out[i, j] = values[i, columns[j]]
