@@ -11,7 +11,7 @@ from sklearn.base import is_classifier
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv, cross_validate
 from sklearn.utils.multiclass import type_of_target
 
-from fastml._inputs.parameters import BOOLEAN, CALLABLE, NONE, TEXT, having, instance
+from fastml._inputs.parameters import BOOLEAN, having, instance
 from fastml._inputs.rows import common_rows
 from fastml._inputs.strata import class_strata, group_strata
 from fastml._inputs.vectors import shown
@@ -22,7 +22,7 @@ from fastml._runtime.types import Array, Data
 from fastml.evaluation._model_pairs import LEVEL, all_pairs, check_names, models_section, pairs_section
 from fastml.metrics._inference.paired import holm
 from fastml.model_selection._dataset import Split, refuse_divided_groups
-from fastml.model_selection._scoring import scorer_for, scoring_name
+from fastml.model_selection._scoring import SCORING, scorer_for, scoring_name
 
 _OWNER = "cross_compare"
 
@@ -72,13 +72,13 @@ class CrossComparison(Stored, Report):
             times = (f"{each[name].mean():.3g} s" for each in (self.learning_times, self.prediction_times))
             models.append([as_text(name), share(scores.mean()), share(scores.std(ddof=1)), *times])
 
-        def cells(pair: dict[str, Any]) -> list[str]:
+        def describe_pair(pair: dict[str, Any]) -> list[str]:
             return [share(pair["difference"]), span((pair["low"], pair["high"]))]
 
         title = f"{len(models):,} models on {len(scores):,} splits, scored by {as_text(self.scoring)}"
         return [
             models_section(title, ["mean", "std", "learning", "prediction"], models),
-            pairs_section("the corrected t-test", self.pairs, ["difference", "95% interval"], cells),
+            pairs_section("the corrected t-test", self.pairs, ["difference", "95% interval"], describe_pair),
         ]
 
 
@@ -140,7 +140,7 @@ def cross_compare(
     check_names(list(estimators), "estimators")
     for name, estimator in estimators.items():
         having("fit").check(estimator, f"estimators[{shown(name)}]", _OWNER)
-    (TEXT | CALLABLE | NONE).check(scoring, "scoring", _OWNER)
+    SCORING.check(scoring, "scoring", _OWNER)
     BOOLEAN.check(progress, "progress", _OWNER)
     common_rows(X=X, y=y, groups=groups)
     classifiers = list(map(is_classifier, estimators.values()))
@@ -155,11 +155,10 @@ def cross_compare(
     runs = {}
     with progress_bar(progress, "Comparing", len(estimators), "model") as advance:
         for name, estimator in estimators.items():
-            run = cross_validate(
+            runs[name] = cross_validate(
                 estimator, X, y, cv=splits, scoring=scorer, n_jobs=n_jobs, error_score="raise"
             )
-            _check_scores(name, run)
-            runs[name] = run
+            _check_scores(name, runs[name])
             advance(1)
     names = sorted(runs, key=lambda name: -runs[name]["test_score"].mean())
     scores, learning_times, prediction_times = (

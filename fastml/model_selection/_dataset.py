@@ -21,8 +21,8 @@ from fastml._runtime.warn import warn
 from fastml.model_selection._kfold import check_fold_count
 from fastml.model_selection._parts import (
     divide_groups,
+    divide_rows,
     ordered_parts,
-    random_parts,
     refuse_rare_class,
     sizes_with_rest,
 )
@@ -40,7 +40,7 @@ class Dataset:
     groups: Array | None
 
     @classmethod
-    def read(cls, X: Container, y: Container, sample_weight: Container, groups: Container) -> Self:
+    def read(cls, X: Container, y: Data, sample_weight: Data, groups: Container) -> Self:
         common_rows(X=X)
         n_rows, classes = common_rows(X=X, y=y, groups=groups), class_strata(y)
         weights = read_weights(sample_weight, n_rows)
@@ -107,11 +107,8 @@ class Divider:
 
     def _hold_out(self, data: Dataset, name: str, size: float) -> Split:
         sizes = sizes_with_rest(len(data), "tune_and_test", {name: size})
-        if self.rng is None:
-            rest, held = ordered_parts(sizes, data.grouping)
-        else:
-            classes = data.classes if self.stratify else None
-            rest, held = random_parts(len(data), sizes, classes, data.grouping, self.rng)
+        classes = data.classes if self.stratify else None
+        rest, held = divide_rows(len(data), sizes, classes, data.grouping, self.rng)
         return as_positions(rest), as_positions(held)
 
     def _folds(self, data: Dataset, n_folds: int) -> list[Split]:

@@ -15,7 +15,7 @@ from fastml._primitives.counting.factorize import recode
 from fastml._primitives.shuffling.folds import rows_by_part
 from fastml._primitives.shuffling.strata import Strata
 from fastml._runtime.types import Container, Data
-from fastml.model_selection._parts import ordered_parts, random_parts, sizes_with_rest, train_test_sizes
+from fastml.model_selection._parts import divide_rows, sizes_with_rest, train_test_sizes
 from fastml.model_selection._splitter import NeedsLabels, Splits, Splitter
 
 
@@ -31,7 +31,7 @@ class HoldOutSplitter(Splitter):
         sizes = train_test_sizes(total, self.train_size, self.test_size, self._default_test_size, owner, unit)
         rng = read_random_state(self.random_state)
         for _ in range(self.n_splits):
-            train, test = random_parts(total, sizes, classes, None, rng, like_sklearn=True)
+            train, test = divide_rows(total, sizes, classes, None, rng, like_sklearn=True)
             yield as_positions(train), as_positions(test)
 
 
@@ -230,8 +230,8 @@ def _divide(
     arrays: Sequence[Container],
     n_rows: int,
     sizes: Sequence[int],
-    stratify: Container,
-    groups: Container,
+    stratify: Data,
+    groups: Data,
     shuffle: bool,
     random_state: Any,
     *,
@@ -239,10 +239,7 @@ def _divide(
 ) -> list[Container]:
     classes = None if stratify is None else row_strata(stratify, "stratify")
     grouped = None if groups is None else group_strata(groups)
-    if shuffle:
-        rng = read_random_state(random_state)
-        parts = random_parts(n_rows, sizes, classes, grouped, rng, like_sklearn=like_sklearn)
-    else:
-        parts = ordered_parts(sizes, grouped)
+    rng = read_random_state(random_state) if shuffle else None
+    parts = divide_rows(n_rows, sizes, classes, grouped, rng, like_sklearn=like_sklearn)
     arrays = [array.tocsr() if is_sparse(array) else array for array in arrays]
     return [take_rows(array, rows) for array in arrays for rows in parts]

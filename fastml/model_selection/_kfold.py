@@ -1,5 +1,7 @@
 """Splitters whose test sets partition the rows."""
 
+from typing import Any
+
 import numpy as np
 from numpy.random import RandomState
 from sklearn import model_selection as reference
@@ -17,7 +19,7 @@ from fastml._primitives.shuffling.folds import (
 )
 from fastml._primitives.shuffling.strata import Strata
 from fastml._primitives.shuffling.stratified_groups import stratified_group_folds
-from fastml._runtime.types import Array, Container, Data
+from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn
 from fastml.model_selection._parts import warn_of_absent_class
 from fastml.model_selection._splitter import NeedsLabels, Splits, Splitter
@@ -45,7 +47,7 @@ def check_fold_count(n_splits: int, available: int, what: str) -> None:
 
 
 def _read_fold_classes(y: Data, n_splits: int) -> Strata:
-    classes = class_strata(y, "y")
+    classes = class_strata(y)
     check_fold_count(n_splits, len(classes.codes), "rows")
     check_fold_count(n_splits, classes.counts.max(), "rows, which is all that the largest class has")
     if classes.counts[rarest := classes.counts.argmin()] < n_splits:
@@ -221,7 +223,7 @@ class RepeatedStratifiedKFold(NeedsLabels, reference.RepeatedStratifiedKFold):
             yield from fold_splits(stratified_folds(classes, int(n_splits), rng), n_splits)
 
 
-def fold_ids(cv: Container, X: Container, y: Container = None, groups: Container = None) -> Array:
+def fold_ids(cv: Any, X: Data, y: Data = None, groups: Data = None) -> Array:
     """Each row's test fold: a whole cross-validation in one byte a row.
 
     Parameters
@@ -248,14 +250,10 @@ def fold_ids(cv: Container, X: Container, y: Container = None, groups: Container
     (integer(2) | having("split", "get_n_splits")).check(cv, "cv", "fold_ids")
     cv = cv if hasattr(cv, "split") else KFold(cv)
     n_rows = common_rows(X=X, y=y, groups=groups)
-    if type(cv) in (
-        KFold,
-        StratifiedKFold,
-        GroupKFold,
-        StratifiedGroupKFold,
-    ):  # a subclass may split in another way
+    # By exact type, since a subclass may split in another way.
+    if type(cv) in (KFold, StratifiedKFold, GroupKFold, StratifiedGroupKFold):
         cv._warn_if_unused(groups)
-        return np.asarray(cv._folds(n_rows, y, groups))
+        return cv._folds(n_rows, y, groups)
     folds, tested = empty_folds(n_rows, cv.get_n_splits(X, y, groups)), np.zeros(n_rows, bool)
     refusal = f"The test sets of {type(cv).__name__} do not partition the {n_rows} rows"
     for fold, (_, test) in enumerate(cv.split(X, y, groups)):

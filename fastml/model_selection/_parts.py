@@ -57,19 +57,22 @@ def _count(size: Any, total: int, rounded: Any = ceil) -> int:
     return int(size if isinstance(size, Integral) else rounded(size * total))
 
 
-def random_parts(
+def divide_rows(
     n_rows: int,
     sizes: Sequence[int],
     classes: Strata | None,
     groups: Strata | None,
-    rng: RandomState,
+    rng: RandomState | None,
     *,
     like_sklearn: bool = False,
 ) -> list[Array]:
-    """Random parts, training first. With `groups`, the sizes add up to `n_rows` and are met roughly.
+    """Parts at random, or without `rng` in order. Training comes first.
 
+    With `groups`, the sizes add up to `n_rows` and are met roughly.
     Each part gets every class, unless `like_sklearn`, whose rounding can leave a rare one out.
     """
+    if rng is None:
+        return ordered_parts(sizes, groups)
     if groups is not None:
         return rows_by_part(divide_groups(groups, classes, sizes, len(sizes), rng), len(sizes))
     if classes is None:

@@ -102,12 +102,11 @@ class TuningResult(Stored, Report):
             ["prediction time", f"{self.prediction_time:.3g}", "s"],
             ["size", *size],
         ]
+        n_test = len(self.test_indices)
         return [
             Section(f"Best of {len(self.candidates):,} candidate(s)", chosen, "<<"),
             Section(f"Score: {self.scoring}", scores, _COLUMNS),
-            Section(
-                f"On the {len(self.test_indices):,} test rows, with 95% intervals", self._metrics(), _COLUMNS
-            ),
+            Section(f"On the {n_test:,} test rows, with 95% intervals", self._metrics(), _COLUMNS),
             Section("Model", model, _COLUMNS),
         ]
 

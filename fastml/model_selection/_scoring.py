@@ -9,11 +9,12 @@ import numpy as np
 from scipy.special import expit
 
 from fastml import metrics
-from fastml._inputs.parameters import Rule, having
+from fastml._inputs.parameters import CALLABLE, NONE, TEXT, Rule, having
 from fastml._inputs.vectors import shown
 from fastml._runtime.types import Array, Container, Data
 from fastml.metrics._registry import Metric, find, lookup
 
+SCORING = TEXT | CALLABLE | NONE
 SCORING_MODEL = Rule(
     "a classifier with predict_proba or decision_function",
     (having("predict_proba") | having("decision_function")).allows,
@@ -101,23 +102,17 @@ class _ScoreScorer:
 
     def __call__(self, model: Any, X: Container, y: Container, sample_weight: Array | None = None) -> float:
         scores, kind = class_scores(model, X, None, margins_first=self.margins_first)
-        if kind != "probability" and (
-            self.metric.input == "probabilities" or not SCORING_MODEL.allows(model)
-        ):
+        probable = kind == "probability"
+        if not probable and (self.metric.input == "probabilities" or not SCORING_MODEL.allows(model)):
             raise ValueError(f"{self.metric.name} needs {self.metric.input}, which {model!r} does not give.")
         labels, options = self.labels.tolist(), dict(self.metric.options)
         if (seen := np.asarray(model.classes_).tolist()) != labels:
-            padded = np.full(
-                (len(scores), len(labels)), 0 if kind == "probability" else scores.min() - 1, scores.dtype
-            )
+            padded = np.full((len(scores), len(labels)), 0 if probable else scores.min() - 1, scores.dtype)
             padded[:, list(map(labels.index, seen))] = scores
             scores = padded
         if self.positive is not None:
-            y, scores, labels = (
-                np.ravel(y) == self.positive,
-                scores[:, labels.index(self.positive)],
-                [False, True],
-            )
+            scores = scores[:, labels.index(self.positive)]
+            y, labels = np.ravel(y) == self.positive, [False, True]
         if self.metric.takes("labels") and (self.positive is None or not self.metric.takes("multi_class")):
             options["labels"] = labels
         value = float(self.metric.function(y, scores, sample_weight=sample_weight, **options))
@@ -137,10 +132,9 @@ def _margins(model: Any, X: Data) -> Array | None:
     if len(model.classes_) == 2:
         return margins
     model = getattr(model, "best_estimator_", model)
-    shapes = {
-        name: value for name, value in model.get_params().items() if name.endswith("decision_function_shape")
-    }
-    if "ovo" not in shapes.values():
+    params = model.get_params()
+    shapes = [name for name in params if name.endswith("decision_function_shape")]
+    if not any(params[name] == "ovo" for name in shapes):
         return margins if margins.shape[1:] == (len(model.classes_),) else None
     # Three classes have three pairs, so the shape does not tell. An ensemble's fitted copies stay pairwise.
     by_class = np.asarray(deepcopy(model).set_params(**dict.fromkeys(shapes, "ovr")).decision_function(X))

@@ -13,17 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from fastml._inputs.binary import listed, positive_label
-from fastml._inputs.parameters import (
-    BOOLEAN,
-    CALLABLE,
-    NONE,
-    RANDOM_STATE,
-    TEXT,
-    having,
-    integer,
-    read_random_state,
-    real,
-)
+from fastml._inputs.parameters import BOOLEAN, RANDOM_STATE, having, integer, read_random_state, real
 from fastml._runtime.progress import progress_bar
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn
@@ -31,7 +21,13 @@ from fastml.evaluation import Evaluation, evaluate
 from fastml.metrics._operating_points import read_costs
 from fastml.model_selection._dataset import Dataset, Divider
 from fastml.model_selection._result import TuningResult
-from fastml.model_selection._scoring import SCORING_MODEL, scorer_for, scores_to_evaluate, scoring_name
+from fastml.model_selection._scoring import (
+    SCORING,
+    SCORING_MODEL,
+    scorer_for,
+    scores_to_evaluate,
+    scoring_name,
+)
 from fastml.model_selection._search import Params, Search, configured, fit, score
 from fastml.model_selection._threshold import ThresholdClassifier
 
@@ -120,7 +116,7 @@ def tune_and_test(
     """
     having("fit", "predict").check(estimator, "estimator", _OWNER)
     _CV.check(cv, "cv", _OWNER)
-    (TEXT | CALLABLE | NONE).check(scoring, "scoring", _OWNER)
+    SCORING.check(scoring, "scoring", _OWNER)
     integer(1).check(repeats, "repeats", _OWNER)
     RANDOM_STATE.check(random_state, "random_state", _OWNER)
     for name, flag in {"shuffle": shuffle, "stratify": stratify, "progress": progress}.items():
@@ -215,14 +211,14 @@ class _Protocol:
         search = Search(self.estimator, rest, divider.tuning_splits(rest, cv), self.n_jobs)
         means = search.mean_scores(self.candidates, self.scorer, self.advance)
         best = int(np.nanargmax(means))
-        model, threshold = configured(self.estimator, self.candidates[best]), None
+        params, threshold = self.candidates[best], None
+        model = configured(self.estimator, params)
         if self.costs:
-            threshold = search.cheapest_threshold(self.candidates[best], self.positive, self.costs)
+            threshold = search.cheapest_threshold(params, self.positive, self.costs)
         learning_time, _ = _timed(fit, model, rest)
         if self.costs:
-            model = ThresholdClassifier(clone(model), threshold=threshold, pos_label=self.positive)._adopt(
-                model
-            )
+            cutter = ThresholdClassifier(clone(model), threshold=threshold, pos_label=self.positive)
+            model = cutter._adopt(model)
         if self.advance:
             self.advance(1)
 
@@ -230,7 +226,7 @@ class _Protocol:
         prediction_time, predicted = _timed(model.predict, test.X)
         test_score = score(self.scorer, model, test)
         return TuningResult(
-            best_params=self.candidates[best],
+            best_params=params,
             estimator=model,
             threshold=threshold,
             scoring=scoring_name(self.scoring),

@@ -87,12 +87,12 @@ class Sampler(Stored, OneToOneFeatureMixin, BaseEstimator):
         rows, fitted = self._pick(X, y, common_rows(X=X, y=y))
         return {"sample_indices_": as_positions(rows), **fitted}
 
-    def _remember(self, X: Data, fitted: dict[str, Any]) -> None:
+    def _remember(self, X: Container, fitted: dict[str, Any]) -> None:
         state = self.__dict__
         state.pop("n_features_in_", None)
         state.pop("feature_names_in_", None)
         shape: tuple[int, ...] = getattr(X, "shape", ())
-        if isinstance(X, list | tuple) and isinstance(X[0], list | tuple | np.ndarray):
+        if _is_list_of_rows(X):
             shape = len(X), len(X[0])
         if len(shape) == 2:
             state["n_features_in_"] = shape[1]
@@ -101,9 +101,13 @@ class Sampler(Stored, OneToOneFeatureMixin, BaseEstimator):
         state.update(fitted)
 
 
+def _is_list_of_rows(data: Data) -> bool:
+    return isinstance(data, list | tuple) and isinstance(data[0], list | tuple | np.ndarray)
+
+
 def read_target(y: Data) -> Strata:
     """The classes of one column of labels, or of a one-hot table, whose labels are its column numbers."""
-    if isinstance(y, list | tuple) and isinstance(y[0], list | tuple | np.ndarray):
+    if _is_list_of_rows(y):
         y = as_array(y, "y")
     shape: tuple[int, ...] = getattr(y, "shape", ())
     if len(shape) == 2 and shape[1] > 1:
@@ -114,7 +118,7 @@ def read_target(y: Data) -> Strata:
                 f"y has {shape[1]} columns, so it must be one-hot, but row {bad.argmax()} is not."
             )
         y = ones.nonzero()[1]
-    return class_strata(y, "y")
+    return class_strata(y)
 
 
 def scaled(count: int, factor: float, *, divide: bool = False) -> int:
