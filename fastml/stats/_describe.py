@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import reduce
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ from fastml.stats._moments import Moments
 _PROBE_ROWS = 1 << 12
 
 
-def describe(X: Container, sample_weight: Container = None, *, progress: bool = False) -> Moments:
+def describe(X: Data, sample_weight: Data = None, *, progress: bool = False) -> Moments:
     """Count, missing, mean, standard deviation and extremes of each column, in one read.
 
     A frame's or file's columns of text, dates or lists get only their count and missing values.
@@ -55,23 +56,15 @@ def describe(X: Container, sample_weight: Container = None, *, progress: bool = 
     age       3        1  37.6667  18.8031   18   63
     ward      3        1
     """
-    is_named = isinstance(sample_weight, str)
-    if is_dask_frame(X) or is_lazy(X) or (is_named and is_frame(X)):
-        if sample_weight is None or is_named:
-            return (
-                _describe_dask(X, sample_weight)
-                if is_dask_frame(X)
-                else _describe_source(X, sample_weight, progress)
-            )
+    weight_name = sample_weight if isinstance(sample_weight, str) else None
+    if is_dask_frame(X) or is_lazy(X) or (weight_name is not None and is_frame(X)):
+        if sample_weight is None or weight_name is not None:
+            if is_dask_frame(X):
+                return _describe_dask(X, weight_name)
+            return _describe_source(X, weight_name, progress)
         if not (library_of(X) == "pyarrow" and _is_batches(X)):
             raise TypeError("For files, queries and Dask frames, sample_weight must be a column's name.")
-    moments = Moments()
-    if not _is_batches(X):
-        return _update(moments, X, sample_weight)
-    weighted = ((batch, None) for batch in X) if sample_weight is None else zip(X, sample_weight, strict=True)
-    for batch, weights in weighted:
-        _update(moments, batch, weights)
-    return moments
+    return _describe_batches(X, sample_weight) if _is_batches(X) else _update(Moments(), X, sample_weight)
 
 
 def _is_batches(X: Data) -> bool:
@@ -80,6 +73,14 @@ def _is_batches(X: Data) -> bool:
     if hasattr(X, "shape") or hasattr(X, "__array__") or isinstance(X, str | range | dict):
         return False
     return isinstance(X, Iterable)
+
+
+def _describe_batches(batches: Container, weights: Container) -> Moments:
+    moments = Moments()
+    weighted = zip(batches, repeat(None)) if weights is None else zip(batches, weights, strict=True)
+    for batch, sample_weight in weighted:
+        _update(moments, batch, sample_weight)
+    return moments
 
 
 def _describe_dask(frame: Any, weight_name: str | None) -> Moments:

@@ -1,6 +1,6 @@
 """Exact quantiles of each column."""
 
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -17,9 +17,7 @@ _METHOD = one_of(*METHODS)
 _BYTES_PER_QUANTILE = 64  # with its ranks and the values at them
 
 
-def quantiles(
-    X: Container, q: Container, *, method: str = "linear", sample_weight: Container = None
-) -> Array:
+def quantiles(X: Data, q: Data, *, method: str = "linear", sample_weight: Data = None) -> Array:
     """Exact quantiles of each column, skipping missing values: ``np.nanquantile(X, q, axis=0)``.
 
     Long columns are read twice, and only the values near a wanted rank are sorted.
@@ -54,7 +52,7 @@ def quantiles(
     array([[ 2., 20.],
            [ 4., 30.]])
     """
-    data = X if hasattr(X, "shape") else as_array(X, "X")
+    data: Container = X if hasattr(X, "shape") else as_array(X, "X")
     source = Source(data, vector_ok=True)
     n_rows, n_columns = source.shape
     q = read_probabilities(q, method, n_columns)
@@ -76,13 +74,12 @@ def read_probabilities(q: Data, method: str, n_columns: int) -> Array:
     outside = q[~((q >= 0) & (q <= 1))]
     if len(outside):
         raise ValueError(f"q must be from 0 to 1, got {shown(outside[0])}.")
-    refuse_oversize(
-        q.size * n_columns * _BYTES_PER_QUANTILE, f"{q.size:,} quantiles of {n_columns:,} columns"
-    )
+    n_bytes = q.size * n_columns * _BYTES_PER_QUANTILE
+    refuse_oversize(n_bytes, f"{q.size:,} quantiles of {n_columns:,} columns")
     return q
 
 
-def _as_integers(source: Source, found: Array, q: Array, method: str, weights: Array | None) -> Array:
+def _as_integers(source: Source, found: Array, q: Array, method: Any, weights: Array | None) -> Array:
     """The picked values in the table's own dtype, if it holds only integers."""
     if not (np.trunc(found) == found).all():
         return found
@@ -97,7 +94,5 @@ def _as_integers(source: Source, found: Array, q: Array, method: str, weights: A
         column = source.columns()[j].decoded()
         present = slice(None) if column.mask is None else ~column.mask
         present_weights = None if weights is None else weights[present]
-        exact[:, j] = np.quantile(
-            column.values[present], q, method=cast(Any, method), weights=present_weights
-        )
+        exact[:, j] = np.quantile(column.values[present], q, method=method, weights=present_weights)
     return exact
