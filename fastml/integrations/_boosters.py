@@ -80,18 +80,13 @@ class _BoosterMetric(Stored):
     ) -> float:
         """The metric of a booster's output, which with `classes` is the predicted labels."""
         record = self._record
-        options, multilabel = (
-            {**record.options, **self.options},
-            output.ndim == 2 and y_true.size == output.size,
-        )
+        options = {**record.options, **self.options}
+        multilabel = output.ndim == 2 and y_true.size == output.size
         if multilabel:
             y_true = y_true.reshape(output.shape)  # XGBoost flattens them
         if not classes:
-            output = (
-                self._predicted(output, multilabel)
-                if record.input == "labels"
-                else self._scores(output, multilabel)
-            )
+            convert = self._predicted if record.input == "labels" else self._scores
+            output = convert(output, multilabel)
         if multilabel:
             if record.input == "probabilities":  # each label is a two-class problem, and they are averaged
                 weights = None if weights is None else weights.repeat(output.shape[1])
@@ -117,9 +112,8 @@ class _BoosterMetric(Stored):
         if self.threshold is not None:
             return output >= np.float64(self.threshold)  # exact, also with XGBoost's float32 output
         if self.score_type != "logit":
-            self._check_probabilities(
-                output, "Give score_type='logit', or say where to cut it, such as threshold=0."
-            )
+            remedy = "Give score_type='logit', or say where to cut it, such as threshold=0."
+            self._check_probabilities(output, remedy)
         return output > (0 if self.score_type == "logit" else 0.5)  # the boosters break a tie this way
 
     def _scores(self, output: Array, multilabel: bool) -> Array:

@@ -18,19 +18,14 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 
 from fastml._inputs.columns import is_missing
+from fastml._primitives.arrays.table import EXACT_IN_FLOAT64
 from fastml._runtime.types import Array, Container
 
 # Parameters that scikit-learn may lack, and whose whole effect lies in the fitted attributes.
 _SPENT_IN_FIT = {"ddof", "feature_groups", "progress", "quantile_method"}
-_EXACT_INTEGERS = 2**53
 _UNSEEN = "\0 unseen"
 _PROBED_DONORS = 32
 _TOLERANCE = 1e-6
-
-
-def _refuse_if(condition: Any, reason: str) -> None:
-    if condition:
-        raise ValueError(reason)
 
 
 def _take(theirs: Any, ours: Any, *names: str) -> None:
@@ -44,25 +39,26 @@ def _fit_with(theirs: Any, rows: Array, **temporary: Any) -> None:
 
 
 def _check_integers(values: Iterable[Any]) -> None:
-    large = any(isinstance(value, Integral) and abs(int(value)) > _EXACT_INTEGERS for value in values)
-    _refuse_if(large, "it holds integers above 2^53, which scikit-learn can round")
+    if any(isinstance(value, Integral) and abs(int(value)) > EXACT_IN_FLOAT64 for value in values):
+        raise ValueError("it holds integers above 2^53, which scikit-learn can round")
 
 
 def check_categories(categories: Iterable[Array]) -> None:
     """Raise unless both libraries match the same values to these categories."""
     for j, listed in enumerate(categories):
-        _refuse_if(listed.dtype.kind in "mM", f"column {j} holds times, which scikit-learn reads differently")
+        if listed.dtype.kind in "mM":
+            raise ValueError(f"column {j} holds times, which scikit-learn reads differently")
         if listed.dtype == object:
-            _refuse_if(
-                any(map(is_missing, listed)),
-                f"column {j} has a category for missing values, and scikit-learn tells None from NaN. "
-                "Fill them first, with SimpleImputer",
-            )
+            if any(map(is_missing, listed)):
+                raise ValueError(
+                    f"column {j} has a category for missing values, and scikit-learn tells None from NaN. "
+                    "Fill them first, with SimpleImputer"
+                )
             listed = np.array([value for value in listed if isinstance(value, Real)], object)
-        _refuse_if(
-            (listed[1:] < listed[:-1]).any(),
-            f"column {j} has numbers in a declared order, and scikit-learn needs them to ascend",
-        )
+        if (listed[1:] < listed[:-1]).any():
+            raise ValueError(
+                f"column {j} has numbers in a declared order, and scikit-learn needs them to ascend"
+            )
         _check_integers([*listed[:1], *listed[-1:]])
 
 
@@ -99,8 +95,8 @@ def _quantiles(theirs: Any, ours: Any) -> list[Array]:
 
 def _variances(theirs: Any, ours: Any) -> list[Array]:
     theirs.variances_ = ours.variances_
-    differs = (theirs.get_support() != ours.get_support()).any()
-    _refuse_if(differs, "it keeps columns whose variance is not above the threshold")
+    if (theirs.get_support() != ours.get_support()).any():
+        raise ValueError("it keeps columns whose variance is not above the threshold")
     return []
 
 
@@ -110,10 +106,10 @@ def _products(theirs: Any, ours: Any) -> list[Array]:
 
 
 def _bins(theirs: Any, ours: Any) -> list[Array]:
-    _refuse_if(
-        ours.dtype is np.float32,
-        "with dtype=np.float32 scikit-learn rounds the input, which moves values across the edges",
-    )
+    if ours.dtype is np.float32:
+        raise ValueError(
+            "with dtype=np.float32 scikit-learn rounds the input, which moves values across the edges"
+        )
     rows = np.array([np.zeros(len(ours.n_bins_)), ours.n_bins_ > 1])  # a constant column gets one bin
     _fit_with(theirs, rows, n_bins=np.maximum(ours.n_bins_, 2), strategy="uniform", subsample=None)
     _take(theirs, ours, "bin_edges_")
@@ -136,7 +132,7 @@ def _encoder(theirs: Any, ours: Any) -> list[Array]:
     rows = _table([[_UNSEEN]] * len(categories))
     rare: list[list[Any]] = [[]] * len(categories)
     unseen = [] if ours.handle_unknown == "error" else [rows]
-    if ours.min_frequency is not None or ours.max_categories is not None:
+    if ours._pools:
         # The infrequent categories are then those that the rows lack.
         rare = [[] if listed is None else listed.tolist() for listed in ours.infrequent_categories_]
         frequent = [set(listed.tolist()).difference(pooled) for listed, pooled in zip(categories, rare)]
@@ -159,27 +155,22 @@ def _labels(theirs: Any, ours: Any) -> list[Array]:
 def _simple_imputer(theirs: Any, ours: Any) -> list[Array]:
     _check_integers(ours.statistics_)
     dtype = np.dtype(float if ours.dtype_.startswith("float") else ours.dtype_)
-    _refuse_if(
-        dtype.kind == "O" and not is_missing(ours.missing_values),
-        "among text, scikit-learn would fill missing_values and let None through",
-    )
+    if dtype.kind == "O" and not is_missing(ours.missing_values):
+        raise ValueError("among text, scikit-learn would fill missing_values and let None through")
     theirs.missing_values = marker = np.nan if is_missing(ours.missing_values) else ours.missing_values
     rows = imputer_rows(ours, np.full(ours.n_features_in_, marker != 1, np.int8).astype(dtype), marker)
     _fit_with(theirs, rows, strategy="most_frequent")
     # We hold constants as objects, which scikit-learn 1.6 refuses to put among numbers.
-    theirs.statistics_ = ours.statistics_.astype(
-        np.result_type(dtype, float) if len(ours.empty_features_) else dtype
-    )
+    dtype = np.result_type(dtype, float) if len(ours.empty_features_) else dtype
+    theirs.statistics_ = ours.statistics_.astype(dtype)
     return [rows]
 
 
 def _filling_none(imputer: Any, gives_frames: bool) -> Any:
     """An imputer of text that fills None as well as NaN, though scikit-learn's takes one marker."""
     fills = imputer.transform(np.full((1, imputer.n_features_in_), np.nan, object))
-    _refuse_if(
-        gives_frames and not all(isinstance(fill, str) for fill in fills[0]),
-        "under set_output, scikit-learn turns the numbers beside text into objects",
-    )
+    if gives_frames and not all(isinstance(fill, str) for fill in fills[0]):
+        raise ValueError("under set_output, scikit-learn turns the numbers beside text into objects")
     if gives_frames or imputer.add_indicator:
         import pandas as pd
 
@@ -191,15 +182,14 @@ def _filling_none(imputer: Any, gives_frames: bool) -> Any:
 
 def _knn_imputer(theirs: Any, ours: Any) -> list[Array]:
     donors, marker = ours.donors_, np.nan if is_missing(ours.missing_values) else ours.missing_values
-    _refuse_if(ours.levels_ or ours.origins_, "scikit-learn takes neither text nor integers above 2^53")
-    _refuse_if(
-        ours.keep_empty_features and len(ours.empty_features_),
-        "scikit-learn overwrites later values in a column that was empty in fit",
-    )
-    _refuse_if(
-        (np.diff(np.sort(donors, axis=0), axis=0) == 0).any(),
-        "a column has tied values, and among equally near rows scikit-learn chooses other donors",
-    )
+    if ours.levels_ or ours.origins_:
+        raise ValueError("scikit-learn takes neither text nor integers above 2^53")
+    if ours.keep_empty_features and len(ours.empty_features_):
+        raise ValueError("scikit-learn overwrites later values in a column that was empty in fit")
+    if (np.diff(np.sort(donors, axis=0), axis=0) == 0).any():
+        raise ValueError(
+            "a column has tied values, and among equally near rows scikit-learn chooses other donors"
+        )
     first = donors[:_PROBED_DONORS]
     probe = 0.9 * first + 0.1 * np.roll(first, 1, axis=0)  # near a donor, but not on it
     np.fill_diagonal(probe, np.nan, wrap=True)
@@ -233,10 +223,9 @@ def _compare(theirs: Any, ours: Any, probes: list[Array]) -> None:
     """Catch what depends on the fitted values, or on the version of scikit-learn."""
     for probe in probes:
         found, expected = _output(theirs, probe), _output(ours, probe)
-        _refuse_if(
-            (found.shape, found.dtype) != (expected.shape, expected.dtype),
-            f"scikit-learn gives {found.shape} of {found.dtype} for its {expected.shape} of {expected.dtype}",
-        )
+        found_kind, expected_kind = (f"{out.shape} of {out.dtype}" for out in (found, expected))
+        if found_kind != expected_kind:
+            raise ValueError(f"scikit-learn gives {found_kind} for its {expected_kind}")
         same = found == expected
         if found.dtype.kind == "f":  # against each column's spread, which an offset would hide
             spread = np.nan_to_num(np.fmax.reduce(expected) - np.fmin.reduce(expected))
@@ -245,23 +234,18 @@ def _compare(theirs: Any, ours: Any, probes: list[Array]) -> None:
             raise ValueError(f"scikit-learn gives {found[~same][0]} where it gives {expected[~same][0]}")
     if hasattr(theirs, "get_feature_names_out"):
         for found, expected in zip(theirs.get_feature_names_out(), ours.get_feature_names_out(), strict=True):
-            _refuse_if(found != expected, f"scikit-learn would name its column {expected!r} {found!r}")
+            if found != expected:
+                raise ValueError(f"scikit-learn would name its column {expected!r} {found!r}")
 
 
 def convert_transformer(ours: Any, kind: type, parameters: dict[str, Any]) -> Any:
     """An instance of `kind` with these `parameters` of `ours`, and fitted if that is."""
     accepted, defaults = signature(kind).parameters, signature(type(ours)).parameters
     for name in parameters.keys() - accepted.keys() - _SPENT_IN_FIT:
-        _refuse_if(
-            parameters[name] != defaults[name].default, f"scikit-learn has no {name}={parameters[name]!r}"
-        )
-    theirs = kind(
-        **{
-            name: tuple(value) if name.endswith("_range") else value
-            for name, value in parameters.items()
-            if name in accepted
-        }
-    )
+        if parameters[name] != defaults[name].default:
+            raise ValueError(f"scikit-learn has no {name}={parameters[name]!r}")
+    ranges = {name: tuple(value) for name, value in parameters.items() if name.endswith("_range")}
+    theirs = kind(**{name: value for name, value in (parameters | ranges).items() if name in accepted})
     output = vars(ours).get("_sklearn_output_config", {})
     gives_frames = output.get("transform", get_config()["transform_output"]) != "default"
     if vars(ours).keys() & {"n_features_in_", "classes_"}:

@@ -121,9 +121,8 @@ def _replace_split(undo: ExitStack, theirs: Any, ours: Any) -> None:
             return _splits(twin.split(*args, **kwargs), original)
 
     split.__qualname__ = f"{theirs.__name__}.split"  # where pickle looks for it
-    undo.callback(
-        partial(setattr, theirs, "split", defined) if defined else partial(delattr, theirs, "split")
-    )
+    restore = partial(setattr, theirs, "split", defined) if defined else partial(delattr, theirs, "split")
+    undo.callback(restore)
     theirs.split = split
 
 

@@ -111,13 +111,9 @@ def _fit_imputer(call: Call, X: Data) -> Any:
     return call.fit(imputer_rows(twin, fills, np.nan))
 
 
-def _pools(encoder: Any) -> bool:
-    return encoder.min_frequency is not None or encoder.max_categories is not None
-
-
 def _fit_encoder(call: Call, X: Container) -> Any:
     """Fit on one row of each category, and on every missing value, whose spellings differ there."""
-    if _pools(call.twin):
+    if call.twin._pools:
         return NotImplemented
     coder = OrdinalEncoder(dtype=np.int32, encoded_missing_value=-1).set_output(transform="default")
     codes, rows = coder.fit_transform(X), np.arange(X.shape[0])
@@ -154,7 +150,7 @@ def _multiply(call: Call, X: Data) -> Any:
 
 def _encode(call: Call, X: Data) -> Any:
     theirs, twin = call.theirs, call.twin
-    if _pools(twin):
+    if twin._pools:
         return NotImplemented
     check_categories(theirs.categories_)
     if twin.handle_unknown == "warn" or getattr(twin, "drop", None) is not None:
@@ -191,9 +187,7 @@ def fast_methods(kind: type, ours: type) -> dict[str, Callable[..., Any]]:
         twin = ours(**theirs.get_params(deep=False)).set_output(transform="default")
         return Call(theirs, twin, partial(original, theirs))
 
-    def fit(
-        original: Any, theirs: Any, X: Container, y: Container = None, sample_weight: Container = None
-    ) -> Any:
+    def fit(original: Any, theirs: Any, X: Container, y: Data = None, sample_weight: Data = None) -> Any:
         resumes = original.__name__ == "partial_fit" and hasattr(theirs, "n_samples_seen_")
         if resumes or sample_weight is not None or not applies(theirs, X):
             return NotImplemented
