@@ -6,17 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fastml._inputs.columns import (
-    Column,
-    as_array,
-    column_names,
-    frame_columns,
-    is_numeric,
-    is_polars_integer,
-    library_of,
-    read_column,
-    read_object_rows,
-)
+from fastml._inputs.adapters import is_polars_integer
+from fastml._inputs.columns import Column, as_array, column_names, frame_columns, library_of, read_column
+from fastml._inputs.objects import is_numeric, read_object_rows
 from fastml._inputs.vectors import shown
 from fastml._primitives.arrays.table import EXACT_IN_FLOAT64, SparseTable, Table, column_label, float_dtype
 from fastml._runtime.limits import memory_limit, refuse_oversize

@@ -1,14 +1,13 @@
 """Some rows that have been read, what all batches must agree on, and how batches are joined."""
 
 from collections.abc import Sequence
-from decimal import Decimal
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastml._inputs.binary import listed
 from fastml._inputs.columns import is_missing
+from fastml._inputs.objects import is_number_type
 from fastml._inputs.slices import read_slicing
 from fastml._primitives.counting.factorize import code_dtype, recode
 from fastml._runtime.arrays import as_objects
@@ -91,7 +90,7 @@ def _shown(value: Any) -> str:
 
 def kind_of(value: Any) -> str:
     """Values of one kind can be sorted together."""
-    if isinstance(value, Real | Decimal | np.bool_) and not isinstance(value, np.timedelta64):
+    if is_number_type(type(value)):
         return "numeric"
     value = value.item() if isinstance(value, np.character) else value
     return ("zoned " if getattr(value, "tzinfo", None) else "") + type(value).__name__
