@@ -149,7 +149,7 @@ def cross_compare(
             "Only some of the estimators are classifiers, so their scores differ in kind. Give scoring."
         )
     has_classes = any(classifiers) and type_of_target(y) in ("binary", "multiclass")
-    scorer = scorer_for(scoring, class_strata(y).levels if has_classes else None)
+    scorer = scorer_for(scoring, class_strata(y).labels if has_classes else None)
     splits = _splits(cv, X, y, groups, stratify=has_classes)
 
     runs = {}

@@ -47,8 +47,8 @@ class Dataset:
         refuse_zero_weight(weights)
         if groups is not None:
             grouping = group_strata(groups)
-            groups = take(grouping.levels, grouping.codes)
-        return cls(X.tocsr() if is_sparse(X) else X, take(classes.levels, classes.codes), weights, groups)
+            groups = take(grouping.labels, grouping.codes)
+        return cls(X.tocsr() if is_sparse(X) else X, take(classes.labels, classes.codes), weights, groups)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -85,7 +85,7 @@ class Divider:
         if not (counts := data.class_counts(rest)).all():
             raise ValueError(
                 f"All {data.classes.counts[counts.argmin()]} rows of class "
-                f"{shown(data.classes.levels[counts.argmin()])} are among the {len(test)} test rows, so no "
+                f"{shown(data.classes.labels[counts.argmin()])} are among the {len(test)} test rows, so no "
                 "model could learn it. Shuffle and stratify, or leave the class out."
             )
         return rest, test

@@ -52,7 +52,7 @@ def _read_fold_classes(y: Data, n_splits: int) -> Strata:
     check_fold_count(n_splits, classes.counts.max(), "rows, which is all that the largest class has")
     if classes.counts[rarest := classes.counts.argmin()] < n_splits:
         warn(
-            f"Class {shown(classes.levels[rarest])} has only {classes.counts[rarest]} rows, "
+            f"Class {shown(classes.labels[rarest])} has only {classes.counts[rarest]} rows, "
             f"so some of the {n_splits} test folds will lack it."
         )
     return classes

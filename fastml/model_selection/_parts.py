@@ -96,7 +96,7 @@ def warn_of_absent_class(classes: Strata, counts: Array, advice: str) -> None:
     if absent.any():
         code = absent.any(axis=0).argmax()
         warn(
-            f"Class {shown(classes.levels[code])} has {classes.counts[code]} rows, but none in "
+            f"Class {shown(classes.labels[code])} has {classes.counts[code]} rows, but none in "
             f"{absent[:, code].sum()} of the {len(counts)} parts of this stratified split. {advice}"
         )
 
@@ -120,7 +120,7 @@ def divide_groups(
 def refuse_rare_class(classes: Strata, counts: Array, least: int, unit: str) -> None:
     if counts[rarest := counts.argmin()] < least:
         raise ValueError(
-            f"Class {shown(classes.levels[rarest])} occurs in only {counts[rarest]} {unit}(s), and this "
+            f"Class {shown(classes.labels[rarest])} occurs in only {counts[rarest]} {unit}(s), and this "
             f"stratified split needs at least {least}. Of the {len(classes)} classes, "
             f"{np.count_nonzero(counts < least)} are that rare."
         )

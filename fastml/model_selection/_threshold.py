@@ -82,7 +82,7 @@ class ThresholdClassifier(Stored, ClassifierMixin, MetaEstimatorMixin, BaseEstim
             Itself, fitted.
         """
         check_parameters(self, _RULES)
-        labels = class_strata(y).levels.tolist()
+        labels = class_strata(y).labels.tolist()
         if len(labels) != 2:
             raise ValueError(f"A threshold separates 2 classes, but y has {len(labels)}.")
         positive_label(labels, self.pos_label)

@@ -127,12 +127,12 @@ def tune_and_test(
         raise ValueError("TimeSeriesSplit needs shuffle=False, or the model would learn from later rows.")
 
     data, costs = Dataset.read(X, y, sample_weight, groups), _read_costs(cost_fp, cost_fn)
-    positive = _positive_class(data.classes.levels.tolist(), pos_label, costs)
+    positive = _positive_class(data.classes.labels.tolist(), pos_label, costs)
     candidates = list(ParameterGrid(param_grid))
     gives_scores = _check_candidates(estimator, candidates, costs, weighted=data.weights is not None)
     if scoring is None:
         scoring = "roc_auc" if gives_scores and positive is not None else "balanced_accuracy"
-    scorer = scorer_for(scoring, data.classes.levels, positive)
+    scorer = scorer_for(scoring, data.classes.labels, positive)
     divider = Divider(read_random_state(random_state) if shuffle else None, stratify)
 
     with progress_bar(progress, "Tuning", repeats * (len(candidates) + 1), "model") as update:

@@ -2,7 +2,6 @@
 
 from copy import copy
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -41,10 +40,3 @@ def by_rows(table: SparseTable) -> SparseTable:
     matrix = copy(table.matrix.tocsr())
     matrix.indptr = matrix.indptr.copy()
     return replace(table, row_major=True, matrix=matrix)
-
-
-def csr_chunks(indptr: Array) -> list[slice]:
-    """Runs of whole rows, each with about a chunk of entries."""
-    cuts = np.array([part.start for part in row_chunks(int(indptr[-1]))], indptr.dtype)
-    edges = sorted({0, *indptr.searchsorted(cuts).tolist(), len(indptr) - 1})
-    return [slice(start, stop) for start, stop in pairwise(edges)]

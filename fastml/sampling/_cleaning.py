@@ -35,7 +35,7 @@ def _spare_whole_classes(keep: Array, classes: Strata, owner: str) -> None:
         keep |= lost[classes.codes]
         warn(
             f"{owner} would remove every row of {lost.sum()} class(es), such as "
-            f"{shown(classes.levels[lost.argmax()])}, so it keeps their {classes.counts[lost].sum()} rows."
+            f"{shown(classes.labels[lost.argmax()])}, so it keeps their {classes.counts[lost].sum()} rows."
         )
 
 

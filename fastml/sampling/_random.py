@@ -130,7 +130,7 @@ class StratifiedSampler(Sampler):
         if not quotas.all():
             warn(
                 f"A proportional sample of {size} rows leaves out {np.count_nonzero(quotas == 0)} rare "
-                f"class(es), such as {shown(classes.levels[quotas.argmin()])}. allocation='equal' keeps all."
+                f"class(es), such as {shown(classes.labels[quotas.argmin()])}. allocation='equal' keeps all."
             )
         rows = draw_from_classes(classes, quotas, quotas > 0, rng, replacement=self.replacement)
         return ascending(rows, n_rows), {}

@@ -23,7 +23,7 @@ def read_several_classes(y: Any) -> Strata:
     classes = read_target(y)
     if len(classes) < 2:
         raise ValueError(
-            f"y must have at least 2 classes, but it has only 1 class, {shown(classes.levels[0])}."
+            f"y must have at least 2 classes, but it has only 1 class, {shown(classes.labels[0])}."
         )
     return classes
 
@@ -37,7 +37,7 @@ def named_classes(name: str, classes: Strata) -> Array:
 
 
 def codes_of(labels: Iterable[Any], classes: Strata) -> list[int]:
-    code_of = dict(zip(classes.levels.tolist(), range(len(classes))))
+    code_of = dict(zip(classes.labels.tolist(), range(len(classes))))
     if absent := [label for label in labels if label not in code_of]:
         raise ValueError(f"sampling_strategy names the class {shown(absent[0])}, which does not occur in y.")
     return [code_of[label] for label in labels]
@@ -51,7 +51,7 @@ def wanted_counts(strategy: Any, classes: Strata, *, grow: bool) -> tuple[Array,
         chosen = named_classes(others if strategy == "auto" else strategy, classes)
         sizes = dict.fromkeys(chosen.nonzero()[0].tolist(), target)
     elif isinstance(strategy, Mapping) or callable(strategy):
-        asked = strategy(classes.levels[classes.codes]) if callable(strategy) else strategy
+        asked = strategy(classes.labels[classes.codes]) if callable(strategy) else strategy
         if not isinstance(asked, Mapping):
             raise TypeError(f"A function as sampling_strategy must return a dict, got {asked!r}.")
         sizes = dict(zip(codes_of(asked, classes), asked.values()))
@@ -66,7 +66,7 @@ def wanted_counts(strategy: Any, classes: Strata, *, grow: bool) -> tuple[Array,
         low, high = (counts[code], np.inf) if grow else (0, counts[code])
         if not (isinstance(size, int | Integral) and low <= int(size) <= high):
             raise ValueError(
-                f"sampling_strategy asks for {size} rows of class {shown(classes.levels[code])}, which has "
+                f"sampling_strategy asks for {size} rows of class {shown(classes.labels[code])}, which has "
                 f"{counts[code]}. {'Over' if grow else 'Under'}-sampling needs a whole number from {low} "
                 f"{'upwards' if grow else f'to {high}'}."
             )
@@ -77,4 +77,4 @@ def wanted_counts(strategy: Any, classes: Strata, *, grow: bool) -> tuple[Array,
 
 
 def by_label(classes: Strata, chosen: Array, counts: Array) -> dict[Any, int]:
-    return dict(zip(classes.levels[chosen].tolist(), counts[chosen].tolist()))
+    return dict(zip(classes.labels[chosen].tolist(), counts[chosen].tolist()))

@@ -17,14 +17,14 @@ POOLS = {
 
 
 def assert_levels_match_unique(matrix):
-    levels = column_categories(matrix)
-    assert levels.values.dtype == matrix.dtype.newbyteorder("=")
+    categories = column_categories(matrix)
+    assert categories.values.dtype == matrix.dtype.newbyteorder("=")
     for j, column in enumerate(matrix.T):
         values, counts = np.unique(column[column == column], return_counts=True)
-        own = slice(levels.bounds[j], levels.bounds[j + 1])
-        assert_array_equal(levels.values[own], values)
-        assert_array_equal(levels.counts[own], counts)
-        assert levels.n_missing[j] == (column != column).sum()
+        own = slice(categories.bounds[j], categories.bounds[j + 1])
+        assert_array_equal(categories.values[own], values)
+        assert_array_equal(categories.counts[own], counts)
+        assert categories.n_missing[j] == (column != column).sum()
 
 
 @pytest.mark.parametrize("pool", POOLS)
@@ -40,8 +40,8 @@ def test_levels_that_the_sample_misses_are_found():
 
 def test_levels_whose_hashes_collide_are_told_apart():
     fibonacci_number = 1_134_903_170
-    levels, ranks = np.arange(50_000) * fibonacci_number, np.arange(50_000)
-    matrix = np.append(levels, 7)[:, None]
-    translation = CategoryLookup(matrix, levels, np.array([0, len(levels)]), ranks, np.array([-5]))
+    categories, ranks = np.arange(50_000) * fibonacci_number, np.arange(50_000)
+    matrix = np.append(categories, 7)[:, None]
+    translation = CategoryLookup(matrix, categories, np.array([0, len(categories)]), ranks, np.array([-5]))
     assert_array_equal(translation.whole()[:, 0], np.append(ranks, -5))
     assert translation.first_unseen() == (50_000, 0)

@@ -25,11 +25,11 @@ def test_factorize_is_unique_with_inverse(either_path, dtype, data):
     values = data.draw(arrays(stored, st.integers(0, 50))).astype(dtype)[::-1]
     mask = data.draw(st.none() | arrays(bool, len(values)))
     present = (values == values) & (True if mask is None else ~mask)
-    levels, codes = factorize(values, mask)
-    assert_array_equal(levels, np.unique(values[present]))
-    assert_array_equal(levels[codes[present]], values[present])
+    categories, codes = factorize(values, mask)
+    assert_array_equal(categories, np.unique(values[present]))
+    assert_array_equal(categories[codes[present]], values[present])
     assert (codes[~present] == MISSING).all()
-    assert_array_equal(encode(values[present], levels[::-1]), len(levels) - 1 - codes[present])
+    assert_array_equal(encode(values[present], categories[::-1]), len(categories) - 1 - codes[present])
 
 
 @pytest.mark.parametrize("step", [1, 3, 10**12])
@@ -44,7 +44,7 @@ def test_signed_zeros_are_one_level():
 
 
 @pytest.mark.parametrize(
-    ("values", "levels", "codes"),
+    ("values", "categories", "codes"),
     [
         (np.array([2**53, 2**53 + 1]), np.array([2.0**53]), [0, UNKNOWN]),
         (np.array([2.0**53, np.nan, 1]), np.array([2**53 + 1, 1]), [UNKNOWN, MISSING, 1]),
@@ -58,8 +58,8 @@ def test_signed_zeros_are_one_level():
         (np.array([1.0]), np.array([]), [UNKNOWN]),
     ],
 )
-def test_encoding_across_dtypes_is_exact(either_path, values, levels, codes):
-    assert encode(values, levels).tolist() == codes
+def test_encoding_across_dtypes_is_exact(either_path, values, categories, codes):
+    assert encode(values, categories).tolist() == codes
 
 
 @given(arrays(np.int8, (2, 70), elements=st.integers(-2, 4)), st.booleans())
@@ -87,13 +87,13 @@ def test_many_distinct_values(dtype):
     if values.dtype.kind in "fM":
         values[::7], values[1::11], values[2::11] = np.array([np.nan, 0.0, -0.0]).astype(dtype)
     present = values == values
-    levels, codes = factorize(values)
-    assert_array_equal(levels, np.unique(values[present]))
-    assert_array_equal(levels[codes[present]], values[present])
+    categories, codes = factorize(values)
+    assert_array_equal(categories, np.unique(values[present]))
+    assert_array_equal(categories[codes[present]], values[present])
     assert (codes[~present] == MISSING).all()
 
 
 def test_integers_that_change_after_their_range_is_found_stay_inside_the_table(monkeypatch):
     monkeypatch.setattr("fastml._primitives.counting.factorize.integer_range", lambda values: (0, 5))
-    levels, codes = factorize(np.array([0, 10**12, -(10**12), 3]))
-    assert 0 <= codes.min() <= codes.max() < len(levels)
+    categories, codes = factorize(np.array([0, 10**12, -(10**12), 3]))
+    assert 0 <= codes.min() <= codes.max() < len(categories)

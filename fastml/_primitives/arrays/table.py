@@ -204,13 +204,7 @@ class SparseTable:
 
     def chunks(self, values: int = CHUNK_VALUES) -> list[slice]:
         """Runs of whole rows (CSR) or columns (CSC), each with about `values` stored values."""
-        starts = self.matrix.indptr
-        n_lines, step = len(starts) - 1, scaled_size(values)
-        if starts[-1] <= step:
-            return [slice(0, n_lines)]
-        cuts = np.searchsorted(starts, np.arange(step, starts[-1], step, dtype=starts.dtype))
-        edges = np.unique([0, *cuts, n_lines]).tolist()
-        return [slice(start, stop) for start, stop in pairwise(edges)]
+        return line_chunks(self.matrix.indptr, values)
 
     def stored(self, lines: slice) -> slice:
         """Where a chunk lies in `matrix.data` and `matrix.indices`."""
@@ -245,6 +239,15 @@ class SparseTable:
                 raise _nonfinite_error(column_label(self.names, column), self.matrix.data[at], row)
 
         run(check, row_chunks(self.matrix.nnz))
+
+
+def line_chunks(indptr: Array, values: int = CHUNK_VALUES) -> list[slice]:
+    """Runs of whole lines of a compressed sparse matrix, each with about `values` entries."""
+    n_lines, step = len(indptr) - 1, scaled_size(values)
+    if indptr[-1] <= step:
+        return [slice(0, n_lines)]
+    cuts = indptr.searchsorted(np.arange(step, indptr[-1], step, dtype=indptr.dtype))
+    return [slice(start, stop) for start, stop in pairwise(sorted({0, *cuts.tolist(), n_lines}))]
 
 
 def float_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:

@@ -20,17 +20,17 @@ _RANGE_BITS = 8
 
 
 class Strata:
-    """Rows divided into classes or groups: sorted `levels`, each row's code and each level's count."""
+    """Rows divided into classes or groups: sorted `labels`, each row's code and each label's count."""
 
-    def __init__(self, levels: Array, codes: Array) -> None:
-        self.levels, self.codes = levels, frozen(codes)
+    def __init__(self, labels: Array, codes: Array) -> None:
+        self.labels, self.codes = labels, frozen(codes)
         # Long enough that the chunks' tables together take no more than a byte a row.
-        self._chunks = row_chunks(len(codes), values=max(CHUNK_VALUES, 8 * len(levels)))
-        self._tables = np.array(run(lambda rows: count_codes(codes[rows], len(levels)), self._chunks))
+        self._chunks = row_chunks(len(codes), values=max(CHUNK_VALUES, 8 * len(labels)))
+        self._tables = np.array(run(lambda rows: count_codes(codes[rows], len(labels)), self._chunks))
         self.counts: Array = self._tables.sum(axis=0)
 
     def __len__(self) -> int:
-        return len(self.levels)
+        return len(self.labels)
 
     def sorted_rows(self) -> tuple[Array, Array]:
         """A fresh array of the row numbers, sorted stably by class, and where each class starts in it."""

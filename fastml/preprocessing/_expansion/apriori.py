@@ -6,14 +6,14 @@ import numpy as np
 from scipy import sparse
 
 from fastml._inputs.tables import Source
-from fastml._primitives.arrays.table import SparseTable, Table, column_label
+from fastml._primitives.arrays.table import SparseTable, Table, column_label, line_chunks
 from fastml._primitives.arrays.take import bounds_of
 from fastml._primitives.counting.factorize import count_codes, tabulate
 from fastml._runtime.arrays import frozen
 from fastml._runtime.limits import refuse_oversize
 from fastml._runtime.pool import CHUNK_VALUES, imap_bounded, row_chunks, run, scaled_size
 from fastml._runtime.types import Array, Container
-from fastml.preprocessing._csr import by_rows, csr_chunks, index_dtype, ones
+from fastml.preprocessing._csr import by_rows, index_dtype, ones
 from fastml.preprocessing._encoding.indicators import one_hot
 from fastml.preprocessing._expansion.apriori_kernels import count_shared, fill_truth, true_terms
 from fastml.preprocessing._expansion.products import Expansion
@@ -96,7 +96,7 @@ def sparse_truth(matrix: Container, terms: Terms) -> tuple[Array, Array]:
         _refuse_entries(total)
     index = index_dtype(n_rows, n_terms, total)
     indices, indptr = np.empty(total, index), bounds_of(sizes).astype(index)
-    run(lambda rows: walk(rows, indices[indptr[rows.start] : indptr[rows.stop]]), csr_chunks(indptr))
+    run(lambda rows: walk(rows, indices[indptr[rows.start] : indptr[rows.stop]]), line_chunks(indptr))
     return indices, indptr
 
 
@@ -184,4 +184,4 @@ def _extend(truth: Container, matrix: Container, last_factors: Array, least: int
 
     # A term costs about its rows times the features in a row.
     work = rows_of.indptr.astype(np.int64) * max(matrix.nnz // matrix.shape[0], 1)
-    return [np.concatenate(parts) for parts in zip(*run(extend, csr_chunks(work)))]
+    return [np.concatenate(parts) for parts in zip(*run(extend, line_chunks(work)))]

@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fastml._primitives.arrays.table import SparseTable, Table
+from fastml._primitives.arrays.table import SparseTable, Table, line_chunks
 from fastml._runtime.limits import refuse_oversize
 from fastml._runtime.pool import CHUNK_VALUES, row_chunks, run
 from fastml._runtime.types import Array, Container
-from fastml.preprocessing._csr import by_rows, csr, csr_chunks, index_dtype
+from fastml.preprocessing._csr import by_rows, csr, index_dtype
 from fastml.preprocessing._expansion.products_kernels import expand_columns, expand_rows, expand_stored
 
 # Threads that share one of the output's huge pages wait for each other while it is cleared.
@@ -99,5 +99,5 @@ def expand_sparse(table: SparseTable, expansion: Expansion) -> Container:
         targets = values[out], indices[out]
         expand_stored(table.read(rows), n_features, expansion.repeats, degree_ends, terms, work, targets)
 
-    run(expand, csr_chunks(indptr))
+    run(expand, line_chunks(indptr))
     return csr(values, indices, indptr, width)
