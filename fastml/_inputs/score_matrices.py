@@ -17,7 +17,7 @@ from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.types import Array, Data
 
 # Wide enough for a softmax computed in 16 bits, whatever dtype it was stored in afterwards.
-SUM_TOLERANCE = 1e-2
+_SUM_TOLERANCE = 1e-2
 _INTEGER = re.compile("-?[0-9]+")
 _WORDS = re.compile(r"[^\W\d_]+|\d+|.", re.DOTALL)
 
@@ -59,12 +59,17 @@ class ScoreMatrix:
         """The first row whose scores don't add up to one, of those that have weight."""
 
         def find(rows: slice) -> int | None:
-            wrong = abs(np.einsum("ij->i", self.scores[rows], dtype=np.float64) - 1) > SUM_TOLERANCE
-            if self.weights is not None:
-                wrong &= self.weights[rows] != 0
+            totals = np.einsum("ij->i", self.scores[rows], dtype=np.float64)
+            wrong = is_unnormalized(totals, self.weights, rows)
             return rows.start + int(wrong.argmax()) if wrong.any() else None
 
         return next((row for row in run(find, row_chunks(*self.scores.shape)) if row is not None), None)
+
+
+def is_unnormalized(totals: Array, weights: Array | None, rows: slice) -> Array:
+    """Which of some rows have weight, and probabilities whose total is not one."""
+    stray = np.abs(totals - 1) > _SUM_TOLERANCE
+    return stray if weights is None else stray & (weights[rows] != 0)
 
 
 def read_scored(

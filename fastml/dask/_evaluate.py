@@ -26,6 +26,7 @@ from fastml.evaluation._reading.problem import check_schema, columns_of, problem
 from fastml.evaluation._sample import Sample
 from fastml.evaluation._settings import ScoreType
 from fastml.evaluation._statistics.base import Statistics
+from fastml.evaluation._statistics.matrix import by_class
 from fastml.evaluation._streaming.accumulator import Accumulator
 from fastml.evaluation._streaming.binned import summary_statistics
 from fastml.evaluation._streaming.evaluator import groups_need_rows_error
@@ -188,16 +189,11 @@ def _statistics(
     facts = facts_of(reader.schema, problem, additive["n_rows"], dtype)
     sums, cells, name = ranked.sums, ranked.cells, "cells"
     if facts.n_classes:
-        sums, cells, name = _by_slice(sums, facts.n_classes), _by_slice(cells, facts.n_classes), "one_vs_rest"
+        sums, cells, name = by_class(sums, facts.n_classes), by_class(cells, facts.n_classes), "one_vs_rest"
     known = additive | {"sums": sums, (name, threshold): (cells[..., 0, :], cells[..., 1, :])}
     if problem.kind == "multilabel":
         known["micro_sums"] = rank_partitions(partitions, reader, drawn, pooled=True)[0].sums
     return summary_statistics(problem, _curves(ranked, dtype), facts, known), additive
-
-
-def _by_slice(of_runs: Array, n_classes: int) -> Array:
-    """With the shape (slices, classes, ...)."""
-    return of_runs.reshape(n_classes, -1, *of_runs.shape[1:]).swapaxes(0, 1)
 
 
 def _curves(ranked: Ranked, dtype: np.dtype[Any]) -> Sample:

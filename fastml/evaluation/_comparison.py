@@ -17,8 +17,7 @@ from fastml.evaluation._sample import Sample
 from fastml.evaluation._slices import key_name
 from fastml.evaluation._statistics import kinds
 from fastml.evaluation._statistics.base import Statistics
-from fastml.evaluation._statistics.binary import BinaryStatistics
-from fastml.evaluation._statistics.names import COMPARED, direction, own_name
+from fastml.evaluation._statistics.names import COMPARED, canonical_name, direction
 from fastml.metrics._inference.paired import Difference, holm, mcnemar
 
 if TYPE_CHECKING:
@@ -63,7 +62,7 @@ class Comparison(Report, Stored):
         self._tested: dict[tuple[Any, Any, str, bool], Difference] = {}
         for evaluation in models.values():
             for statistics in (evaluation._whole, evaluation._sliced):
-                if isinstance(statistics, BinaryStatistics):
+                if statistics is not None:
                     statistics.paired = self._paired
 
     def __getitem__(self, name: Any) -> Evaluation:
@@ -296,7 +295,7 @@ def read_margins(margins: dict[str, float]) -> dict[str, float]:
     """The margins of `regressions`, checked, under the metrics' own names."""
     named: dict[str, float] = {}
     for given, margin in margins.items():
-        one_of(*COMPARED).check(name := own_name(given, COMPARED, macro=True), "metric", "regressions")
+        one_of(*COMPARED).check(name := canonical_name(given, COMPARED, macro=True), "metric", "regressions")
         real(0).check(margin, given, "regressions")
         if name in named:
             raise ValueError(f"{name} is given two margins, the second as {given}.")

@@ -22,7 +22,7 @@ from fastml.evaluation._statistics.base import Statistics
 from fastml.evaluation._statistics.binary import BOUNDS, CELL_NAMES, BinaryStatistics
 from fastml.evaluation._statistics.matrix import MatrixStatistics
 from fastml.evaluation._statistics.multiclass import MulticlassStatistics
-from fastml.evaluation._statistics.names import own_name
+from fastml.evaluation._statistics.names import canonical_name
 from fastml.metrics._curves import precision_recall_curve_of, roc_curve_of
 from fastml.metrics._operating_points import Criterion
 
@@ -186,7 +186,9 @@ class Evaluation(Report, Stored):
         """
         CONFIDENCE.check(confidence, "confidence", "interval")
         known = self._whole.interval_names
-        if (name := own_name(name, known, macro=isinstance(self._whole, MatrixStatistics))) not in known:
+        if (
+            name := canonical_name(name, known, macro=isinstance(self._whole, MatrixStatistics))
+        ) not in known:
             lacking = self.accuracy is None and name in _METRICS
             raise ValueError(
                 f"There is no interval for {name!r}; name must be {one_of(*known).text}. "

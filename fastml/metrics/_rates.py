@@ -42,7 +42,7 @@ class Rate(NamedTuple):
         return hits, hits + sum(weight * cells[cell] for weight, cell in zip(self.miss_weights, self.misses))
 
     def __call__(self, tn: Any, fp: Any, fn: Any, tp: Any) -> Any:
-        return _ratio(*self.terms(tn, fp, fn, tp))
+        return np.divide(*self.terms(tn, fp, fn, tp))
 
     def from_share(self, share: Any) -> Any:
         """The rate at this unweighted share of hits. It maps a binomial interval to one of F1."""
@@ -69,24 +69,19 @@ RATES = {
 
 def mcc(tn: Any, fp: Any, fn: Any, tp: Any) -> Any:
     """Matthews' correlation of two classes, from shares alone so that no product leaves float64's range."""
-    margins = (tp, fn), (tn, fp), (tp, fp), (tn, fn)
-    agreement = math.prod(_ratio(right, right + wrong) for right, wrong in margins)
-    disagreement = math.prod(_ratio(wrong, right + wrong) for right, wrong in margins)
+    positives, negatives, flagged, unflagged = tp + fn, tn + fp, tp + fp, tn + fn
+    agreement = (tp / positives) * (tn / negatives) * (tp / flagged) * (tn / unflagged)
+    disagreement = (fn / positives) * (fp / negatives) * (fp / flagged) * (fn / unflagged)
     return np.sqrt(agreement) - np.sqrt(disagreement)
 
 
 def lift(tn: Any, fp: Any, fn: Any, tp: Any) -> Any:
     """Precision over the observed rate."""
-    return _ratio(PRECISION(tn, fp, fn, tp), RATES["observed_rate"](tn, fp, fn, tp))
+    return PRECISION(tn, fp, fn, tp) / RATES["observed_rate"](tn, fp, fn, tp)
 
 
-# Each takes TN, FP, FN and TP, as numbers or arrays, and is NaN where it is undefined.
+# Each takes TN, FP, FN and TP, as arrays. Call it with NumPy's warnings off: undefined is NaN.
 OF_CELLS: dict[str, Any] = {**RATES, "mcc": mcc, "lift": lift}
-
-
-def _ratio(numerator: Any, denominator: Any) -> Any:
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.divide(numerator, denominator)
 
 
 def f_score(beta: float, owner: str) -> Rate:

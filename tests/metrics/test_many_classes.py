@@ -81,7 +81,8 @@ def test_rates_of_cells_are_nan_where_undefined():
         "mcc": [18 / 1260**0.5, np.nan],
     }
     for name, values in expected.items():
-        assert_allclose(OF_CELLS[name](*cells), values)
+        with np.errstate(invalid="ignore"):
+            assert_allclose(OF_CELLS[name](*cells), values)
     assert_allclose(RATES["f1"].from_share(4 / 7), 8 / 11)
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastml._inputs.binary import listed, positive_label
-from fastml._inputs.score_matrices import SUM_TOLERANCE, to_columns
+from fastml._inputs.score_matrices import is_unnormalized, to_columns
 from fastml._inputs.slices import read_groups
 from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.types import Array
@@ -114,8 +114,7 @@ def _one_of_two(scores: Array, positive: int, settings: Settings, weights: Array
 
 def _any_unnormalized(scores: Array, weights: Array | None) -> bool:
     def find(rows: slice) -> bool:
-        stray = np.abs(scores[:, rows].sum(axis=0, dtype=np.float64) - 1) > SUM_TOLERANCE
-        return bool((stray if weights is None else stray & (weights[rows] != 0)).any())
+        return bool(is_unnormalized(scores[:, rows].sum(axis=0, dtype=np.float64), weights, rows).any())
 
     return any(run(find, row_chunks(scores.shape[1])))
 

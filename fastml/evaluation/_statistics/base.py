@@ -2,9 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
-from copy import copy
-from functools import wraps
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -35,14 +33,28 @@ _PLAIN_BIAS = 0.1  # of the rarer class's share
 _PLAIN_CALIBRATION_ERROR = 0.05
 
 
-def kept(compute: Callable[[Any], Value]) -> Callable[[Any], Value]:
-    """Work a sum out when it is first needed, unless it came ready, and share it across thresholds."""
+if TYPE_CHECKING:
+    lazy = property
+    kept = property
+else:
 
-    @wraps(compute)
-    def read(self: "Statistics") -> Value:
-        return self.remember(compute.__name__, lambda: compute(self))
+    class lazy:
+        """`cached_property`, without the lock that all instances share before Python 3.12."""
 
-    return read
+        def __init__(self, compute):
+            self.compute = compute
+
+        def __set_name__(self, owner, name):
+            self.name = name
+
+        def __get__(self, statistics, owner):
+            if statistics is None:
+                return self
+            return vars(statistics).setdefault(self.name, self.compute(statistics))
+
+    def kept(compute):
+        """A `lazy` sum that may have come ready, and that is shared across thresholds."""
+        return lazy(lambda self: self.remember(compute.__name__, lambda: compute(self)))
 
 
 class Facts(NamedTuple):
@@ -62,6 +74,8 @@ class Statistics(ABC):
 
     `known` holds sums that the sample can't give, as when it is only a summary of the rows.
     """
+
+    paired = False  # whether another model's rows will be set against these
 
     def __init__(
         self,
@@ -104,7 +118,6 @@ class Statistics(ABC):
     @abstractmethod
     def _interval(self, name: str, confidence: float) -> Limits: ...
 
-    @property
     @kept
     def sample(self) -> Sample:
         return self._sample()
@@ -113,9 +126,14 @@ class Statistics(ABC):
     def design(self) -> Design:
         return self.sample.design
 
-    @property
+    @lazy
     def keying(self) -> Keying:
         return keying(np.dtype(self.facts.dtype))
+
+    @lazy
+    def n_units(self) -> Array:
+        """The effective number of clusters in each run, or of rows if they are independent."""
+        return self.cells.n_units()
 
     @property
     def logits(self) -> bool:
@@ -152,9 +170,7 @@ class Statistics(ABC):
             spread = loss_spread(as_record(self.losses), LOSS_NAMES.index(name))
         else:
             spread = self.spread(name)
-        low, high = loss_interval(
-            self.value(name), spread, self.cells.n_units(), self.blunder(name), confidence
-        )
+        low, high = loss_interval(self.value(name), spread, self.n_units, self.blunder(name), confidence)
         return low, np.minimum(high, self.ceiling(name))
 
     def ceiling(self, name: str) -> Array | float:
@@ -183,7 +199,7 @@ class Statistics(ABC):
         return sum_up()[0]
 
     def _difference(self, other: Self, name: str, spread: Spread) -> Difference:
-        estimate, size = self.value(name) - other.value(name), self.cells.n_units()
+        estimate, size = self.value(name) - other.value(name), self.n_units
         if name not in LOSS_NAMES:
             return mean_difference(estimate, spread, size, self.blunder(name) / size)
         # Losses may differ by any small amount, so only a sample without variance is taken to lack an error.
@@ -193,7 +209,7 @@ class Statistics(ABC):
 
     def _n_errors(self) -> Array:
         """The effective number of units on which a loss hinges."""
-        return self.cells.n_units() * self.value("brier_score") / self.blunder("brier_score")
+        return self.n_units * self.value("brier_score") / self.blunder("brier_score")
 
     @np.errstate(all="ignore")
     def miscalibrated(self) -> Array:
@@ -201,28 +217,28 @@ class Statistics(ABC):
         return off_calibration(as_record(self.losses), self.cells)
 
     def at(self, threshold: float) -> Self:
-        moved = copy(self)
-        moved.settings = self.settings._replace(threshold=threshold)
+        settings = self.settings._replace(threshold=threshold)
+        moved = type(self)(self._sample, self.model, settings, self.facts, self.known)
+        moved._kept, moved.paired = self._kept, self.paired
         return moved
 
     def _mean_influence(self, name: str, terms: OfRows) -> Influence:
         """The influence on a metric that is the mean of its rows' terms."""
         names = LOSS_NAMES if name in LOSS_NAMES else (name,)
-        return Influence(
-            terms, np.array(list(map(self.value, names))), 1 / self.value("weight"), None, len(names)
-        )
+        means = np.array(list(map(self.value, names)))
+        return Influence(terms, means, 1 / self.value("weight"), width=len(names))
 
 
 def off_calibration(sums: Array, cells: Cells, n_tests: int = 1) -> Array:
     """Whether probabilities are off by more than chance explains, and by enough to matter."""
-    weight, z = cells.weight_of(EVERYONE), critical_value(1 - _FALSE_MISCALIBRATION / n_tests)
-    noise = np.sqrt(sums["binomial_variance"] * cells.n_rows() / cells.n_units()) / weight
-    surprises = z**2 / 4 / cells.n_units()  # a count of rare events has a longer tail than the normal
+    weight, n_units = cells.weight_of(EVERYONE), cells.n_units()
+    z = critical_value(1 - _FALSE_MISCALIBRATION / n_tests)
+    noise = np.sqrt(sums["binomial_variance"] * cells.n_rows() / n_units) / weight
+    surprises = z**2 / 4 / n_units  # a count of rare events has a longer tail than the normal
     bias = sums["residuals"].sum(axis=-1) / weight
     observed = sums["predicted"] / weight + bias
-    biased = np.abs(bias) > np.maximum(
-        z * noise + surprises, _PLAIN_BIAS * np.minimum(observed, 1 - observed)
-    )
+    plain_bias = _PLAIN_BIAS * np.minimum(observed, 1 - observed)
+    biased = np.abs(bias) > np.maximum(z * noise + surprises, plain_bias)
     chance_error = (np.sqrt(CALIBRATION_BINS) + z) * noise + surprises
     return biased | (calibration_error(sums) > np.maximum(chance_error, _PLAIN_CALIBRATION_ERROR))
 

@@ -14,7 +14,7 @@ from fastml._primitives.ranking.sorted_rows import SortedRows
 from fastml._runtime.arrays import by_field
 from fastml._runtime.types import Array
 from fastml.evaluation._statistics import losses
-from fastml.evaluation._statistics.base import AREAS, Statistics, entropy, kept
+from fastml.evaluation._statistics.base import AREAS, Statistics, entropy, kept, lazy
 from fastml.metrics._inference import intervals
 from fastml.metrics._inference.design import NEGATIVES, POSITIVES, Cells, Influence, Spread
 from fastml.metrics._inference.intervals import Clustering, Limits
@@ -23,73 +23,58 @@ from fastml.metrics._inference.student import critical_value, satterthwaite
 from fastml.metrics._rates import OF_CELLS, RATES
 
 CELL_NAMES = ("tn", "fp", "fn", "tp")
+CHEAPEST = ("best_threshold", "best_cost")
 BOUNDS = ("roc_auc_at_least", "roc_auc_at_most")
 OF_RANKING: dict[str, Callable[[Array], Array]] = {
     "roc_auc": areas.roc_auc_of,
     "average_precision": areas.average_precision_of,
     "ks": areas.ks_of,
 }
+OF_SUMS = {*OF_RANKING, *BOUNDS, *CHEAPEST}
 AT_THRESHOLD = [name for name in OF_CELLS if name != "observed_rate"]
 OF_PROBABILITIES = (*losses.LOSS_NAMES, "normalized_entropy", "calibration_error")
 _TOTALS = {"negatives": NEGATIVES, "positives": POSITIVES} | {name: (j,) for j, name in enumerate(CELL_NAMES)}
 
 
 class BinaryStatistics(Statistics):
-    paired = False  # whether another model's rows will be set against these
-
-    @property
+    @lazy
     def names(self) -> list[str]:
-        names = [
-            "n_rows",
-            "negatives",
-            "positives",
-            "observed_rate",
-            *OF_RANKING,
-            "best_threshold",
-            "best_cost",
-        ]
+        names = ["n_rows", "negatives", "positives", "observed_rate", *OF_RANKING, *CHEAPEST]
         names += BOUNDS if self.knows("unordered") else []
         names += [*CELL_NAMES, *AT_THRESHOLD, "expected_cost"] if self.settings.threshold is not None else []
         return names + ([*OF_PROBABILITIES, "mean_prediction"] if self.settings.score_type != "rank" else [])
 
-    @property
+    @lazy
     def interval_names(self) -> list[str]:
         covered = {*AREAS, *OF_CELLS, "expected_cost", *losses.LOSS_NAMES}
         return [name for name in self.names if name in covered]
 
-    @property
+    @lazy
     def rows(self) -> Rows:
         return self.sample.rows(self.model)
 
-    @property
     @kept
     def ranking(self) -> Ranking:
         place = self.paired or self.sample.groups is not None
         return rank(self.rows, self.sample.bounds, self.settings.costs, place=place)
 
-    @property
     @kept
     def sums(self) -> Array:
         return self.ranking.sums
 
-    @property
     @kept
     def sorted_rows(self) -> SortedRows:
         return SortedRows(self.rows)
 
-    @property
     @kept
     def losses(self) -> Array:
         return losses.sum_losses(self.sample.truth, self.rows.scores, self.logits, self.design)
 
-    @property
+    @lazy
     def cells(self) -> Cells:
         """At the threshold; without one, nobody is flagged."""
-        return Cells(
-            *self.remember(
-                ("cells", self.settings.threshold), lambda: self.design.count(self.truth, self.flagged)
-            )
-        )
+        key = "cells", self.settings.threshold
+        return Cells(*self.remember(key, lambda: self.design.count(self.truth, self.flagged)))
 
     def truth(self, piece: Piece) -> Array:
         return self.sample.truth[piece.rows]
@@ -125,7 +110,7 @@ class BinaryStatistics(Statistics):
         if name != "expected_cost":
             return super().blunder(name)
         units = self.cells.by_class(self.cells.weight_of) / self.cells.by_class(self.cells.n_units)
-        return np.fmax.reduce(units * self.settings.costs, axis=-1) * self.cells.n_units()
+        return np.fmax.reduce(units * self.settings.costs, axis=-1) * self.n_units
 
     @np.errstate(all="ignore")
     def band(self, whole: Self, confidence: float) -> Limits:
@@ -147,20 +132,13 @@ class BinaryStatistics(Statistics):
         return np.fmax(super()._n_errors(), self.cells.by_class(self.cells.n_units).min(axis=-1))
 
     def _value(self, name: str) -> Array:
-        if name in OF_RANKING:
-            return OF_RANKING[name](self.sums)
-        if name in BOUNDS:
-            return auc_bound(self.sums, self._kept["unordered"], name)
+        if name in OF_SUMS:
+            return of_sums(self, self.sums, name)
         if name in OF_CELLS:
             return OF_CELLS[name](*self.cells.weight.T)
         if name in _TOTALS:
             return self.cells.weight_of(_TOTALS[name]).astype(np.float64 if self.facts.weighted else np.int64)
-        costs = self.settings.costs
         match name:
-            case "best_threshold":
-                return areas.best_threshold_of(self.sums, costs, self.keying)
-            case "best_cost":
-                return areas.least_cost_of(self.sums, costs)
             case "expected_cost":
                 return self._cost(*self.cells.weight.T)
             case "normalized_entropy":
@@ -218,9 +196,10 @@ class BinaryStatistics(Statistics):
         assert spread.of_clusters is not None and spread.joint is not None
         sizes = cells.by_class(cells.n_units)
         shares = 1 / cells.by_class(cells.weight_of).repeat(2, axis=-1)  # a row's share of its class
-        count = np.fmin(satterthwaite(spread.of_clusters, sizes) + 1, 4 / cells.variance(shares))
+        concentration = cells.variance(shares)
+        count = np.fmin(satterthwaite(spread.of_clusters, sizes) + 1, 4 / concentration)
         variance = intervals.jackknifed(spread.joint, sizes.min(axis=-1))
-        return Clustering(variance, count, cells.variance(shares) / cells.row_variance(shares))
+        return Clustering(variance, count, concentration / cells.row_variance(shares))
 
 
 def class_sizes(sums: Array) -> Array:
@@ -252,8 +231,15 @@ def area_spread(sums: Array, name: str) -> Array:
     return np.where(spread <= 1e-12 * second, 0, spread) / scale**2  # less is only rounding
 
 
-def auc_bound(sums: Array, unordered: Array, name: str) -> Array:
-    """One limit of the exact AUC, given the weight of the pairs that share a bin of scores."""
+def of_sums(statistics: Statistics, sums: Array, name: str) -> Array:
+    """A metric that follows from the sums of a ranking: of each run, or of each of its classes."""
+    if name in OF_RANKING:
+        return OF_RANKING[name](sums)
+    if name == "best_threshold":
+        return areas.best_threshold_of(sums, statistics.settings.costs, statistics.keying)
+    if name == "best_cost":
+        return areas.least_cost_of(sums, statistics.settings.costs)
+    unordered = statistics.known["unordered"]  # the weight of the pairs that share a bin of scores
     rounding = 1e-12 * (unordered > 0)
     radius = unordered / (2 * sums["weight"].prod(axis=-1)) + rounding
     return (areas.roc_auc_of(sums) + (radius if name == "roc_auc_at_most" else -radius)).clip(0, 1)

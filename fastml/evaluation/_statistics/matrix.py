@@ -16,14 +16,14 @@ from fastml._runtime.jit import kernel
 from fastml._runtime.pool import imap_bounded, row_chunks, run
 from fastml._runtime.types import Array
 from fastml.evaluation._sample import Sample
-from fastml.evaluation._statistics.base import AREAS, Statistics, kept
+from fastml.evaluation._statistics.base import AREAS, Statistics, kept, lazy
 from fastml.evaluation._statistics.binary import (
-    BOUNDS,
     OF_RANKING,
+    OF_SUMS,
     BinaryStatistics,
     area_spread,
-    auc_bound,
     class_sizes,
+    of_sums,
 )
 from fastml.evaluation._statistics.losses import LOSS_NAMES
 from fastml.metrics._inference import intervals
@@ -69,15 +69,15 @@ class MatrixStatistics(Statistics):
     def n_classes(self) -> int:
         return self.facts.n_classes
 
-    @property
+    @lazy
     def interval_names(self) -> list[str]:
         return [name for name in self.names if name in {*AREAS, *OF_CELLS, *LOSS_NAMES}]
 
     def classes(self, classes: slice) -> BinaryStatistics:
         """Some classes against the rest, with the runs of one after another."""
-        by_class = {"class_losses": "losses", "sums": "sums", "unordered": "unordered"}
+        shared = {"class_losses": "losses", "sums": "sums", "unordered": "unordered"}
         known: dict[Any, Any] = {
-            name: _end_to_end(self._kept[key], classes) for key, name in by_class.items() if self.knows(key)
+            name: _end_to_end(self._kept[key], classes) for key, name in shared.items() if self.knows(key)
         }
         needs_clusters = self.facts.grouped and not self.facts.summary  # which `one_vs_rest` leaves out
         if self.knows(key := ("one_vs_rest", self.settings.threshold)) and not needs_clusters:
@@ -87,19 +87,17 @@ class MatrixStatistics(Statistics):
 
     def of_each_class(self, measure: Callable[[BinaryStatistics], Any]) -> Array:
         parts = each_ranking(lambda block: measure(self.classes(block)), self._blocks())
-        return self._by_class(np.concatenate(parts))
+        return by_class(np.concatenate(parts), self.n_classes)
 
-    @property
     @kept
     def sums(self) -> Array:
         return self.of_each_class(lambda some: some.sums) if self.facts.summary else self._ranked[0]
 
-    @property
     @kept
     def class_losses(self) -> Array:
         return self.of_each_class(lambda some: some.losses)
 
-    @property
+    @lazy
     def one_vs_rest(self) -> Cells:
         """Each class's cells at the threshold."""
 
@@ -114,21 +112,14 @@ class MatrixStatistics(Statistics):
         return self.class_cells.weight_of(POSITIVES) > 0
 
     def influence(self, name: str) -> Influence:
-        counted = np.array(
-            [np.count_nonzero(~np.isnan(OF_RANKING[area](self.sums)), axis=-1) for area in AREAS]
-        )
+        counted = np.array([_n_defined(OF_RANKING[area](self.sums)) for area in AREAS])
         return Influence(lambda piece: self._ranked[1][:, piece.rows], scale=1 / counted, width=2)
 
+    @np.errstate(all="ignore")
     def of_classes(self, name: str) -> Array:
         """A metric of each class, NaN for those that its mean leaves out."""
-        if name in OF_RANKING:
-            return OF_RANKING[name](self.sums)
-        if name in BOUNDS:
-            return auc_bound(self.sums, self._kept["unordered"], name)
-        if name == "best_threshold":
-            return areas.best_threshold_of(self.sums, self.settings.costs, self.keying)
-        if name == "best_cost":
-            return areas.least_cost_of(self.sums, self.settings.costs)
+        if name in OF_SUMS:
+            return of_sums(self, self.sums, name)
         return np.where(self.has_rows, OF_CELLS[name](*np.moveaxis(self.class_cells.weight, -1, 0)), np.nan)
 
     def _value(self, name: str) -> Array:
@@ -136,7 +127,7 @@ class MatrixStatistics(Statistics):
 
     def _interval(self, name: str, confidence: float) -> Limits:
         each, units = self.of_classes(name), self._class_units(name)
-        n_counted = np.count_nonzero(~np.isnan(each), axis=-1)
+        n_counted = _n_defined(each)
         if name in AREAS:
             spread = self._area_spread(name)
         else:
@@ -159,13 +150,12 @@ class MatrixStatistics(Statistics):
             without_hits = mean_of_defined(perfect / units) * z**2 / (self.n_classes + z**2)
             return np.maximum(low - mean_of_defined(each / units) / 2, 0), np.maximum(high, without_hits)
         if name == "precision":  # that of a class that was never predicted might be anything
-            known = np.count_nonzero(~np.isnan(each), axis=-1) / self.has_rows.sum(axis=-1)
+            known = _n_defined(each) / self.has_rows.sum(axis=-1)
             return known * low, 1 - known * (1 - high)
         bias = mean_of_defined(np.abs(each) * (1 - np.abs(each)) / units)
         upward, downward = _BIASES.get(name, (0, 0))
-        return np.maximum(low - upward * bias, -1 if name == "mcc" else 0), np.minimum(
-            high + downward * bias, 1
-        )
+        floor = -1 if name == "mcc" else 0
+        return np.maximum(low - upward * bias, floor), np.minimum(high + downward * bias, 1)
 
     def _class_units(self, name: str) -> Array:
         """The effective number of independent units under each class's metric; NaN if it is left out."""
@@ -174,18 +164,18 @@ class MatrixStatistics(Statistics):
         else:
             rate = RATES.get(name, RATES["precision"])  # which lift and the correlation hinge on too
             rows = self.class_cells.n_rows((*rate.hits, *rate.misses))
-        units = np.maximum(rows * (self.cells.n_units() / self.cells.n_rows())[:, None], 1)
+        units = np.maximum(rows * (self.n_units / self.cells.n_rows())[:, None], 1)
         return np.where(np.isnan(self.of_classes(name)), np.nan, units)
 
     def _independent(self, name: str, size: Array) -> Array:
         """How many of the units under all the classes' metrics can err separately."""
-        return np.minimum(size, self.cells.n_units())
+        return np.minimum(size, self.n_units)
 
     def _delta_interval(
         self, name: str, spread: Spread, size: Array, factor: Array | float, confidence: float
     ) -> Limits:
         """Of a metric that rests on `size` units, and whose variance is `factor` times its spread."""
-        estimate, n_rows, n_units = self.value(name), self.cells.n_rows(), self.cells.n_units()
+        estimate, n_rows, n_units = self.value(name), self.cells.n_rows(), self.n_units
         of_rows = factor * spread.of_rows.sum(axis=-1)
         variance = np.fmax(factor * intervals.variance_of(spread, n_units)[0], of_rows)
         if name == "roc_auc":
@@ -206,9 +196,9 @@ class MatrixStatistics(Statistics):
             return super()._difference(other, name, spread)
         units = self._class_units(name)
         per_class = 1 / mean_of_defined(1 / units)
-        size = np.count_nonzero(~np.isnan(units), axis=-1) * per_class
+        size = _n_defined(units) * per_class
         one_event = np.where(intervals.total_squares(spread) > ROUNDING, 0, 0.5 / size)
-        found = mean_difference(self.value(name) - other.value(name), spread, self.cells.n_units(), one_event)
+        found = mean_difference(self.value(name) - other.value(name), spread, self.n_units, one_event)
         # A unit pulls an average precision further, since it also enters the precision of those below it.
         factor = _small_class_factor(per_class) ** (1 if name == "roc_auc" else 1.5)
         return found._replace(variance=found.variance * factor, n_events=size)
@@ -233,10 +223,6 @@ class MatrixStatistics(Statistics):
             return [slice(0, self.n_classes)]
         return class_blocks(self.n_classes, int(self.sample.bounds[-1]))
 
-    def _by_class(self, end_to_end: Array) -> Array:
-        return np.swapaxes(end_to_end.reshape(self.n_classes, -1, *end_to_end.shape[1:]), 0, 1)
-
-    @property
     @kept
     def _ranked(self) -> tuple[Array, Array]:
         """The sums of each class, and each row's influences on the two areas, added over the classes."""
@@ -252,27 +238,28 @@ class MatrixStatistics(Statistics):
 
         def add(found: Placed | Array, rows: slice, total: Array) -> None:
             if isinstance(found, Placed):
-                _add_influence(
-                    found.steps, found.influence.view(complex).ravel(), (rows.start, rows.stop), total
-                )
+                influence = found.influence.view(complex).ravel()
+                _add_influence(found.steps, influence, (rows.start, rows.stop), total)
             else:
                 total[rows] += found[rows]
 
         parts, total, blocks = [], np.zeros(n_rows, complex), self._blocks()
         side_by_side = len(blocks) >= 8
-        for sums, found in (
-            imap_bounded(rank_block, blocks, 16 * n_rows) if side_by_side else map(rank_block, blocks)
-        ):
+        ranked = imap_bounded(rank_block, blocks, 16 * n_rows) if side_by_side else map(rank_block, blocks)
+        for sums, found in ranked:
             parts.append(sums)
             run(lambda rows, found=found: add(found, rows, total), row_chunks(n_rows, 4))  # type: ignore[misc]
-        return self._by_class(np.concatenate(parts, dtype=areas.SUMS)), total.view(np.float64).reshape(
-            -1, 2
-        ).T
+        influences = total.view(np.float64).reshape(-1, 2).T
+        return by_class(np.concatenate(parts, dtype=areas.SUMS), self.n_classes), influences
 
 
 def mean_of_defined(values: Array) -> Array:
     """The mean, along the last axis, of what is not NaN."""
-    return np.nansum(values, axis=-1) / np.count_nonzero(~np.isnan(values), axis=-1)
+    return np.nansum(values, axis=-1) / _n_defined(values)
+
+
+def _n_defined(values: Array) -> Array:
+    return np.count_nonzero(~np.isnan(values), axis=-1)
 
 
 def _small_class_factor(units: Array) -> Array:
@@ -284,8 +271,14 @@ def _unseen(shares: Array, units: Array) -> Array:
     """The variance that a mean of shares gains if each class is given one more hit and one more miss."""
     eased = (shares * units + 1) / (units + 2)
     gained = (eased * (1 - eased) - shares * (1 - shares)) / (units + 1)
-    return mean_of_defined(gained) / np.count_nonzero(~np.isnan(shares), axis=-1)
+    return mean_of_defined(gained) / _n_defined(shares)
 
 
-def _end_to_end(by_class: Array, classes: slice) -> Array:
-    return np.swapaxes(by_class[:, classes], 0, 1).reshape(-1, *by_class.shape[2:])
+def by_class(runs: Array, n_classes: int) -> Array:
+    """The runs of one class after another, in the shape (runs, classes, ...)."""
+    return runs.reshape(n_classes, -1, *runs.shape[1:]).swapaxes(0, 1)
+
+
+def _end_to_end(table: Array, classes: slice) -> Array:
+    """The reverse, for some of the classes."""
+    return table[:, classes].swapaxes(0, 1).reshape(-1, *table.shape[2:])

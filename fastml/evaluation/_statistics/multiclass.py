@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastml._inputs.score_matrices import SUM_TOLERANCE
+from fastml._inputs.score_matrices import is_unnormalized
 from fastml._primitives.arrays.order_keys_kernels import order_key
 from fastml._primitives.arrays.runs import Piece
 from fastml._primitives.counting.confusion_kernels import FN, FP, TN, TP
@@ -27,17 +27,8 @@ from fastml.metrics._losses.sums import as_floats
 from fastml.metrics._rates import RATES
 
 _TILE = 512
-_NAMES = (
-    "n_rows",
-    "weight",
-    *OF_RANKING,
-    *BOUNDS,
-    "accuracy",
-    "error_rate",
-    *MEAN_RATES,
-    "mcc",
-    *OF_PROBABILITIES,
-)
+_OF_DECISIONS = ("accuracy", "error_rate", *MEAN_RATES, "mcc")
+_NAMES = ("n_rows", "weight", *OF_RANKING, *BOUNDS, *_OF_DECISIONS, *OF_PROBABILITIES)
 
 
 class Decisions(NamedTuple):
@@ -120,17 +111,14 @@ class MulticlassStatistics(MatrixStatistics):
             return self.settings.score_type != "rank" and self.normalized
         return self.knows("unordered") if name in BOUNDS else name in _NAMES
 
-    @property
     @kept
     def normalized(self) -> bool:
         return self.loss_terms[1]
 
-    @property
     @kept
     def losses(self) -> Array:
         return losses.sum_loss_terms(self.loss_terms[0], self.design)
 
-    @property
     @kept
     def loss_terms(self) -> tuple[Array, bool]:
         """Each row's terms, and whether the probabilities of every row with weight add up to one."""
@@ -144,12 +132,10 @@ class MulticlassStatistics(MatrixStatistics):
             _fill_terms(scores, rows.start, frozen(truth[rows], np.int32), predicted[rows], terms, totals)
             squares = terms[BRIER_SCORE, rows]
             np.minimum(squares, 4, out=squares)  # a weightless row may be anything
-            stray = np.abs(totals - 1) > SUM_TOLERANCE
-            return not (stray if weights is None else stray & (weights[rows] != 0)).any()
+            return not is_unnormalized(totals, weights, rows).any()
 
         return terms, all(run(fill, self._chunks()))
 
-    @property
     @kept
     def confusion(self) -> Array:
         """The weight and squared weight of each true and predicted class: (runs, classes, classes, 2)."""
@@ -158,13 +144,11 @@ class MulticlassStatistics(MatrixStatistics):
         pairs = self.sample.truth.astype(np.int64) * n_classes + self._decided[0]
         return _count_by_run(pairs, n_classes**2, self.design).reshape(n_runs, n_classes, n_classes, 2)
 
-    @property
     @kept
     def ranks(self) -> Array:
         """The weight of the rows whose true class has each number of others above it: (runs, classes)."""
         return _count_by_run(self._decided[1], self.n_classes, self.design)[..., 0]
 
-    @property
     @kept
     def decisions(self) -> Decisions:
         if not self.knows("confusion"):
@@ -175,7 +159,6 @@ class MulticlassStatistics(MatrixStatistics):
         bounds = runs.searchsorted(np.arange(len(self.confusion) + 1))
         return Decisions(truth, predicted, Design(bounds, *self.confusion[where].T.copy()))
 
-    @property
     @kept
     def cells(self) -> Cells:
         """Right rows are true positives, and wrong ones false negatives."""
@@ -184,7 +167,6 @@ class MulticlassStatistics(MatrixStatistics):
             lambda piece: np.ones_like(decisions.truth[piece.rows], bool), decisions.right
         )
 
-    @property
     @kept
     def class_cells(self) -> Cells:
         truth, predicted, design = self.decisions
@@ -227,7 +209,7 @@ class MulticlassStatistics(MatrixStatistics):
             return intervals.rate_interval(self.cells, RATES[name].hits, RATES[name].misses, confidence)
         if name == "mcc":
             spread = self._spread_of_cells(_matthews(self.class_cells.weight)[1])
-            return self._delta_interval(name, spread, self.cells.n_units(), 1.0, confidence)
+            return self._delta_interval(name, spread, self.n_units, 1.0, confidence)
         return super()._interval(name, confidence)
 
     def _independent(self, name: str, size: Array) -> Array:
@@ -255,7 +237,6 @@ class MulticlassStatistics(MatrixStatistics):
     def _chunks(self) -> list[slice]:
         return row_chunks(len(self.sample.truth), min(self.n_classes, 1 << 10), 1 << 19)
 
-    @property
     @kept
     def _decided(self) -> tuple[Array, Array]:
         truth, keying = self.sample.truth, self.keying
@@ -278,9 +259,8 @@ def _count_by_run(codes: Array, n_codes: int, design: Design) -> Array:
         codes = codes + np.repeat(np.arange(n_runs) * n_codes, np.diff(design.bounds))
     table = squares = count_codes(codes, n_runs * n_codes, weights)
     if weights is not None:
-        squares = count_codes(
-            codes, n_runs * n_codes, weights**2 if design.squares is None else design.squares
-        )
+        squared = weights**2 if design.squares is None else design.squares
+        squares = count_codes(codes, n_runs * n_codes, squared)
     return np.stack([table, squares], axis=-1, dtype=np.float64).reshape(n_runs, n_codes, 2)
 
 
@@ -289,14 +269,11 @@ def _matthews(cells: Array) -> tuple[Array, Array]:
     total = cells[:, :1].sum(axis=-1, keepdims=True)
     tn, fp, fn, tp = np.moveaxis(cells / total, -1, 0)
     true, untrue, flagged, unflagged = tp + fn, tn + fp, tp + fp, tn + fn
-    of_truth, of_guess = (
-        (a * b).sum(axis=-1)[:, None, None] for a, b in ((true, untrue), (flagged, unflagged))
-    )
+    of_truth = (true * untrue).sum(axis=-1)[:, None, None]
+    of_guess = (flagged * unflagged).sum(axis=-1)[:, None, None]
     scale = 1 / np.sqrt(of_truth * of_guess)
     value = (tp * tn - fp * fn).sum(axis=-1)[:, None, None] * scale
-    relative = (
-        np.stack([true, true, untrue, untrue], -1) / of_truth
-        + np.stack([flagged, unflagged] * 2, -1) / of_guess
-    )
+    relative = np.stack([true, true, untrue, untrue], -1) / of_truth
+    relative += np.stack([flagged, unflagged] * 2, -1) / of_guess
     gradient = np.stack([tp, -fn, -fp, tn], -1) * scale - value * relative / 2
     return value.ravel().clip(-1, 1), gradient / total

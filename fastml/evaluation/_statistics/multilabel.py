@@ -11,7 +11,7 @@ from fastml._runtime.jit import kernel
 from fastml._runtime.pool import run
 from fastml._runtime.types import Array
 from fastml.evaluation._statistics import losses
-from fastml.evaluation._statistics.base import AREAS, entropy, kept, off_calibration
+from fastml.evaluation._statistics.base import AREAS, entropy, kept, lazy, off_calibration
 from fastml.evaluation._statistics.binary import AT_THRESHOLD, BOUNDS, OF_PROBABILITIES, OF_RANKING
 from fastml.evaluation._statistics.matrix import MatrixStatistics, mean_of_defined
 from fastml.metrics._inference.design import Cells, Influence, Spread
@@ -32,7 +32,7 @@ def _add_by_cell(truth: Array, flagged: Array, bounds: Array, by_cell: Array, te
 class MultilabelStatistics(MatrixStatistics):
     """Plain names are means over the labels, and the "micro" ones pool all the labels' rows."""
 
-    @property
+    @lazy
     def names(self) -> list[str]:
         names = ["n_rows", "weight", *OF_RANKING, *MICRO_AREAS, *(BOUNDS if self.knows("unordered") else ())]
         names += [*AT_THRESHOLD, *MICRO_RATES] if self.settings.threshold is not None else []
@@ -42,19 +42,16 @@ class MultilabelStatistics(MatrixStatistics):
     def class_cells(self) -> Cells:
         return self.one_vs_rest
 
-    @property
     @kept
     def cells(self) -> Cells:
         if self.facts.grouped:
             return self.classes(slice(0, 1)).cells
         return Cells(self.class_cells.weight[:, 0], self.class_cells.squared[:, 0])
 
-    @property
     @kept
     def losses(self) -> Array:
         return losses.sum_loss_terms(self._loss_terms, self.design)
 
-    @property
     @kept
     def micro_sums(self) -> Array:
         sample, n_classes = self.sample, self.n_classes
@@ -112,7 +109,6 @@ class MultilabelStatistics(MatrixStatistics):
             _add_by_cell(frozen(truth[piece.rows]), flagged, piece.bounds, by_cell, terms)
         return terms
 
-    @property
     @kept
     def _loss_terms(self) -> Array:
         """Each row's mean losses over the labels."""

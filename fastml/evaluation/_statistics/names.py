@@ -1,14 +1,16 @@
 """Other names of an evaluation's metrics, from the one table of metrics."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from fastml.metrics._registry import find
 
 COMPARED = ("roc_auc", "average_precision", "log_loss", "brier_score", "accuracy", "expected_cost")
 
 
-def own_name(name: str, among: Iterable[str], *, macro: bool) -> str:
+def canonical_name(name: str, among: Collection[str], *, macro: bool) -> str:
     """The one of `among` that `name` also spells, as "f1_macro" does where "f1" is a mean; else `name`."""
+    if name in among:
+        return name
     metric = find(name)
     allowed = {"average": "macro", "multi_class": "ovr", "pos_label": None} if macro else {}
     if metric is None or metric.negated or not metric.options.items() <= allowed.items():
