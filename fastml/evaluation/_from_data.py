@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastml._inputs.columns import Column, read_column
+from fastml._inputs.objects import NestedValueError
 from fastml._runtime.types import Array, Container, Data
 from fastml._sources.batches import Batch, Role, as_frame, consume, take
 from fastml._sources.opening import open_source
@@ -113,7 +114,13 @@ def feed(accumulator: Any, data: Container, names: ColumnNames, drop_missing: bo
 
 
 def _read(table: dict[Any, Data], name: Any) -> Column:
-    return read_column(table[name], f"column {name!r}")
+    try:
+        return read_column(table[name], f"column {name!r}")
+    except NestedValueError:
+        raise NestedValueError(
+            f"column {name!r} holds lists or records, but needs one value a row. For the scores of several "
+            "classes, give each class a column, and pass the list of their names."
+        ) from None
 
 
 def _name(name: Any, argument: str) -> Any:

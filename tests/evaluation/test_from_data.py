@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import fastml
@@ -141,3 +142,10 @@ def test_an_index_of_names_is_a_list():
     frame = TABLE.to_pandas()
     ours = fastml.compare("y", frame.columns[1:3], data=frame, by=frame.columns[-2:])
     assert_same(ours.to_dict(), fastml.compare("y", ["old", "new"], data=frame, by=list(BY)).to_dict())
+
+
+def test_a_column_of_lists_is_refused_with_the_way_to_pass_class_scores(tmp_path):
+    lists = pa.table({"y": [0, 1], "scores": [[0.8, 0.2], [0.3, 0.7]]})
+    pq.write_table(lists, path := tmp_path / "lists.parquet")
+    with pytest.raises(ValueError, match=r"lists.parquet: column 'scores' holds lists.*each class a column"):
+        fastml.evaluate("y", "scores", data=path)
