@@ -55,14 +55,12 @@ def read_classes(y_true: Data, name: str = "y_true", *, only_two: bool = False) 
     """
     column = read_column(y_true, name)
     values, categories = column.values, column.categories
-    is_plain = (
-        values.dtype.char in "ilq" and values.dtype.isnative and column.mask is None and categories is None
-    )
+    is_numeric = values.dtype.char in "?bBhHiIlLqQfd" and column.mask is None
+    is_plain = is_numeric and values.dtype.char in "ilq" and values.dtype.isnative and categories is None
     if only_two and is_plain and len(values) > scaled_size(CHUNK_VALUES):
         label_values = two_labels(values[sample_positions(len(values), scaled_size(_SAMPLE_ROWS))])
         if label_values and len(label_values) == 2:
             return Classes(values, label_values, label_values, sampled=True)
-    is_numeric = values.dtype.char in "?bBhHiIlLqQfd" and column.mask is None
     if is_numeric and (label_values := two_labels(values)):
         if categories is None:
             if values.dtype.kind != "f" or all(value.is_integer() for value in label_values):

@@ -54,6 +54,12 @@ def factorize_column(column: Column) -> tuple[Array, Array]:
     return column.categories[used], recode(column.values, code_of)
 
 
+def factorize_complete(column: Column) -> tuple[Array, Array]:
+    """The sorted values of a column in which none may be missing, such as groups, and each row's code."""
+    refuse_missing(column)
+    return factorize_column(column)
+
+
 def count_categories(column: Column) -> tuple[Array, Array]:
     """The categories that occur, sorted or in a declared order, and the number of rows of each."""
     if column.categories is None:

@@ -122,9 +122,8 @@ def _field_without_views(field: Container) -> Container:
 def _take_pandas(data: Container, rows: Array) -> Container:
     import pandas as pd
 
-    if type(data) not in (pd.DataFrame, pd.Series) or len(rows) * prod(data.shape[1:]) < scaled_size(
-        8 * _MANY_ROWS
-    ):
+    n_values = len(rows) * prod(data.shape[1:])
+    if type(data) not in (pd.DataFrame, pd.Series) or n_values < scaled_size(8 * _MANY_ROWS):
         return data.take(rows)
     if data.ndim == 1:
         taken = _take_values(data, rows)

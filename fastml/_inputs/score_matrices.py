@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastml._inputs.binary import Classes, listed, read_classes, read_scores, weights_for
+from fastml._inputs.binary import Classes, in_safe_range, listed, read_classes, read_scores, weights_for
 from fastml._inputs.columns import Column, column_names, library_of
 from fastml._inputs.matrices import read_dense
 from fastml._inputs.targets import aligned, frame_names, read_chosen, read_indicators
@@ -86,7 +86,7 @@ def read_scored(
     weights = weights_for(target, scores, sample_weight, negative_ok=True)
     if not isinstance(target, Classes) and target.shape != scores.shape:
         raise ValueError(f"y_true has shape {target.shape}, so y_score must too; it has {scores.shape}.")
-    return target, scores, weights
+    return target, scores, in_safe_range(weights, rescale=True)
 
 
 def read_column_labels(labels: Data) -> list[Any]:
@@ -95,14 +95,14 @@ def read_column_labels(labels: Data) -> list[Any]:
 
 
 def column_labels(
-    y_score: Data, levels: list[Any], labels: Data = None, *, sorted_only: bool = False
+    y_score: Data, classes: list[Any], labels: Data = None, *, sorted_only: bool = False
 ) -> list[Any]:
-    """The class of each column of the user's `y_score`: its name in a frame, else `labels`, else `levels`.
+    """The class of each column of the user's `y_score`: its name in a frame, else `labels`, else `classes`.
 
     Names and `labels` must agree. With `sorted_only`, `labels` in any other order need names to vouch
     for them, since scikit-learn would sort them.
     """
-    expected = levels if labels is None else read_column_labels(labels)
+    expected = classes if labels is None else read_column_labels(labels)
     names, known = _named_classes(y_score, expected), set(expected)
     if not known <= set(names):
         # Sorted ones say nothing new, and p1, p2, p3 may be of the classes 0, 1, 2.
@@ -170,11 +170,11 @@ def class_columns(
     return names, codes
 
 
-def to_columns(levels: list[Any], codes: Array, names: list[Any]) -> Array:
-    """Positions in `levels`, the classes of y_true, as positions in `names`."""
-    if names == levels:
+def to_columns(classes: list[Any], codes: Array, names: list[Any]) -> Array:
+    """Positions in `classes`, the classes of y_true, as positions in `names`."""
+    if names == classes:
         return codes
-    column_of = encode(np.array(levels, object), np.array(names, object))
+    column_of = encode(np.array(classes, object), np.array(names, object))
     if (column_of < 0).any():
-        raise ValueError(f"y_true has the label {levels[column_of.argmin()]!r}, but labels doesn't.")
+        raise ValueError(f"y_true has the label {classes[column_of.argmin()]!r}, but labels doesn't.")
     return recode(codes, column_of)

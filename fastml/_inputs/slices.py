@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastml._inputs.columns import Column, column_names, frame_columns, library_of, read_column
-from fastml._inputs.labels import factorize_column
-from fastml._inputs.vectors import refuse_missing
+from fastml._inputs.labels import factorize_column, factorize_complete
 from fastml._primitives.counting.factorize import factorize
 from fastml._runtime.types import Array, Container, Data
 
@@ -18,18 +17,12 @@ class Slicing(NamedTuple):
     keys: dict[str, Array]
     codes: Array
 
-    @property
-    def n_slices(self) -> int:
-        return len(next(iter(self.keys.values())))
-
 
 def read_groups(groups: Data, n_rows: int) -> Array | None:
     """Each row's group, as a code."""
     if groups is None:
         return None
-    column = of_length(read_column(groups, "groups"), n_rows)
-    refuse_missing(column)
-    distinct, codes = factorize_column(column)
+    distinct, codes = factorize_complete(of_length(read_column(groups, "groups"), n_rows))
     if len(distinct) < 2:
         raise one_group_error()
     return codes
@@ -80,9 +73,8 @@ def _factorize_with_missing(column: Column) -> tuple[Array, Array]:
     if codes.min() >= 0:
         return distinct, codes
     codes[codes < 0] = len(distinct)
-    return np.append(
-        distinct, np.array(None, distinct.dtype if distinct.dtype.kind in "fmM" else object)
-    ), codes
+    missing = np.array(None, distinct.dtype if distinct.dtype.kind in "fmM" else object)
+    return np.append(distinct, missing), codes
 
 
 def of_length(column: Column, n_rows: int) -> Column:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fastml._inputs.columns import Column, as_array, frame_columns, library_of, read_column
-from fastml._inputs.labels import factorize_column, read_labels
+from fastml._inputs.columns import as_array, frame_columns, library_of, read_column
+from fastml._inputs.labels import factorize_column, factorize_complete, read_labels
 from fastml._inputs.rows import take_rows
 from fastml._inputs.tables import is_sparse, sparse_error
-from fastml._inputs.vectors import check_lengths, refuse_missing
+from fastml._inputs.vectors import check_lengths
 from fastml._primitives.arrays.partition import changed_input_error
 from fastml._primitives.counting.factorize import factorize_pairs, recode
 from fastml._primitives.shuffling.strata import Strata
@@ -18,12 +18,6 @@ def factorize_labels(y: Data, n_rows: int) -> tuple[Array, Array]:
     labels = read_labels(y, "y")
     check_lengths(X=range(n_rows), y=labels)
     return factorize_column(labels)
-
-
-def factorize_complete(column: Column) -> tuple[Array, Array]:
-    """The sorted values of a column in which none may be missing, such as groups, and each row's code."""
-    refuse_missing(column)
-    return factorize_column(column)
 
 
 def class_strata(y: Data, name: str = "y") -> Strata:

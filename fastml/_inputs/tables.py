@@ -70,24 +70,8 @@ class Source:
 
     def columns(self) -> list[Column]:
         """Each column in its own type: numbers, text, categories or dates."""
-        data = self.data
-        if (
-            self._columns is None
-            and type(data) is np.ndarray
-            and data.dtype == object
-            and data.flags.c_contiguous
-        ):
-            self._columns = read_object_rows(data, list(map(self.label, range(self.shape[1]))))
         if self._columns is None:
-            self._refuse_sparse()
-            raw = frame_columns(self.data) if self.library else self.data.T
-            positions = range(self.shape[1])
-
-            def read(part: slice) -> list[Column]:
-                return [read_column(raw[j], self.label(j)) for j in positions[part]]
-
-            # On threads, since the frame libraries hash strings and fill nulls without the GIL.
-            self._columns = list(chain.from_iterable(run(read, row_chunks(len(positions), self.shape[0]))))
+            self._columns = self._read_columns()
         return self._columns
 
     def lists(self) -> list[list[Any]]:
@@ -95,11 +79,10 @@ class Source:
         self._refuse_sparse()
         if self.library == "pandas":
             return self.data.to_numpy(object).T.tolist()
-        if self.library:
-            columns = frame_columns(self.data)
-            return [
-                column.to_list() if self.library == "polars" else column.to_pylist() for column in columns
-            ]
+        if self.library == "polars":
+            return [column.to_list() for column in self.data.get_columns()]
+        if self.library == "pyarrow":
+            return [column.to_pylist() for column in self.data.columns]
         return self.data.T.tolist()
 
     def matrix(self) -> Array | None:
@@ -132,10 +115,22 @@ class Source:
         """The table of a sparse input."""
         if not isinstance(self._table, SparseTable):
             matrix = _compressed(self.data)
-            self._table = SparseTable(
-                self.shape, float_dtype(matrix.dtype), None, matrix.format == "csr", matrix
-            )
+            dtype, by_row = float_dtype(matrix.dtype), matrix.format == "csr"
+            self._table = SparseTable(self.shape, dtype, None, by_row, matrix)
         return self._table
+
+    def _read_columns(self) -> list[Column]:
+        self._refuse_sparse()
+        data, positions = self.data, range(self.shape[1])
+        if type(data) is np.ndarray and data.dtype == object and data.flags.c_contiguous:
+            return read_object_rows(data, list(map(self.label, positions)))
+        raw = frame_columns(data) if self.library else data.T
+
+        def read(part: slice) -> list[Column]:
+            return [read_column(raw[j], self.label(j)) for j in positions[part]]
+
+        # On threads, since the frame libraries hash strings and fill nulls without the GIL.
+        return list(chain.from_iterable(run(read, row_chunks(len(positions), self.shape[0]))))
 
     def _refuse_sparse(self) -> None:
         if self.sparse:

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from fastml._inputs.columns import Column, column_names, library_of, read_column
+from fastml._inputs.columns import Column, column_names, library_of
 from fastml._inputs.labels import (
     check_labels,
     common_dtype,
     encode_column,
     factorize_column,
     is_whole,
+    read_labels,
     sort_order,
 )
 from fastml._inputs.matrices import read_dense
@@ -111,7 +112,7 @@ def check_counted_coding(
 
 def read_chosen(labels: Data, *, distinct: bool = False) -> Array:
     """The `labels` argument of a metric."""
-    column = check_labels(read_column(labels, "labels")).decoded()
+    column = read_labels(labels, "labels").decoded()
     if not len(column):
         raise ValueError("labels is empty, but it must name at least one label.")
     if distinct and len(set(column.values.tolist())) < len(column):
@@ -319,8 +320,7 @@ def _as_pattern(matrix: Container, name: str) -> Container:
 
     if not is_sparse(matrix):
         return csr_array(read_indicators(matrix, name, slice(0, None)))
-    stored: Any = Source(matrix).numbers()
-    matrix = stored.matrix.tocsr()
+    matrix = Source(matrix).compressed().matrix.tocsr()
     if not (matrix.data == 1).all():
         matrix = matrix.copy()
         matrix.eliminate_zeros()

@@ -35,16 +35,14 @@ def open_files(patterns: Sequence[str | os.PathLike[str]], wanted: Wanted) -> Re
         _check_types(parquet, layouts)
         size = batch_rows(len(roles))
         parts = [file.read([*layout.positions.values()], size) for file, layout in zip(parquet, layouts)]
-        return Reader(
-            list(roles), _batches(list(roles), layouts, parts), sum(file.n_rows for file in parquet)
-        )
+        n_rows = sum(file.n_rows for file in parquet)
+        return Reader(list(roles), _batches(list(roles), layouts, parts), n_rows)
 
     connection = connect()
     in_folders = {normalized(key) for values in partitions for key in values}
     in_header = wanted and [name for name in wanted if normalized(name) not in in_folders]
-    text = [
-        (CsvFile if file_format == "CSV" else JsonLinesFile)(connection, path, in_header) for path in paths
-    ]
+    open_text = CsvFile if file_format == "CSV" else JsonLinesFile
+    text = [open_text(connection, path, in_header) for path in paths]
     roles, layouts = _match(paths, [file.names for file in text], partitions, wanted)
     typed = [TypedFile(file, layout.positions) for file, layout in zip(text, layouts)]
     kinds = choose_kinds(typed, roles)

@@ -33,9 +33,8 @@ def column_positions(available: Sequence[Any], wanted: Iterable[Any], where: str
             names = _listed([available[j] for j in found])
             raise ValueError(f"{where} has {len(found)} columns that {name!r} could mean: {names}.")
         if not found:
-            near = [
-                available[loose[key][0]] for key in get_close_matches(normalized(name), loose, cutoff=0.65)
-            ]
+            close = get_close_matches(normalized(name), loose, cutoff=0.65)
+            near = [available[loose[key][0]] for key in close]
             hint = f"Did you mean {' or '.join(map(repr, near))}? " if near else ""
             raise ValueError(f"{where} has no column {name!r}. {hint}Its columns are {_listed(available)}.")
         positions.append(found[0])

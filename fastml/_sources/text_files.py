@@ -76,9 +76,8 @@ class JsonLinesFile(TextFile):
     def _keys(self, limit: str) -> list[str]:
         sql = f"SELECT DISTINCT json_keys(json) FROM (FROM {self._lines} {limit})"
         with reading(self.path, self.format):
-            return [
-                key for (keys,) in as_tuples(query(self.connection, sql, self.path)) for key in keys or []
-            ]
+            rows = as_tuples(query(self.connection, sql, self.path))
+        return [key for (keys,) in rows for key in keys or []]
 
     def select(self, outer: str, positions: list[int], n_rows: int = 1) -> Iterator[pa.RecordBatch]:
         pointers = ["/" + self.names[j].replace("~", "~0").replace("/", "~1") for j in positions]

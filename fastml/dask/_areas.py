@@ -73,11 +73,8 @@ def roc_auc_score(
     """
     _AVERAGE.check(average, "average", "fastml.dask.roc_auc_score")
     one_of("raise", "ovr").check(multi_class, "multi_class", "fastml.dask.roc_auc_score")
-    if (
-        multi_class == "raise"
-        and stand_in(y_true, "y_true").size == 1
-        and stand_in(y_score, "y_score").size > 2
-    ):
+    needs_scheme = multi_class == "raise" and stand_in(y_true, "y_true").size == 1
+    if needs_scheme and stand_in(y_score, "y_score").size > 2:
         raise ValueError("With more than two classes, multi_class must be 'ovr'.")
     sums = _sums(
         {"y_true": y_true, "y_score": y_score, "sample_weight": sample_weight},
@@ -188,9 +185,9 @@ def _read(
             raise ValueError(
                 f"y_score must hold probabilities, but row {row} adds up to {scores[row].sum():g}."
             )
-    return batch._replace(
-        weights=weights if weights is None or weight_unit == 1 else weights / weight_unit
-    ), schema
+    if weights is not None and weight_unit != 1:
+        weights = weights / weight_unit
+    return batch._replace(weights=weights), schema
 
 
 def _combined(areas: Array, sums: Array, average: str | None) -> Any:

@@ -2,14 +2,14 @@
 
 from copy import copy
 from functools import partial, reduce
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from dask.array import moveaxis
 
 from fastml._inputs.score_matrices import column_labels
-from fastml._runtime.types import Array, Container, Data
-from fastml.dask._partitions import Partitions, check_collection
+from fastml._runtime.types import Array, Data
+from fastml.dask._partitions import Partitions, as_collection
 from fastml.dask._ranking import Ranked, rank_partitions
 from fastml.dask._stats import stand_in
 from fastml.dask._survey import Reader, read_partition, take_survey
@@ -27,28 +27,25 @@ from fastml.evaluation._sample import Sample
 from fastml.evaluation._settings import ScoreType
 from fastml.evaluation._statistics.base import Statistics
 from fastml.evaluation._statistics.matrix import by_class
-from fastml.evaluation._streaming.accumulator import Accumulator
 from fastml.evaluation._streaming.binned import summary_statistics
-from fastml.evaluation._streaming.evaluator import groups_need_rows_error
+from fastml.evaluation._streaming.evaluator import refuse_binned_groups
 from fastml.evaluation._streaming.sketch import Entries, concatenate
-
-Filled = TypeVar("Filled", bound=Accumulator)
 
 
 def evaluate(
-    y_true: Container,
-    y_score: Container,
+    y_true: Data,
+    y_score: Data,
     *,
     threshold: float | None = None,
     cost_fp: float = 1,
     cost_fn: float = 1,
     pos_label: Any = None,
     score_type: ScoreType | None = None,
-    sample_weight: Container = None,
-    counts: Container = None,
-    groups: Container = None,
-    by: Container = None,
-    labels: Container = None,
+    sample_weight: Data = None,
+    counts: Data = None,
+    groups: Data = None,
+    by: Data = None,
+    labels: Data = None,
     ignore_label: Any = None,
     class_axis: int | None = None,
     max_bins: int | None = None,
@@ -116,19 +113,17 @@ def evaluate(
         class_axis=class_axis,
         max_bins=max_bins,
     )
-    if max_bins and groups is not None:
-        raise groups_need_rows_error()
-    check_collection("y_true", y_true, masks=True)
-    check_collection("y_score", y_score, masks=True)
-    if class_axis in (0, -y_score.ndim) and y_score.ndim > 1:  # partitions are cut along the first axis
-        if hasattr(y_score, "columns"):
+    refuse_binned_groups(max_bins, groups)
+    truth, scores = as_collection("y_true", y_true, masks=True), as_collection("y_score", y_score, masks=True)
+    if class_axis in (0, -scores.ndim) and scores.ndim > 1:  # partitions are cut along the first axis
+        if hasattr(scores, "columns"):
             raise ValueError("The classes of a Dask frame are its columns; leave class_axis out.")
-        y_true = moveaxis(y_true, 0, 1) if y_true.ndim == y_score.ndim else y_true
-        y_score, blank.class_axis = moveaxis(y_score, 0, 1), 1
+        truth = moveaxis(truth, 0, 1) if truth.ndim == scores.ndim else truth
+        scores, blank.class_axis = moveaxis(scores, 0, 1), 1
     extras = {"sample_weight": sample_weight, "counts": counts, "groups": groups, "by": by}
-    partitions = Partitions(masks=True, y_true=y_true, y_score=y_score, **extras)
-    has_columns = (y_true.ndim, y_score.ndim) == (1, 2) and y_score.shape[1] != 1
-    header = stand_in(y_score, "y_score") if max_bins and has_columns else None
+    partitions = Partitions(masks=True, y_true=truth, y_score=scores, **extras)
+    has_columns = (truth.ndim, scores.ndim) == (1, 2) and scores.shape[1] != 1
+    header = stand_in(scores, "y_score") if max_bins and has_columns else None
     return evaluate_partitions(partitions, blank, grouped=groups is not None, header=header)
 
 
@@ -138,36 +133,33 @@ def evaluate_partitions(
     """With the options of an empty evaluator. `header` has the columns of any scores of classes."""
     reading, settings = blank._reading, blank._settings([None])
     if grouped or (blank.max_bins and (blank.labels or header is None)):
-        return accumulated(partitions, blank)._result(partitions.n_dropped)
+        return accumulated(partitions, blank)
     read = partial(read_partition, reading, settings[0])
     schema, heaviest, drawn = take_survey(partitions, read)
     check_schema(schema, reading, settings)
     if blank.max_bins:  # a partition may lack classes, and bins must know whose each column is
         blank, columns = copy(blank), columns_of(schema)
         blank.labels = columns if column_labels(header, columns) == columns else None  # else names tell
-        return accumulated(partitions, blank)._result(partitions.n_dropped)
+        return accumulated(partitions, blank)
 
     check_total_weight(np.array([heaviest]))
     refuse_too_many_slices(schema, len(drawn.sizes))
-    reader, sliced, totals = (
-        Reader(read, schema, problem_of(schema, reading, settings), drawn.keys),
-        None,
-        None,
-    )
+    reader = Reader(read, schema, problem_of(schema, reading, settings), drawn.keys)
+    sliced = totals = None
     if drawn.keys:
         sliced, additive = _statistics(partitions, reader, drawn, None)
         totals = {name: each.sum(axis=0, keepdims=True) for name, each in additive.items()}
     whole, _ = _statistics(partitions.without("by"), reader._replace(keys={}), drawn, totals)
     notes = Notes(n_dropped=partitions.n_dropped, thinned=True)
-    warn_if_one_class(
-        evaluation := Evaluation(whole, sliced, drawn.keys, reader.problem.labels, notes), schema
-    )
+    evaluation = Evaluation(whole, sliced, drawn.keys, reader.problem.labels, notes)
+    warn_if_one_class(evaluation, schema)
     return evaluation
 
 
-def accumulated(partitions: Partitions, blank: Filled) -> Filled:
-    """A copy of an empty `Evaluator` or `Comparer` that has all the rows, from one pass."""
-    return partitions.fold(_accumulate, partial(_merge, blank), blank)
+def accumulated(partitions: Partitions, blank: Any) -> Any:
+    """The result of an empty `Evaluator` or `Comparer` on all the rows, from one pass."""
+    filled = partitions.fold(_accumulate, partial(_merge, blank), blank)
+    return filled._result(partitions.n_dropped)
 
 
 def _accumulate(blank: Any, y_true: Data, y_score: Data, **extras: Data) -> Any:

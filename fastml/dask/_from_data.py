@@ -28,7 +28,7 @@ def result_of(accumulator: Any, data: Data, names: ColumnNames, drop_missing: bo
     with _progress_bar() if progress else nullcontext():
         partitions = _NamedPartitions(data, names, drop_missing)
         if not isinstance(accumulator, Evaluator):
-            return accumulated(partitions, accumulator)._result(partitions.n_dropped)
+            return accumulated(partitions, accumulator)
         header = pd.DataFrame(columns=names.scores) if len(names.scores) > 1 else None
         return evaluate_partitions(partitions, accumulator, grouped="groups" in names.vectors, header=header)
 

@@ -104,8 +104,8 @@ class Partitions:
         return [_recut(blocks, bounds, cuts) for blocks, bounds in zip(columns, ends)]
 
 
-def check_collection(name: str, data: Container, *, masks: bool = False) -> None:
-    """Raise unless `data` is a Dask vector or table, or if allowed an array of more dimensions."""
+def as_collection(name: str, data: Container, *, masks: bool = False) -> Container:
+    """`data` itself, which must be a Dask vector or table, or if allowed an array of more dimensions."""
     if not (is_dask_collection(data) and hasattr(data, "ndim")):
         raise TypeError(
             f"{name} must be a Dask array, series or data frame, got {type(data).__name__}. "
@@ -113,6 +113,7 @@ def check_collection(name: str, data: Container, *, masks: bool = False) -> None
         )
     if not data.ndim or (data.ndim > 2 and not masks):
         raise ValueError(f"{name} must have one or two dimensions, but it has {data.ndim}.")
+    return data
 
 
 def changed_error() -> ValueError:
@@ -129,9 +130,7 @@ def _members(name: str, data: Data, masks: bool) -> list[Container]:
     members = [data]
     if name == "by" and isinstance(data, Mapping | list | tuple):
         members = list(data.values() if isinstance(data, Mapping) else data)
-    for member in members:
-        check_collection(name, member, masks=masks)
-    return members
+    return [as_collection(name, member, masks=masks) for member in members]
 
 
 def _form(data: Data) -> Callable[[list[Container]], Container]:

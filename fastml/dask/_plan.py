@@ -109,6 +109,6 @@ def _cut(keys: Array, rows: Array, range_rows: float) -> list[int]:
     common = masses >= range_rows / 2
     rest = np.where(common, 0, masses)
     n_ranges = max(np.ceil(rest.sum() / range_rows), 1)
-    marks = rest.cumsum().searchsorted(np.arange(1, n_ranges) * rest.sum() / n_ranges, "right")
+    places = rest.cumsum().searchsorted(np.arange(1, n_ranges) * rest.sum() / n_ranges, "right")
     ties = distinct[common].tolist()
-    return sorted({*distinct[marks].tolist(), *ties, *(key + 1 for key in ties)} - {_KEYS.max + 1})
+    return sorted({*distinct[places].tolist(), *ties, *(key + 1 for key in ties)} - {_KEYS.max + 1})

@@ -73,9 +73,8 @@ def rank_partitions(
     if add_up and len(additive["n_rows"]) != len(drawn.sizes):
         raise changed_error()
     sums, cells, each = zip(*ranked)
-    return Ranked(
-        np.concatenate(sums), np.concatenate(cells), [run for runs in each for run in runs]
-    ), additive
+    all_curves = [run for runs in each for run in runs]
+    return Ranked(np.concatenate(sums), np.concatenate(cells), all_curves), additive
 
 
 def _exchange(
@@ -153,9 +152,8 @@ def _rank_runs(sources: list[Split | None], assignment: Assignment, request: _Re
     sums = rank(entries.rows(), bounds, settings.costs).sums
     if step:
         for (start, stop), totals in zip(pairwise(bounds), sums["weight"]):
-            curves.append(
-                thinned(entries.take(slice(start, stop)), Surroundings(0, 0, *totals), settings, step)
-            )
+            run = entries.take(slice(start, stop))
+            curves.append(thinned(run, Surroundings(0, 0, *totals), settings, step))
     return Ranked(sums, _cells(entries, bounds, settings), curves)
 
 

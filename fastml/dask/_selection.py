@@ -159,9 +159,8 @@ def _count_buckets(
         values, mask = (table.column(j, rows), None) if dtype == _FLOAT64 else table.unconverted(j)
         values, masses = values[rows].astype(dtype, copy=False), None if weights is None else weights[rows]
         present = values == values if mask is None else ~mask[rows]
-        return _divide(
-            keying(dtype).keys(values), masses, present if masses is None else present & (masses > 0), buckets
-        )
+        counted = present if masses is None else present & (masses > 0)
+        return _divide(keying(dtype).keys(values), masses, counted, buckets)
 
     return [count(j, buckets) for j, buckets in enumerate(opened)]
 

@@ -9,7 +9,7 @@ from fastml._inputs.tables import Source
 from fastml._primitives.arrays.table import EXACT_IN_FLOAT64, Table
 from fastml._primitives.selection.quantiles import UNMIXED_METHODS
 from fastml._runtime.types import Array, Container, Data
-from fastml.dask._partitions import Partitions, check_collection
+from fastml.dask._partitions import Partitions, as_collection
 from fastml.dask._selection import distributed_quantiles
 from fastml.stats import Moments
 from fastml.stats._quantiles import read_probabilities
@@ -41,9 +41,7 @@ def describe(X: Data, sample_weight: Data = None) -> Moments:
     return partitions.fold(_describe, _merge, default=Moments().update(stand_in(X)[:0]))
 
 
-def quantiles(
-    X: Container, q: Container, *, method: str = "linear", sample_weight: Container = None
-) -> Array:
+def quantiles(X: Data, q: Data, *, method: str = "linear", sample_weight: Data = None) -> Array:
     """The exact :func:`fastml.stats.quantiles` of Dask data, in a few passes that move no rows.
 
     Parameters
@@ -69,21 +67,16 @@ def quantiles(
     >>> fastml.dask.quantiles(da.arange(101, chunks=30), [0.25, 0.995])
     array([25. , 99.5])
     """
-    n_columns = Source(stand_in(X), vector_ok=True).shape[1]
+    header = stand_in(X)
+    n_columns = Source(header, vector_ok=True).shape[1]
     q = read_probabilities(q, method, n_columns)
-    job = (
-        Partitions(X=X, sample_weight=sample_weight),
-        sample_weight,
-        read_dense,
-        n_columns,
-        q.ravel(),
-        method,
-    )
+    partitions = Partitions(X=X, sample_weight=sample_weight)
+    job = partitions, sample_weight, read_dense, n_columns, q.ravel(), method
     found = distributed_quantiles(*job)
     if method in UNMIXED_METHODS and (dtype := _integer_dtype(X)) and (np.trunc(found) == found).all():
         rounded = (np.abs(found) >= EXACT_IN_FLOAT64).any()
         found = distributed_quantiles(*job, dtype=dtype) if rounded else found.astype(dtype)
-    return found.reshape(q.shape + (n_columns,) * (X.ndim - 1))[()]
+    return found.reshape(q.shape + (n_columns,) * (header.ndim - 1))[()]
 
 
 def read_dense(X: Data) -> Table:
@@ -91,9 +84,9 @@ def read_dense(X: Data) -> Table:
     return Source(X, vector_ok=True).dense()
 
 
-def stand_in(X: Container, name: str = "X") -> Container:
+def stand_in(data: Data, name: str = "X") -> Container:
     """A row of zeros with the columns of a Dask table, from its metadata alone."""
-    check_collection(name, X)
+    X = as_collection(name, data)
     if hasattr(X, "to_frame") or hasattr(X, "columns"):
         import pandas as pd
 

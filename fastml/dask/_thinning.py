@@ -10,6 +10,7 @@ from fastml._primitives.ranking.sorted_rows import CumulativeCounts, SortedRows
 from fastml._primitives.ranking.sums import Surroundings
 from fastml._runtime.types import Array
 from fastml.dask._exchange import squares_of
+from fastml.evaluation._display.thinning import crossings
 from fastml.evaluation._settings import Settings
 from fastml.evaluation._streaming.sketch import Entries
 
@@ -28,21 +29,21 @@ def step_for(n_classes: int) -> float:
 def thinned(entries: Entries, around: Surroundings, settings: Settings, step: float) -> Entries:
     """Bins of the entries, each as a tie at its lowest score, so that every point of their curves is exact.
 
-    A bin ends wherever either class's rate, or the score, crosses a rung of a ladder of log odds.
+    A bin ends wherever either class's rate, or the score, crosses a line of a grid of log odds.
     Those are densest at both ends, where precision and cost turn on the ratios of small counts.
     """
     keys, log_odds = keying(entries.scores.dtype), np.arange(-_MOST_LOG_ODDS, _MOST_LOG_ODDS, step)
     rates = expit(log_odds)
-    rungs = around.negatives * rates, around.positives * rates
+    count_grids = around.negatives * rates, around.positives * rates
     logits = settings.score_type == "logit"
     edges = logit(_CALIBRATION_EDGES) if logits else _CALIBRATION_EDGES
-    marks = keys.ceilings(np.append(log_odds if logits else rates, np.nextafter(edges, np.inf)))[0]
-    marks = np.sort(np.append(marks, clip_to_int64(keys.ceiling(settings.threshold or 0))))
+    key_grid = keys.ceilings(np.append(log_odds if logits else rates, np.nextafter(edges, np.inf)))[0]
+    key_grid = np.sort(np.append(key_grid, clip_to_int64(keys.ceiling(settings.threshold or 0))))
 
     def pick(counts: CumulativeCounts) -> tuple[Array, Array]:
         last = len(counts.keys)
-        crossing = np.concatenate(list(map(_crossings, (counts.fps, counts.tps), rungs)))
-        reaching = last - _crossings(counts.keys[::-1], marks)
+        crossing = np.concatenate(list(map(crossings, (counts.fps, counts.tps), count_grids)))
+        reaching = last - crossings(counts.keys[::-1], key_grid)
         ends = np.unique(np.concatenate([[last], crossing - 1, crossing, reaching]).clip(1, last))
         return counts.keys[ends - 1], np.diff(counts.sums[:, np.append(0, ends)]).T
 
@@ -52,14 +53,7 @@ def thinned(entries: Entries, around: Surroundings, settings: Settings, step: fl
     weights = squares = totals.ravel()
     if entries.weights is not None:  # summed afresh, since differences of running sums lose small weights
         codes = 2 * Grid(lowest[1:]).locate(keys.bits(entries.scores), keys.sign_mask) + entries.truth
-        weights, squares = (
-            count_codes(codes, totals.size, w) for w in (entries.weights, squares_of(entries))
-        )
+        weights = count_codes(codes, totals.size, entries.weights)
+        squares = count_codes(codes, totals.size, squares_of(entries))
     bins = Entries(np.tile([False, True], len(lowest)), keys.values(lowest).repeat(2), weights, squares)
     return bins.take(weights != 0)
-
-
-def _crossings(ascending: Array, rungs: Array) -> Array:
-    """For each rung that the values pass, the first of them that reaches it."""
-    start, stop = rungs.searchsorted(ascending[[0, -1]], "right")
-    return ascending.searchsorted(rungs[start:stop])

@@ -8,11 +8,11 @@ from fastml._inputs.binary import in_safe_range
 from fastml._inputs.vectors import refuse_zero_weight
 from fastml._runtime.limits import refuse_oversize
 from fastml._runtime.types import Array
-from fastml.evaluation._reading.arguments import Reading
+from fastml.evaluation._notes import Notes
 from fastml.evaluation._reading.batch import Batch, Schema
 from fastml.evaluation._reading.problem import Problem, columns_of, problem_of, sample_of
-from fastml.evaluation._result import Evaluation, Notes
-from fastml.evaluation._settings import Settings
+from fastml.evaluation._result import Evaluation
+from fastml.evaluation._settings import Reading, Settings
 from fastml.evaluation._statistics import kinds
 from fastml.evaluation._statistics.base import Facts
 from fastml.metrics._areas import warn_one_class

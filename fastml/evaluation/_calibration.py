@@ -53,18 +53,13 @@ def calibration(statistics: BinaryStatistics, edges: Array, confidence: float = 
     """In each bin (low, high] of scores that has any weight."""
     sample = statistics.sample
     scores, bins = sample.scores[statistics.model], np.empty(len(sample.truth), code_dtype(len(edges) + 1))
-    run(
-        lambda rows: np.copyto(bins[rows], edges.searchsorted(scores[rows])),
-        row_chunks(len(bins), values=1 << 16),
-    )
+    chunks = row_chunks(len(bins), values=1 << 16)
+    run(lambda rows: np.copyto(bins[rows], edges.searchsorted(scores[rows])), chunks)
     binned = replace(sample, scores=[scores], slices=bins, n_slices=len(edges) + 1).by_slice
     each = BinaryStatistics(lambda: binned, 0, statistics.settings, statistics.facts, {})
-    columns = (
-        each.value("observed_rate"),
-        each.value("mean_prediction"),
-        *each.band(statistics, confidence),
-    )
-    return Calibration(*(column[each.value("weight") > 0] for column in columns))
+    columns = each.value("observed_rate"), each.value("mean_prediction"), *each.band(statistics, confidence)
+    occupied = each.value("weight") > 0
+    return Calibration(*(column[occupied] for column in columns))
 
 
 def _scores_at(ordered: SortedRows, depths: Array) -> Array:

@@ -9,9 +9,8 @@ from fastml._runtime.types import Container, Data
 from fastml.evaluation._assembly import evaluations_of
 from fastml.evaluation._comparison import Comparison
 from fastml.evaluation._evaluate import evaluate_models, from_data, refuse_without_data
-from fastml.evaluation._reading.arguments import Reading
 from fastml.evaluation._result import Evaluation
-from fastml.evaluation._settings import CONFIDENCE, ScoreType, Settings
+from fastml.evaluation._settings import CONFIDENCE, Reading, ScoreType, Settings
 from fastml.evaluation._streaming.accumulator import Accumulator
 
 
@@ -89,15 +88,7 @@ def compare(
     )
     extras = {"sample_weight": sample_weight, "counts": counts, "groups": groups, "by": by}
     if data is not None:
-        return from_data(
-            comparer,
-            data,
-            y_true=y_true,
-            y_score=scores,
-            **extras,
-            drop_missing=drop_missing,
-            progress=progress,
-        )
+        return from_data(comparer, data, drop_missing, progress, y_true=y_true, y_score=scores, **extras)
     refuse_without_data(y_true, drop_missing)
     models = _read_models(scores)
     evaluations = evaluate_models(comparer._reading, y_true, models, extras, comparer._settings(list(models)))
@@ -152,9 +143,8 @@ class Comparer(Accumulator):
     ) -> None:
         CONFIDENCE.check(confidence, "confidence", "compare")
         super().__init__(Reading.read(pos_label, labels, ignore_label, class_axis, "compare"))
-        self.threshold, self.score_type = (
-            dict(v) if isinstance(v, Mapping) else v for v in (threshold, score_type)
-        )
+        self.threshold = dict(threshold) if isinstance(threshold, Mapping) else threshold
+        self.score_type = dict(score_type) if isinstance(score_type, Mapping) else score_type
         self.baseline, self.cost_fp, self.cost_fn, self.confidence = baseline, cost_fp, cost_fn, confidence
         self._settings([None, *(model for _, model in self._named())])
 

@@ -12,7 +12,8 @@ from fastml._inputs.vectors import shown
 from fastml._runtime.report import Report, Section, strict_json
 from fastml._runtime.stored import Stored
 from fastml._runtime.types import Array
-from fastml.evaluation._result import Evaluation, Notes, display
+from fastml.evaluation._notes import Notes
+from fastml.evaluation._result import Evaluation, display
 from fastml.evaluation._sample import Sample
 from fastml.evaluation._slices import key_name
 from fastml.evaluation._statistics import kinds

@@ -6,11 +6,12 @@ from typing import Any
 
 from fastml._runtime.types import Data
 from fastml.evaluation._assembly import evaluations_of
-from fastml.evaluation._reading.arguments import Reading, read_batch, score_title
+from fastml.evaluation._reading.arguments import read_batch
+from fastml.evaluation._reading.layout import score_title
 from fastml.evaluation._reading.problem import check_schema
 from fastml.evaluation._result import Evaluation
-from fastml.evaluation._settings import ScoreType, Settings
-from fastml.evaluation._streaming.evaluator import Evaluator, groups_need_rows_error
+from fastml.evaluation._settings import Reading, ScoreType, Settings
+from fastml.evaluation._streaming.evaluator import Evaluator, refuse_binned_groups
 
 
 def evaluate(
@@ -102,19 +103,10 @@ def evaluate(
         return evaluate_models(reading, y_true, {None: y_score}, extras, [settings])[0]
     options = {"threshold": threshold, "cost_fp": cost_fp, "cost_fn": cost_fn, "score_type": score_type}
     evaluator = Evaluator(**options, **reading._asdict(), max_bins=max_bins)  # type: ignore[arg-type]
-    if max_bins and groups is not None:
-        raise groups_need_rows_error()
+    refuse_binned_groups(max_bins, groups)
     if data is None:
         return evaluator.update(y_true, y_score, **extras).result()
-    return from_data(
-        evaluator,
-        data,
-        y_true=y_true,
-        y_score=y_score,
-        **extras,
-        drop_missing=drop_missing,
-        progress=progress,
-    )
+    return from_data(evaluator, data, drop_missing, progress, y_true=y_true, y_score=y_score, **extras)
 
 
 def evaluate_models(

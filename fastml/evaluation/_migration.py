@@ -11,8 +11,9 @@ import numpy as np
 from fastml._primitives.arrays.order_keys import keying
 from fastml._primitives.ranking.sums import SUMS, Costs
 from fastml._runtime.types import Array
+from fastml.evaluation._notes import Notes
 from fastml.evaluation._recorded import RECORDED_BINARY, RECORDED_MULTICLASS
-from fastml.evaluation._result import Evaluation, Notes
+from fastml.evaluation._result import Evaluation
 from fastml.evaluation._sample import Sample, whole
 from fastml.evaluation._settings import Settings
 from fastml.evaluation._statistics import kinds

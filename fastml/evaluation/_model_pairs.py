@@ -51,7 +51,6 @@ def pairs_section(
     rows = [["pair", *headings, "p-value"]]
     for i in range(min(n_pairs, _MOST_PRINTED)):
         pair = {name: column[i] for name, column in pairs.items()}
-        rows.append(
-            [f"{as_text(pair['a'])} vs {as_text(pair['b'])}", *cells(pair), pvalue_text(pair["pvalue"])]
-        )
+        names = f"{as_text(pair['a'])} vs {as_text(pair['b'])}"
+        rows.append([names, *cells(pair), pvalue_text(pair["pvalue"])])
     return Section(title, rows, "<" + ">" * (len(headings) + 1), True)

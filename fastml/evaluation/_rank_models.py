@@ -160,9 +160,8 @@ def rank_models(table: Data, higher_is_better: bool = True) -> ModelRanking:
         "difference": np.median(differences, axis=1),
         "pvalue": holm(np.array([_wilcoxon(pair) for pair in differences])),
     }
-    return ModelRanking(
-        dict(zip(names, ranks.mean(axis=1).tolist())), _friedman(ranks), pairs, ranks.shape[1]
-    )
+    mean_ranks = dict(zip(names, ranks.mean(axis=1).tolist()))
+    return ModelRanking(mean_ranks, _friedman(ranks), pairs, ranks.shape[1])
 
 
 def _read_results(table: Container) -> tuple[list[Any], Array]:

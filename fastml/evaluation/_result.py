@@ -29,7 +29,6 @@ from fastml.metrics._operating_points import Criterion
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-__all__ = ["Evaluation", "Notes", "display"]
 
 Value = TypeVar("Value")
 
@@ -370,15 +369,13 @@ class Evaluation(Report, Stored):
 
     def __getstate__(self) -> dict[str, Any]:
         state = kinds.stored(self._whole, self._sliced)
-        return self._versioned(
-            state | {"keys": self._keys, "labels": self.labels, "notes": self._notes._asdict()}
-        )
+        state |= {"keys": self._keys, "labels": self.labels, "notes": self._notes._asdict()}
+        return self._versioned(state)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._check_version(state)
-        Evaluation.__init__(
-            self, *kinds.restored(state), state["keys"], state["labels"], Notes(**state["notes"])
-        )
+        whole, sliced = kinds.restored(state)
+        Evaluation.__init__(self, whole, sliced, state["keys"], state["labels"], Notes(**state["notes"]))
 
     def _sections(self) -> list[Section]:
         return display("report").sections(self)

@@ -38,9 +38,8 @@ class Reading(NamedTuple):
             raise ValueError(
                 f"pos_label and ignore_label are both {pos_label!r}, so no row would be positive."
             )
-        return cls(
-            pos_label, None if labels is None else read_column_labels(labels), ignore_label, class_axis
-        )
+        columns = None if labels is None else read_column_labels(labels)
+        return cls(pos_label, columns, ignore_label, class_axis)
 
 
 def read_threshold(threshold: Any, owner: str) -> float:

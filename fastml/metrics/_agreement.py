@@ -19,7 +19,7 @@ _KAPPA = Rule("NaN", lambda value: isinstance(value, float) and math.isnan(value
 def _accuracy(targets: Targets, normalize: bool) -> float:
     BOOLEAN.check(normalize, "normalize", "accuracy_score")
     right, wrong = _right_and_wrong(targets)
-    return _share(right, wrong) if normalize else right
+    return share_of(right, wrong) if normalize else right
 
 
 @register("labels", True, of_counts=_accuracy)
@@ -54,7 +54,7 @@ def accuracy_score(
 def _zero_one(targets: Targets, normalize: bool) -> float:
     BOOLEAN.check(normalize, "normalize", "zero_one_loss")
     right, wrong = _right_and_wrong(targets)
-    return _share(wrong, right) if normalize else wrong
+    return share_of(wrong, right) if normalize else wrong
 
 
 @register("labels", False, aliases=("error_rate",), of_counts=_zero_one)
@@ -88,7 +88,7 @@ def _hamming(targets: Targets) -> float:
     if not isinstance(targets, IndicatorPair):
         return _zero_one(targets, normalize=True)
     tn, fp, fn, tp = targets.per_class().cells.sum(axis=0).tolist()
-    return _share(fp + fn, tn + tp)
+    return share_of(fp + fn, tn + tp)
 
 
 @register("labels", False, of_counts=_hamming)
@@ -297,7 +297,8 @@ def _right_and_wrong(targets: Targets) -> tuple[float, float]:
     return float((targets.weights * ~missed).sum()), float((targets.weights * missed).sum())
 
 
-def _share(part: float, rest: float) -> float:
+def share_of(part: float, rest: float) -> float:
+    """The share of one of two sums of weights."""
     if not part + rest:
         raise ValueError("sample_weight sums to zero, so no share of it is defined.")
     return part / (part + rest)

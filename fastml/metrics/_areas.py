@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastml._inputs.binary import Classes, in_safe_range, listed, positive_label, read_vector
+from fastml._inputs.binary import Classes, listed, positive_label, read_vector
 from fastml._inputs.parameters import NONE, one_of, real
 from fastml._inputs.score_matrices import ScoreMatrix, class_columns, read_column_labels, read_scored
 from fastml._primitives.counting.factorize import count_codes
@@ -73,17 +73,14 @@ def roc_auc_score(
     if multi_class == "ovo" and problem.truth.ndim == 1:
         return _one_vs_one(problem, average)
     if average == "samples":
-        areas, weights = row_aucs(problem, limit), problem.weights
+        areas = row_aucs(problem, limit)
+    elif limit is None:
+        areas = roc_auc_of(_each_class(problem, average))
     else:
-        areas = (
-            roc_auc_of(_each_class(problem, average))
-            if limit is None
-            else _partial_aucs(problem, limit, average)
-        )
-        weights = problem.positives() if average == "weighted" else None
+        areas = _partial_aucs(problem, limit, average)
     if np.isnan(areas).any():
         warn_one_class()
-    return averaged(areas, weights, average)
+    return averaged(areas, _area_weights(problem, average), average)
 
 
 def average_precision_score(
@@ -125,13 +122,12 @@ def average_precision_score(
             warn_no_positives()
         return 0.0 if math.isnan(result) else result
     if average == "samples":
-        areas, weights = row_precisions(problem), problem.weights
+        areas = row_precisions(problem)
     else:
         areas = average_precision_of(_each_class(problem, average))
-        weights = problem.positives() if average == "weighted" else None
     if np.isnan(areas).any():
         warn_no_positives()
-    return averaged(np.nan_to_num(areas), weights, average)
+    return averaged(np.nan_to_num(areas), _area_weights(problem, average), average)
 
 
 def warn_one_class() -> None:
@@ -156,15 +152,12 @@ def read_roc_problem(
     _MAX_FPR.check(max_fpr, "max_fpr", "roc_auc_score")
     _MULTI_CLASS.check(multi_class, "multi_class", "roc_auc_score")
     target, scores, weights = read_scored(y_true, y_score, sample_weight)
-    weights = in_safe_range(weights, rescale=True)
     if not isinstance(target, Classes):
         return ScoreMatrix(target, scores, weights)
     if len(target.labels) < 3 and scores.shape[1:] < (3,):
         scores = scores if scores.ndim == 1 else read_vector(scores)
-        if (
-            labels is not None
-            and (given := read_column_labels(labels)) != sorted({*given, *target.labels})[:2]
-        ):
+        given = None if labels is None else read_column_labels(labels)
+        if given and given != sorted({*given, *target.labels})[:2]:
             raise ValueError(
                 f"labels must be the two classes, sorted, as the greater is positive; got {listed(given)}."
             )
@@ -176,9 +169,8 @@ def read_roc_problem(
         raise ValueError("With more than two classes, multi_class must be 'ovr' or 'ovo'.")
     if average == "samples" or (multi_class, average) == ("ovo", "micro"):
         raise ValueError(f"average={average!r} does not go with multi_class={multi_class!r}.")
-    matrix = ScoreMatrix(
-        class_columns(target, scores, labels, y_score=y_score, sorted_only=True)[1], scores, weights
-    )
+    _, truth = class_columns(target, scores, labels, y_score=y_score, sorted_only=True)
+    matrix = ScoreMatrix(truth, scores, weights)
     if (row := matrix.unnormalized()) is not None:
         raise ValueError(
             f"With more than two classes, y_score must hold probabilities, but row {row} adds up to "
@@ -197,17 +189,13 @@ def read_precision_problem(
     """The arguments of `average_precision_score`, checked."""
     _AVERAGE.check(average, "average", "average_precision_score")
     target, scores, weights = read_scored(y_true, y_score, sample_weight)
-    weights = in_safe_range(weights, rescale=True)
     if isinstance(target, Classes) and len(target.labels) < 3:
         scores = scores if scores.ndim == 1 else read_vector(scores)
         return target.rows(positive_label(target.labels, pos_label), scores, weights)
     if pos_label != 1:
         raise ValueError("pos_label applies only to a two-class target; leave it out.")
-    return ScoreMatrix(
-        class_columns(target, scores, y_score=y_score)[1] if isinstance(target, Classes) else target,
-        scores,
-        weights,
-    )
+    truth = class_columns(target, scores, y_score=y_score)[1] if isinstance(target, Classes) else target
+    return ScoreMatrix(truth, scores, weights)
 
 
 def averaged(areas: Array, weights: Array | None, average: str | None) -> Any:
@@ -217,6 +205,12 @@ def averaged(areas: Array, weights: Array | None, average: str | None) -> Any:
     if weights is None:
         return float(areas.mean())
     return float(np.average(np.where(weights == 0, 0, areas), weights=weights)) if weights.sum() else 0.0
+
+
+def _area_weights(matrix: ScoreMatrix, average: str | None) -> Array | None:
+    if average == "samples":
+        return matrix.weights
+    return matrix.positives() if average == "weighted" else None
 
 
 def _each_class(matrix: ScoreMatrix, average: str | None) -> Array:

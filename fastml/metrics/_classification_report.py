@@ -66,14 +66,12 @@ def _report(
     columns = [*rates_of(over_classes(cells, None)), support]
     classes = list(zip(names, *(column.tolist() for column in columns)))
     averaged = [over_classes(cells, average) for average in ("micro", "macro", "weighted")]
-    if isinstance(targets, IndicatorPair):
+    if multilabel := isinstance(targets, IndicatorPair):
         by_row, weights = row_cells(targets, labels)
         averaged.append(Selection(by_row, "samples", weights))
     total = support.sum().item()
     averages = [(f"{chosen.average} avg", *rates_of(chosen), total) for chosen in averaged]
-    if not isinstance(targets, IndicatorPair) and (
-        labels is None or encode(counts.labels, listed).min() >= 0
-    ):
+    if not multilabel and (labels is None or encode(counts.labels, listed).min() >= 0):
         averages[0] = ("accuracy", None, None, *averages[0][3:])
     return _as_dict(classes + averages) if output_dict else _as_text(classes, averages, digits)
 
@@ -128,9 +126,8 @@ def classification_report(
     weighted avg       0.83      0.67      0.67         3
     <BLANKLINE>
     """
-    return _report(
-        read_targets(y_true, y_pred, sample_weight), labels, target_names, digits, output_dict, zero_division
-    )
+    targets = read_targets(y_true, y_pred, sample_weight)
+    return _report(targets, labels, target_names, digits, output_dict, zero_division)
 
 
 def _as_dict(lines: list[Line]) -> dict[Any, Any]:

@@ -173,11 +173,8 @@ def _method(metric: Metric) -> Callable[..., Any]:
         if not counted.confusion().table.any():
             raise ValueError("No row with any weight has been counted yet; call `update` first.")
         labels = counted.confusion().labels.tolist()
-        if (
-            options.get("average") == "macro"
-            and options.get("labels") is None
-            and self.ignore_label in labels
-        ):
+        averages_all = options.get("average") == "macro" and options.get("labels") is None
+        if averages_all and self.ignore_label in labels:
             # It was predicted, but can never be right, so it would count as a class with a score of 0.
             options["labels"] = [label for label in labels if label != self.ignore_label]
         return metric.bound(options)(counted)

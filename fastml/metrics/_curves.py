@@ -67,9 +67,8 @@ def roc_curve(
 
 
 def roc_curve_of(ordered: SortedRows, drop_intermediate: bool) -> tuple[Array, Array, Array]:
-    negatives, positives = (
-        total if total > 0 else math.nan for total in (ordered.negatives, ordered.positives)
-    )
+    negatives = ordered.negatives if ordered.negatives > 0 else math.nan
+    positives = ordered.positives if ordered.positives > 0 else math.nan
     for total, rate, lacking in ((negatives, "false", "negative"), (positives, "true", "positive")):
         if math.isnan(total):
             warn_undefined(f"No {lacking} samples in y_true, so the {rate}-positive rate is undefined.")
@@ -229,7 +228,13 @@ def confusion_matrix_at_thresholds(
     """
     rows = _read_rows(y_true, y_score, pos_label, sample_weight)
     if thresholds is None:
-        tns, fps, fns, tps, thresholds = _counts_at_scores(SortedRows(rows))
+        ordered = SortedRows(rows)
+        tns, fps, fns, tps, thresholds = trace(
+            ordered,
+            lambda fps, tps, scores: (ordered.negatives - fps, fps, ordered.positives - tps, tps, scores),
+            None,
+            [*[np.float64] * 4, ordered.keying.source],
+        )
     else:
         thresholds = read_thresholds(thresholds).copy()
         tns, fps, fns, tps = count_at_thresholds(rows, thresholds)
@@ -241,13 +246,3 @@ def warn_if_unmatched(pos_label: Any, fns: Array, tps: Array) -> None:
     """A class may be absent from some rows, but more often its label is mistyped."""
     if pos_label is not None and len(fns) and not (fns[0] or tps[0]):
         warn(f"No row of y_true has pos_label={shown(pos_label)}, so all the rows count as negative.")
-
-
-def _counts_at_scores(ordered: SortedRows) -> tuple[Array, Array, Array, Array, Array]:
-    tns, fps, fns, tps, thresholds = trace(
-        ordered,
-        lambda fps, tps, scores: (ordered.negatives - fps, fps, ordered.positives - tps, tps, scores),
-        None,
-        [*[np.float64] * 4, ordered.keying.source],
-    )
-    return tns, fps, fns, tps, thresholds

@@ -35,9 +35,8 @@ def count_batch(
                 return None
             truth, guess = take_rows(truth, kept), take_rows(guess, kept)
             if weights is not None and not np.isscalar(weights):
-                check_lengths(
-                    y_true=range(n_rows), sample_weight=(weights := read_column(weights, "sample_weight"))
-                )
+                weights = read_column(weights, "sample_weight")
+                check_lengths(y_true=range(n_rows), sample_weight=weights)
                 weights = take_rows(weights, kept)
     pair = LabelPair(truth, guess, weights)
     confusion = pair.confusion()
@@ -106,11 +105,8 @@ def _as_columns(
         raise ValueError("With class_axis, y_pred must be a plain array, whose positions are the classes.")
     scores = as_array(y_pred, "y_pred")
     axis = normalize_axis_index(class_axis, scores.ndim, "class_axis")
-    if (
-        scores.shape[:axis] + scores.shape[axis + 1 :] != shape
-        or scores.shape[axis] < 2
-        or scores.dtype.kind not in "biuf"
-    ):
+    other_axes = scores.shape[:axis] + scores.shape[axis + 1 :]
+    if other_axes != shape or scores.shape[axis] < 2 or scores.dtype.kind not in "biuf":
         raise ValueError(
             f"y_pred must be numbers in y_true's shape, {shape}, with two or more classes added as axis "
             f"{class_axis}; it has shape {scores.shape}."
@@ -120,11 +116,8 @@ def _as_columns(
 
 def _top_classes(scores: Array, axis: int) -> Column:
     """The first class with the highest score, missing where a score is NaN."""
-    before, n_classes, after = (
-        math.prod(scores.shape[:axis]),
-        scores.shape[axis],
-        math.prod(scores.shape[axis + 1 :]),
-    )
+    n_classes = scores.shape[axis]
+    before, after = math.prod(scores.shape[:axis]), math.prod(scores.shape[axis + 1 :])
     scores = scores.reshape(before, n_classes, after)
     top, unknown = np.empty((before, after), code_dtype(n_classes)), np.zeros((before, after), bool)
 

@@ -19,9 +19,9 @@ _NORMALIZE = NONE | one_of("true", "pred", "all")
 
 def _is_replacement(value: Any) -> bool:
     ratios: Any = (value.get("LR+"), value.get("LR-")) if isinstance(value, dict) else (value, value)
-    return all(isinstance(ratio, Real) for ratio in ratios) and not (
-        ratios[0] < 1 or ratios[1] < 0 or ratios[1] > 1
-    )
+    plus, minus = ratios
+    are_numbers = all(isinstance(ratio, Real) for ratio in ratios)
+    return are_numbers and not (plus < 1 or minus < 0 or minus > 1)
 
 
 _REPLACEMENT = Rule("NaN, 1 or a dict with an 'LR+' of at least 1 and an 'LR-' from 0 to 1", _is_replacement)
@@ -130,11 +130,8 @@ def _likelihood_ratios(targets: Targets, labels: Data, replace_undefined_by: Any
         if negatives and tp + fn:
             return positives / (tp + fn) * ((tn + fp) / negatives)
         value = replace_undefined_by[name] if isinstance(replace_undefined_by, dict) else replace_undefined_by
-        lack = (
-            "No row is positive"
-            if not tp + fn
-            else f"There is no {'false positive' if name == 'LR+' else 'true negative'}"
-        )
+        absent = "false positive" if name == "LR+" else "true negative"
+        lack = f"There is no {absent}" if tp + fn else "No row is positive"
         warn_undefined(
             f"{lack}, so {name} is undefined, and set to {value}. `replace_undefined_by` chooses that."
         )

@@ -102,9 +102,8 @@ def precision_recall_fscore_support(
     >>> precision_recall_fscore_support([0, 0, 1, 1, 1, 1], [0, 0, 1, 0, 0, 0], average="binary")
     (1.0, 0.25, 0.4, None)
     """
-    return _three_rates(
-        read_targets(y_true, y_pred, sample_weight), beta, labels, pos_label, average, warn_for, zero_division
-    )
+    targets = read_targets(y_true, y_pred, sample_weight)
+    return _three_rates(targets, beta, labels, pos_label, average, warn_for, zero_division)
 
 
 def _rate(
@@ -253,9 +252,8 @@ def specificity_score(
     >>> specificity_score([0, 0, 1, 1, 1, 1], [0, 0, 1, 0, 0, 0])
     1.0
     """
-    return _specificity(
-        read_targets(y_true, y_pred, sample_weight), labels, pos_label, average, zero_division
-    )
+    targets = read_targets(y_true, y_pred, sample_weight)
+    return _specificity(targets, labels, pos_label, average, zero_division)
 
 
 @register("labels", True, variants=_AVERAGES, of_counts=_f1)

@@ -38,10 +38,8 @@ class Metric:
 
     def takes(self, option: str) -> bool:
         """Whether the function has this keyword."""
-        return (
-            option in (self.function.__kwdefaults__ or ())
-            or option in inspect.signature(self.function).parameters
-        )
+        function = self.function
+        return option in (function.__kwdefaults__ or ()) or option in inspect.signature(function).parameters
 
     def bound(self, options: Mapping[str, Any], *, undefined_is_nan: bool = False) -> Callable[..., Any]:
         """`of_counts` or `of_rows`, given these options over the fixed ones and the function's defaults."""
@@ -124,7 +122,5 @@ register("ranking", True)(average_precision_score)
 register("ranking", True)(roc_auc_score)
 for _scheme in ("ovo", "ovr"):
     for _suffix, _average in (("", {}), ("_weighted", {"average": "weighted"})):
-        _name = f"roc_auc_{_scheme}{_suffix}"
-        METRICS[_name] = Metric(
-            _name, roc_auc_score, "probabilities", True, {"multi_class": _scheme, **_average}
-        )
+        _name, _options = f"roc_auc_{_scheme}{_suffix}", {"multi_class": _scheme, **_average}
+        METRICS[_name] = Metric(_name, roc_auc_score, "probabilities", True, _options)

@@ -24,10 +24,10 @@ _BAND = 8  # columns that share a cache line of a row-major matrix, and so are g
 
 def score_columns(
     metric: str | Callable[..., Any],
-    y_true: Container,
-    scores: Container,
+    y_true: Data,
+    scores: Data,
     *,
-    sample_weight: Container = None,
+    sample_weight: Data = None,
     **options: Any,
 ) -> Array:
     """A metric of each column of a matrix. The labels are read once, and columns run side by side.
@@ -59,7 +59,8 @@ def score_columns(
     record = lookup(metric, "score_columns")
     if is_sparse(scores):
         raise sparse_error("scores")
-    matrix = scores if library_of(scores) or np.ma.isMaskedArray(scores) else as_array(scores, "scores")
+    has_shape = library_of(scores) or np.ma.isMaskedArray(scores)
+    matrix: Container = scores if has_shape else as_array(scores, "scores")
     shape: tuple[int, ...] = getattr(matrix, "shape", ())
     if len(shape) != 2:
         raise ValueError(f"scores must have a column for each model, got shape {shape}.")
@@ -75,10 +76,8 @@ def score_columns(
         return [score(read_column(column, f"Column {j} of scores")) for j, column in enumerate(band, start)]
 
     starts = range(0, shape[1], _BAND)
-    values = np.array(
-        [value for band in (run(score_band, starts) if short else map(score_band, starts)) for value in band],
-        np.float64,
-    )
+    bands = run(score_band, starts) if short else map(score_band, starts)
+    values = np.array([value for band in bands for value in band], np.float64)
     if record.name in _AREAS and np.isnan(values).any():
         warn_undefined(f"y_true lacks a class, so {record.name} is undefined.")
     return -values if record.negated else values

@@ -14,6 +14,7 @@ from fastml._runtime.jit import kernel
 from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn_undefined
+from fastml.metrics._agreement import share_of
 from fastml.metrics._registry import register
 
 _K = integer(1)
@@ -110,6 +111,4 @@ def top_k_accuracy_score(
     hits = _hits(y_true, y_score, k, labels)
     weights = weights_for(hits, hits, sample_weight, negative_ok=True)
     missed, hit = count_codes(hits.view(np.int8), 2, weights).tolist()
-    if normalize and not hit + missed:
-        raise ValueError("sample_weight sums to zero, so no share of it is defined.")
-    return hit / (hit + missed) if normalize else float(hit)
+    return share_of(hit, missed) if normalize else float(hit)

@@ -9,7 +9,7 @@ import numpy as np
 from fastml._runtime.report import Section, brief, counted, cutoff, share, span
 from fastml.evaluation._comparison import Comparison
 from fastml.evaluation._display import wording
-from fastml.evaluation._display.wording import caption, key_texts, level, signed
+from fastml.evaluation._display.wording import caption, interval_title, key_texts, signed
 from fastml.evaluation._model_pairs import pvalue_text
 from fastml.evaluation._statistics.base import AREAS
 from fastml.evaluation._statistics.names import direction
@@ -56,7 +56,7 @@ def shown_metrics(comparison: Comparison) -> list[str]:
 
 
 def _differences(comparison: Comparison, models: list[Any], metrics: Sequence[str]) -> Section:
-    rows = [["model", "metric", "difference", level(comparison.confidence), "p-value", ""]]
+    rows = [["model", "metric", "difference", interval_title(comparison.confidence), "p-value", ""]]
     compared = set(comparison._compared())
     for model, name in ((model, name) for model in models for name in metrics if (model, name) in compared):
         difference, low, high, pvalue = comparison._columns(model, comparison.baseline, name, False)[:, 0]
@@ -69,13 +69,13 @@ def _differences(comparison: Comparison, models: list[Any], metrics: Sequence[st
 
 
 def _models(comparison: Comparison, models: list[Any]) -> Section:
-    described = []
+    described, interval = [], interval_title(comparison.confidence)
     for model in models:
         evaluation = comparison[model]
         cells = {
             "model": brief(model),
             "ROC AUC": share(evaluation.roc_auc),
-            level(comparison.confidence): span(evaluation.interval("roc_auc", comparison.confidence)),
+            interval: span(evaluation.interval("roc_auc", comparison.confidence)),
             "average precision": share(evaluation.average_precision),
             "log loss": share(evaluation._value("log_loss")) if wording.has_cheap_losses(evaluation) else "",
             "threshold": "" if evaluation.threshold is None else cutoff(evaluation.threshold),
@@ -87,9 +87,7 @@ def _models(comparison: Comparison, models: list[Any]) -> Section:
     rows = [header, *([cells[name] for name in header] for cells in described)]
     n_others = len(comparison.ranking) - len(models)
     notes = [f"... and {counted(n_others, 'more model')}"] if n_others else []
-    align = "".join(
-        "<" if name in ("model", level(comparison.confidence), "scores") else ">" for name in header
-    )
+    align = "".join("<" if name in ("model", interval, "scores") else ">" for name in header)
     return Section("Models, best AUC first", rows, align, True, notes)
 
 
@@ -110,7 +108,7 @@ def _regressions(comparison: Comparison, longest: int) -> Section:
 
 
 def _pairs(comparison: Comparison) -> Section:
-    rows = [["pair", "AUC lead", level(comparison.confidence), "DeLong p", "McNemar p"]]
+    rows = [["pair", "AUC lead", interval_title(comparison.confidence), "DeLong p", "McNemar p"]]
     columns = ("a", "b", "difference", "low", "high", "delong_pvalue", "mcnemar_pvalue")
     for a, b, lead, low, high, *pvalues in zip(*(comparison.pairs[name] for name in columns)):
         rows.append([f"{brief(a)} vs {brief(b)}", share(lead), span((low, high)), *map(_pvalue, pvalues)])

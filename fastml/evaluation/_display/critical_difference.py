@@ -5,7 +5,7 @@ from typing import Any
 
 from fastml._runtime.report import brief
 from fastml.evaluation._display import panels
-from fastml.evaluation._display.canvas import Figure
+from fastml.evaluation._display.canvas import Figure, laid_out
 
 _LONGEST_NAME = 40
 _BAR_SPACING = 0.5  # in lines of text
@@ -18,11 +18,7 @@ def plot_ranks(
     """An axis of ranks, a bar under it for each clique, and below those a line from each rank to its name."""
     ranks, n_models = list(mean_ranks.values()), len(mean_ranks)
     n_left, first_line = (n_models + 1) // 2, 1 + _BAR_SPACING * len(cliques)
-    if figure is None:
-        from matplotlib import pyplot
-
-        figure = pyplot.figure(figsize=(9, 1.4 + _LINE_INCHES * (first_line + n_left)))
-    figure.set_layout_engine("constrained", w_pad=0.1, h_pad=0.1)
+    figure = laid_out(figure, 9, 1.4 + _LINE_INCHES * (first_line + n_left))
     figure.suptitle(title, size=12)
     figure.supxlabel("A bar joins models of which no two are shown to differ.", size=9, color=panels.GREY)
     axes, margin = figure.subplots(), 0.04 * (n_models - 1)

@@ -10,10 +10,10 @@ import numpy as np
 from fastml._runtime.report import brief, cutoff
 from fastml.evaluation._comparison import Comparison
 from fastml.evaluation._display import comparison_report, panels, report, weak_spots, wording
-from fastml.evaluation._display.canvas import Axes, Figure, Line2D
+from fastml.evaluation._display.canvas import Axes, Figure, Line2D, laid_out
 from fastml.evaluation._display.curves import Curve, curve_of
 from fastml.evaluation._display.panels import COLORS, GREY, VERBATIM, Estimate
-from fastml.evaluation._display.wording import caption, class_name, level
+from fastml.evaluation._display.wording import caption, class_name, interval_title
 from fastml.evaluation._result import Evaluation
 from fastml.evaluation._statistics.base import AREAS
 from fastml.evaluation._statistics.binary import BinaryStatistics
@@ -48,9 +48,8 @@ class Sheet(NamedTuple):
             return []
         alone = len(curves) == 1
         color = curves[0].color if alone else GREY
-        entries = (
-            [] if alone else [(curve.name, {"color": curve.color, "linewidth": 2.5}) for curve in curves]
-        )
+        lines = [(curve.name, {"color": curve.color, "linewidth": 2.5}) for curve in curves]
+        entries = [] if alone else lines
         if chosen := {curve.chosen.scores.item() for curve in curves if curve.chosen}:
             text = f"threshold {cutoff(chosen.pop())}" if len(chosen) == 1 else "threshold"
             entries.append((text, {"color": color, **panels.CHOSEN}))
@@ -70,11 +69,7 @@ def plot_comparison(comparison: Comparison, figure: Figure | None) -> Figure:
 def _draw(sheet: Sheet, figure: Figure | None) -> Figure:
     rows = [sheet.overall[i : i + _PANELS_ACROSS] for i in range(0, len(sheet.overall), _PANELS_ACROSS)]
     rows += [sheet.by_slice] if sheet.by_slice else []
-    if figure is None:
-        from matplotlib import pyplot
-
-        figure = pyplot.figure(figsize=(12, 0.8 + _ROW_INCHES * len(rows)))
-    figure.set_layout_engine("constrained", w_pad=0.1, h_pad=0.1)
+    figure = laid_out(figure, 12, 0.8 + _ROW_INCHES * len(rows))
     figure.suptitle("; ".join(filter(None, (sheet.title, sheet.scope))), size=13, **VERBATIM)
     # Each row is laid out by itself, so that long names in one don't narrow the curves in another.
     for row, strip in zip(rows, figure.subfigures(len(rows), squeeze=False).flat):
@@ -160,7 +155,7 @@ def _estimate(text: str, color: str, evaluation: Evaluation, name: str, confiden
 
 def _area(named: Sequence[tuple[str, str, Evaluation]], name: str, confidence: float = 0.95) -> Panel:
     estimates = [_estimate(*each, name, confidence) for each in named]
-    return _intervals(_title(name), f"{level(confidence)}s", estimates)
+    return _intervals(_title(name), f"{interval_title(confidence)}s", estimates)
 
 
 def _confusion(evaluation: Evaluation) -> Panel:
@@ -220,9 +215,8 @@ def _slice_differences(comparison: Comparison, colors: dict[Any, str], name: str
     columns = [comparison._columns(model, baseline, name, True) for model in models]
     worst, estimates = weak_spots.lowest(direction(name) * statistics.ravel(), _LONGEST_LIST), []
     for m, i in zip(*np.unravel_index(worst, statistics.shape)):
-        text = _slice_name(comparison[baseline], i) + (
-            f" ({brief(models[m], _LONGEST_PART)})" if len(models) > 1 else ""
-        )
+        text = _slice_name(comparison[baseline], i)
+        text += f" ({brief(models[m], _LONGEST_PART)})" if len(models) > 1 else ""
         estimates.append(Estimate(text, colors[models[m]], *columns[m][:3, i]))
     about = f"Difference from {_text(baseline)}, worst first"
     return _intervals(f"{_title(name)} by slice", about, estimates, 0, "+.4f")

@@ -35,13 +35,8 @@ def outline(ranking: SortedRows, thresholds: list[float], totals: Totals | None 
 
     def pick(steps: CumulativeCounts) -> Array:
         last = len(steps.keys)
-        before = np.concatenate(
-            [
-                _crossings(steps.fps, fp_grid) - 1,
-                _crossings(steps.tps, tp_grid) - 1,
-                last - _crossings(steps.keys[::-1], key_grid),
-            ]
-        )
+        by_count = np.append(crossings(steps.fps, fp_grid), crossings(steps.tps, tp_grid)) - 1
+        before = np.append(by_count, last - crossings(steps.keys[::-1], key_grid))
         entries = np.unique(np.concatenate([[1, last], before, before + 1]).clip(1, last))
         return np.vstack([ranking.keying.values(steps.keys[entries - 1]), steps.sums[:2, entries]])
 
@@ -61,7 +56,7 @@ def balanced_edges(points: ThinnedCurve, probabilities: Array, n_bins: int) -> A
     return points.scores[2:][np.diff(bins) > 0][::-1]
 
 
-def _crossings(ascending: Array, grid: Array) -> Array:
+def crossings(ascending: Array, grid: Array) -> Array:
     """For each line of the grid that the values pass, the first of them that reaches it."""
     start, stop = grid.searchsorted(ascending[[0, -1]], "right")
     return ascending.searchsorted(grid[start:stop])

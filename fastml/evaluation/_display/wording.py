@@ -30,7 +30,7 @@ def signed(name: str, difference: float) -> str:
     return ("+" if difference > 0 else "") + (rough_amount if name == "expected_cost" else share)(difference)
 
 
-def level(confidence: float) -> str:
+def interval_title(confidence: float) -> str:
     return f"{100 * confidence:g}% interval"
 
 

@@ -19,8 +19,6 @@ from fastml.evaluation._reading.scores import kept_matrix, kept_vector, within_u
 from fastml.evaluation._reading.truth import read_truth, without_ignored
 from fastml.evaluation._settings import Reading
 
-__all__ = ["Reading", "read_batch", "score_title"]
-
 
 def read_batch(
     reading: Reading,
@@ -67,7 +65,7 @@ def read_batch(
         truth=truth.codes,
         scores=scores,
         sizes=sizes.astype(np.int64),
-        labels=truth.levels if truth.levels and views.n_columns else None,
+        labels=truth.labels if truth.labels and views.n_columns else None,
         weights=weights,
         squares=squares,
         groups=groups,
@@ -76,10 +74,10 @@ def read_batch(
         keys=keys,
     )
     return batch, Schema(
-        labels=truth.levels,
+        labels=truth.labels,
         n_columns=views.n_columns,
         columns=truth.columns,
-        multilabel=not truth.levels,
+        multilabel=not truth.labels,
         models=list(models),
         dtypes=[each.dtype.str for each in scores],
         big_integers=any(has_big_integers(each.ravel()) for each in scores),
@@ -113,9 +111,8 @@ def _read_groups(groups: Data, layout: Layout, copy: bool) -> tuple[Array | None
     """Integers as they are, which is quicker than numbering each batch's; else codes and their names."""
     if groups is None:
         return None, None
-    column = layout.take_column(
-        of_length(read_column(layout.flat(groups, "groups"), "groups"), layout.n_rows)
-    )
+    column = of_length(read_column(layout.flat(groups, "groups"), "groups"), layout.n_rows)
+    column = layout.take_column(column)
     refuse_missing(column)
     if column.categories is None and column.values.dtype.kind in "iu":
         return np.array(column.values, copy=copy or None), None

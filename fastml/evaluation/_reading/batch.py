@@ -151,9 +151,8 @@ def concatenate(batches: list[Batch]) -> Batch:
     def move(i: int) -> None:
         batch, rows = batches[i], slice(ends[i], ends[i + 1])
         if batch.labels:
-            whole.truth[rows] = recode(
-                batch.truth, np.array([code_of[c] for c in batch.labels], whole.truth.dtype)
-            )
+            codes = np.array([code_of[label] for label in batch.labels], whole.truth.dtype)
+            whole.truth[rows] = recode(batch.truth, codes)
         else:
             whole.truth[..., rows] = batch.truth
         for scores, out in zip(batch.scores, whole.scores):

@@ -132,9 +132,8 @@ def _log_odds(logits: Array) -> Array:
         others = np.where(leads, -np.inf, shifted)
         second = others.max(axis=0)
         lead = -second - np.log(np.exp(others - second).sum(axis=0))
-        out[:, rows] = np.where(
-            leads & (leads.sum(axis=0) == 1), lead, shifted - np.log(powers.sum(axis=0) - powers)
-        )
+        is_sole_leader = leads & (leads.sum(axis=0) == 1)
+        out[:, rows] = np.where(is_sole_leader, lead, shifted - np.log(powers.sum(axis=0) - powers))
 
     run(convert, row_chunks(logits.shape[1], len(logits), values=1 << 16))
     return out

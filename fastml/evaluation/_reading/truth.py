@@ -18,8 +18,8 @@ from fastml.evaluation._settings import Reading
 
 
 class Truth(NamedTuple):
-    codes: Array  # booleans, a row of them for each of several labels, or positions in `levels`
-    levels: list[Any]  # the classes that occur; none for several labels
+    codes: Array  # booleans, a row of them for each of several labels, or positions in `labels`
+    labels: list[Any]  # the classes that occur; none for several labels
     columns: list[Any] | None  # the class of each column of scores, if these rows tell
     orders: list[list[int] | None]  # where each model has those columns, unless they are in place
 
@@ -33,11 +33,11 @@ def without_ignored(views: Views, ignore_label: Any, counts: Array | None) -> Vi
                 "ignore_label leaves out whole rows, so it needs one label a row, not a matrix of them. "
                 "For one mask, add an axis: y_true[None]."
             )
-        levels, codes = factorize_column(truth)  # so that only narrow codes are copied
-        truth = Column(truth.name, codes, categories=levels)
+        labels, codes = factorize_column(truth)  # so that only narrow codes are copied
+        truth = Column(truth.name, codes, categories=labels)
         ignored = read_column([ignore_label], "ignore_label").decoded().values
-        if len(levels):
-            common_dtype(y_true=levels, ignore_label=ignored)  # refuses text against numbers
+        if len(labels):
+            common_dtype(y_true=labels, ignore_label=ignored)  # refuses text against numbers
         wanted = encode_column(truth, ignored) != 0
         kept = wanted if kept is None else kept & wanted
     kept = None if kept is None or kept.all() else kept
@@ -80,13 +80,13 @@ def _indicators(truth: Array, layout: Layout) -> Array:
 
 
 def _class_columns(
-    levels: list[Any], models: Mapping[Any, Data], reading: Reading, n_columns: int
+    labels: list[Any], models: Mapping[Any, Data], reading: Reading, n_columns: int
 ) -> tuple[list[Any] | None, list[list[int] | None]]:
     """Named columns are sorted, as unnamed ones are taken to be, so that all models and batches agree."""
     numbers = range(n_columns)
-    if reading.class_axis is not None and all(type(c) in (int, float) and c in numbers for c in levels):
-        levels = list(numbers)  # masks number their classes
-    named = [column_labels(data, levels, reading.labels) for data in models.values()]
+    if reading.class_axis is not None and all(type(c) in (int, float) and c in numbers for c in labels):
+        labels = list(numbers)  # masks number their classes
+    named = [column_labels(data, labels, reading.labels) for data in models.values()]
     complete = [names for names in named if len(names) == n_columns]
     if reading.labels is not None or not complete:
         return reading.labels, [None] * len(named)
@@ -115,9 +115,8 @@ def _label_columns(
                 f"The columns of the scores, {listed(frame_names(frame))}, seem to be in another order than "
                 f"the labels, {listed(names)}. Name each column exactly as its label."
             )
-    return columns, [
-        None if frame_names(y_true) else _order(frame_names(data), names) for data in models.values()
-    ]
+    orders = [None if frame_names(y_true) else _order(frame_names(data), names) for data in models.values()]
+    return columns, orders
 
 
 def _order(names: list[Any], wanted: list[Any]) -> list[int] | None:

@@ -40,11 +40,8 @@ def kind_of(statistics: Statistics) -> str:
 
 def stored(whole: Statistics, sliced: Statistics | None) -> dict[str, Any]:
     """As arrays and built-in values. Whatever follows from rows that are held is left out."""
-    state = {
-        "kind": kind_of(whole),
-        "settings": whole.settings.stored(),
-        "facts": (sliced or whole).facts._asdict(),
-    }
+    facts = (sliced or whole).facts
+    state = {"kind": kind_of(whole), "settings": whole.settings.stored(), "facts": facts._asdict()}
     if not whole.facts.summary:
         return state | {"sample": whole.sample.stored(whole.model)}
     return state | {"summaries": [(each.sample.stored(0), each.known) for each in (whole, sliced) if each]}

@@ -7,10 +7,10 @@ from typing import Any, Self
 from fastml._runtime.stored import Stored
 from fastml._runtime.types import Data
 from fastml.evaluation._assembly import refuse_too_many_slices
-from fastml.evaluation._reading.arguments import Reading, read_batch
+from fastml.evaluation._reading.arguments import read_batch
 from fastml.evaluation._reading.batch import Batch, Schema, concatenate
 from fastml.evaluation._reading.problem import check_schema
-from fastml.evaluation._settings import Settings
+from fastml.evaluation._settings import Reading, Settings
 from fastml.evaluation._streaming.held import HeldRows
 
 
@@ -33,9 +33,8 @@ class Accumulator(Stored):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._check_version(state)
-        vars(self).update(
-            {name: value for name, value in state.items() if not name.startswith(("_", "fastml"))}
-        )
+        options = {name: value for name, value in state.items() if not name.startswith(("_", "fastml"))}
+        vars(self).update(options)
         self._schema, self._lock = state["_schema"] and Schema(**state["_schema"]), threading.Lock()
         self._rows = HeldRows([Batch(**batch) for batch in state["_rows"]])
 
@@ -53,10 +52,8 @@ class Accumulator(Stored):
         if self._schema is None:
             return {"_schema": None, "_rows": []}
         self._rows = self._rows.flushed(self._schema)
-        return {
-            "_schema": self._schema._asdict(),
-            "_rows": [batch._asdict() for batch in self._rows.batches()],
-        }
+        batches = [batch._asdict() for batch in self._rows.batches()]
+        return {"_schema": self._schema._asdict(), "_rows": batches}
 
     def _all_rows(self) -> Batch:
         """As one batch, which is then held in place of its parts."""

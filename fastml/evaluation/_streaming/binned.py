@@ -14,9 +14,10 @@ from fastml.evaluation._assembly import (
     refuse_too_many_slices,
     warn_if_one_class,
 )
+from fastml.evaluation._notes import Notes
 from fastml.evaluation._reading.batch import Keys, Schema, count_keys, united_keys
 from fastml.evaluation._reading.problem import Problem
-from fastml.evaluation._result import Evaluation, Notes
+from fastml.evaluation._result import Evaluation
 from fastml.evaluation._sample import Sample
 from fastml.evaluation._statistics import kinds
 from fastml.evaluation._statistics.base import Facts, Statistics
@@ -53,13 +54,10 @@ class Part(NamedTuple):
 def additive_sums(sample: Sample, problem: Problem, facts: Facts) -> dict[str, Array]:
     """For each slice, all that neither a sketch nor a ranking can give. The sums of more rows just add."""
     whole, sliced = kinds.of_rows(problem.kind, sample, 0, problem.settings[0], facts)
-    statistics, probable = sliced or whole, problem.settings[0].score_type != "rank"
-    sums = {
-        name: getattr(statistics, name)
-        for name in _ADDITIVE[problem.kind]
-        if probable or "losses" not in name
-    }
-    if problem.kind == "multiclass" and probable:
+    statistics, has_losses = sliced or whole, problem.settings[0].score_type != "rank"
+    names = [name for name in _ADDITIVE[problem.kind] if has_losses or "losses" not in name]
+    sums = {name: getattr(statistics, name) for name in names}
+    if problem.kind == "multiclass" and has_losses:
         sums["unnormalized"] = np.full(len(facts.n_rows), not statistics.has("log_loss"), np.int64)
     return sums | {"n_rows": facts.n_rows}
 
@@ -78,13 +76,11 @@ def part_of(sample: Sample, keys: Keys, sums: dict[str, Array], n_classes: int) 
     shifts, slices = np.zeros((sample.n_slices, max(n_classes, 1)), np.int64), sample.slices
     if n_classes:
         rows = 0 if slices is None else slices.astype(np.int32) * n_classes
-        slices = np.broadcast_to(
-            np.arange(n_classes, dtype=np.int32)[:, None] + rows, sample.scores[0].shape
-        ).ravel()
+        numbers = np.arange(n_classes, dtype=np.int32)[:, None] + rows
+        slices = np.broadcast_to(numbers, sample.scores[0].shape).ravel()
         sample = sample.classes(0, slice(0, n_classes), n_classes)
-    return Part(
-        Entries(sample.truth, sample.scores[0], sample.weights, sample.squares, slices), keys, sums, shifts
-    )
+    entries = Entries(sample.truth, sample.scores[0], sample.weights, sample.squares, slices)
+    return Part(entries, keys, sums, shifts)
 
 
 def align(parts: Sequence[Part]) -> tuple[Part, list[Entries]]:
@@ -123,9 +119,8 @@ def evaluation_of(
     facts = facts_of(schema, problem, part.sums["n_rows"], part.entries.scores.dtype)
     pooled = _pooled(part.entries, part.shifts, 0, threshold)
     totals = {name: each.sum(axis=0, keepdims=True) for name, each in part.sums.items()}
-    whole = _of_bins(
-        Part(pooled, {}, totals, part.shifts.max(axis=0, keepdims=True)), problem, facts, threshold
-    )
+    coarsest = part.shifts.max(axis=0, keepdims=True)
+    whole = _of_bins(Part(pooled, {}, totals, coarsest), problem, facts, threshold)
     lows, highs = pooled.scores[::2], pooled.scores[1::2]
     classes, wide = np.zeros(len(lows), int) if pooled.slices is None else pooled.slices[::2], lows < highs
     notes = Notes(n_dropped=n_dropped, bins=(lows[wide], highs[wide], classes[wide]))
@@ -145,9 +140,8 @@ def _pooled(bins: Entries, shifts: Array, axis: int, threshold: float) -> Entrie
 def _as_sample(ties: Entries, shape: tuple[int, ...]) -> Sample:
     """With the runs of one class after another."""
     slices, classes = divmod(np.zeros(len(ties.truth), int) if ties.slices is None else ties.slices, shape[1])
-    bounds, (truth, scores, weights, squares) = sort_rows(
-        classes * shape[0] + slices, shape[0] * shape[1], ties[:4]
-    )
+    runs = classes * shape[0] + slices
+    bounds, (truth, scores, weights, squares) = sort_rows(runs, shape[0] * shape[1], ties[:4])
     return Sample(truth, [scores], bounds, weights, squares)
 
 
@@ -156,8 +150,7 @@ def _of_bins(part: Part, problem: Problem, facts: Facts, threshold: float) -> St
     ties, unordered = as_ties(part.entries, part.shifts.size)
     known = part.sums | {"unordered": unordered.reshape(shape) if facts.n_classes else unordered}
     if problem.kind == "multilabel":
-        micro = _as_sample(
-            as_ties(_pooled(part.entries, part.shifts, 1, threshold), shape[0])[0], (shape[0], 1)
-        )
+        micro_ties, _ = as_ties(_pooled(part.entries, part.shifts, 1, threshold), shape[0])
+        micro = _as_sample(micro_ties, (shape[0], 1))
         known["micro_sums"] = rank(micro.rows(0), micro.bounds).sums
     return summary_statistics(problem, _as_sample(ties, shape), facts, known)

@@ -8,11 +8,10 @@ from fastml._runtime.pool import scaled_size
 from fastml._runtime.types import Data
 from fastml.evaluation._assembly import evaluations_of, facts_of, refuse_too_many_slices
 from fastml.evaluation._migration import evaluator_state
-from fastml.evaluation._reading.arguments import Reading
 from fastml.evaluation._reading.batch import Batch, Schema
 from fastml.evaluation._reading.problem import check_schema, problem_of, sample_of
 from fastml.evaluation._result import Evaluation
-from fastml.evaluation._settings import ScoreType, Settings
+from fastml.evaluation._settings import Reading, ScoreType, Settings
 from fastml.evaluation._streaming import binned
 from fastml.evaluation._streaming.accumulator import Accumulator
 from fastml.evaluation._streaming.held import BUFFER_VALUES, Buffer
@@ -98,8 +97,7 @@ class Evaluator(Accumulator):
         Evaluator
             Itself.
         """
-        if groups is not None and self.max_bins:
-            raise groups_need_rows_error()
+        refuse_binned_groups(self.max_bins, groups)
         return self._update(
             y_true, {None: y_score}, sample_weight=sample_weight, counts=counts, groups=groups, by=by
         )
@@ -200,10 +198,11 @@ class Evaluator(Accumulator):
         return binned.absorb(part, self._bins, self.max_bins, self._bin_edge())
 
 
-def groups_need_rows_error() -> ValueError:
-    return ValueError(
-        "groups needs every row, and max_bins keeps only bins of them. Leave out one of the two."
-    )
+def refuse_binned_groups(max_bins: int | None, groups: Data) -> None:
+    if max_bins and groups is not None:
+        raise ValueError(
+            "groups needs every row, and max_bins keeps only bins of them. Leave out one of the two."
+        )
 
 
 def _confusion_size(schema: Schema) -> int:

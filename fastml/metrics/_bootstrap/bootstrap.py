@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from fastml._inputs.slices import read_groups
 from fastml._inputs.vectors import read_weights
 from fastml._runtime.limits import refuse_oversize
 from fastml._runtime.pool import thread_count, threads
-from fastml._runtime.types import Array, Container
+from fastml._runtime.types import Array, Container, Data
 from fastml._runtime.warn import silenced, warn_undefined
 from fastml.metrics._bootstrap.limits import confidence_limits
 from fastml.metrics._bootstrap.resampling import resample
@@ -41,12 +41,12 @@ class BootstrapResult:
 
 def bootstrap(
     metric: str | Callable[..., Any],
-    y_true: Container,
-    y_score: Container,
+    y_true: Data,
+    y_score: Data,
     *,
     n_resamples: int = 1000,
-    sample_weight: Container = None,
-    groups: Container = None,
+    sample_weight: Data = None,
+    groups: Data = None,
     random_state: Any = None,
     confidence: float = 0.95,
     **options: Any,
@@ -111,7 +111,7 @@ def bootstrap(
 
     weighting = {} if sample_weight is None else {"sample_weight": sample_weight}
     estimate = _as_numbers(function(y_true, y_score, **weighting, **options), options)
-    n_rows = np.shape(y_true)[0]
+    n_rows = np.shape(cast(Container, y_true))[0]
     weights = in_safe_range(read_weights(sample_weight, n_rows), rescale=False)
     units = np.arange(n_rows) if groups is None else np.array(read_groups(groups, n_rows), np.int64).clip(0)
     refuse_oversize(
@@ -142,12 +142,9 @@ def bootstrap(
 
 
 def _as_numbers(answer: Any, options: dict[str, Any]) -> Array:
-    varies = isinstance(answer, tuple) and len(answer) in (3, 5) and all(np.ndim(part) for part in answer)
-    if (
-        isinstance(answer, str | dict)
-        or options.get("samplewise")
-        or (varies and options.get("thresholds") is None)
-    ):
+    is_curve = isinstance(answer, tuple) and len(answer) in (3, 5) and all(np.ndim(part) for part in answer)
+    depends_on_rows = options.get("samplewise") or (is_curve and options.get("thresholds") is None)
+    if depends_on_rows or isinstance(answer, str | dict):
         raise ValueError(
             "bootstrap needs a metric that gives a number, or a table whose shape doesn't depend on the rows."
         )

@@ -37,15 +37,16 @@ def confidence_limits(job: Job, plan: Plan, samples: Array, confidence: float) -
     fewest = _FEWEST_UNITS if plan.imagine else _FEWEST_UNAIDED
     defined = np.count_nonzero(~np.isnan(flat), axis=0)
     lowest, highest = np.fmin.reduce(flat), np.fmax.reduce(flat)
+    often_undefined = defined < (1 - _MOST_UNDEFINED) * len(flat)
+    too_few = np.full(len(estimate), n_units < fewest - 1e-9)
+    constant = highest - lowest <= 1e-12 * abs(estimate)
     reasons = {
         "The metric is undefined on these rows.": np.isnan(estimate),
-        f"The metric is undefined on over {_MOST_UNDEFINED:.1%} of resamples, which lack a class.": defined
-        < (1 - _MOST_UNDEFINED) * len(flat),
+        f"The metric is undefined on over {_MOST_UNDEFINED:.1%} of resamples, "
+        "which lack a class.": often_undefined,
         f"The metric rests on {n_units:.3g} independent rows or groups{where}, allowing for weights; "
-        f"resampling needs {fewest}.": np.full(len(estimate), n_units < fewest - 1e-9),
-        "Every resample gives the same value, so they don't show how other rows might differ.": highest
-        - lowest
-        <= 1e-12 * abs(estimate),
+        f"resampling needs {fewest}.": too_few,
+        "Every resample gives the same value, so they don't show how other rows might differ.": constant,
     }
     known = ~np.any(list(reasons.values()), axis=0)
     limits = np.full((2, len(estimate)), np.nan)
@@ -57,15 +58,13 @@ def confidence_limits(job: Job, plan: Plan, samples: Array, confidence: float) -
         candidates[:2, known] = np.nanquantile(flat[:, known], [1 - tail, tail], axis=0, method=method)
         candidates[2:, known] = _score_limits(estimate[known], flat[:, known], critical)
         # Nothing says what range a metric has, but one that no resample takes past 0 or 1 ends there.
-        candidates = candidates.clip(
-            np.select([lowest >= 0, lowest >= -1], [0, -1], -np.inf), np.where(highest <= 1, 1, np.inf)
-        )
+        floor = np.select([lowest >= 0, lowest >= -1], [0, -1], -np.inf)
+        candidates = candidates.clip(floor, np.where(highest <= 1, 1, np.inf))
         imagined = plan.imagine(NormalDist().inv_cdf(tail) ** 2) if plan.imagine else []
         candidates = np.vstack([candidates, *map(np.ravel, imagined)])[:, known]
         limits[:, known] = np.fmin.reduce(candidates), np.fmax.reduce(candidates)
     low, high = limits.reshape(2, *samples.shape[1:])
-    found = [reason for reason, applies in reasons.items() if applies.any()]
-    return Limits(low, high, found[0] if found else None)
+    return Limits(low, high, next((reason for reason, applies in reasons.items() if applies.any()), None))
 
 
 def _score_limits(estimate: Array, samples: Array, critical: float) -> Array:
@@ -86,9 +85,8 @@ def _effective_units(job: Job, by_class: bool) -> tuple[float, str]:
     overall = effective_size(np.bincount(job.units, weights))
     if not by_class or (codes := _two_classes(job.y_true)) is None:
         return overall, ""
-    return np.fmin.reduce(
-        [overall, *(effective_size(np.bincount(job.units, weights * (codes == code))) for code in (0, 1))]
-    ), " of the rarer class"
+    sizes = [effective_size(np.bincount(job.units, weights * (codes == code))) for code in (0, 1)]
+    return np.fmin.reduce([overall, *sizes]), " of the rarer class"
 
 
 def _two_classes(y_true: Data) -> Array | None:

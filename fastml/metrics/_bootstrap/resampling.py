@@ -59,12 +59,8 @@ def sum_by_code(draws: Array, units: Array, codes: Array, n_codes: int, weights:
     """The drawn weight of each code, with a column for each lane."""
     table = np.zeros((n_codes, draws.shape[1]))
     for rows in row_chunks(len(units)):
-        chunk = (
-            frozen(units[rows], np.int64),
-            frozen(codes[rows], np.int64),
-            frozen(weights[rows], np.float64),
-        )
-        kernels.sum_lanes(draws, *chunk, table)
+        units_and_codes = frozen(units[rows], np.int64), frozen(codes[rows], np.int64)
+        kernels.sum_lanes(draws, *units_and_codes, frozen(weights[rows], np.float64), table)
     return table
 
 

@@ -140,29 +140,25 @@ def _one_vs_one(matrix: ScoreMatrix, units: Array, average: str | None) -> Stati
         for a, b in permutations(range(len(classes)), 2)
     }
 
+    def mean(aucs: Array, sizes: Array) -> float:
+        if np.count_nonzero(drawn := sizes > 0) < 2:
+            return np.nan
+        return areas.pairs_averaged(aucs[drawn][:, drawn], sizes[drawn], average)
+
     def statistic(draws: Array) -> Array:
         table = np.zeros((draws.shape[1], len(classes), len(classes)))
         sizes = np.zeros((draws.shape[1], len(classes)))
         for (a, b), pair in pairs.items():
             table[:, a, b], sizes[:, a] = pair(draws).T
-        return np.array(
-            [
-                areas.pairs_averaged(aucs[drawn][:, drawn], size[drawn], average)
-                if drawn.sum() > 1
-                else np.nan
-                for aucs, size, drawn in zip(table, sizes, sizes > 0)
-            ]
-        )
+        return np.array(list(map(mean, table, sizes)))
 
     return statistic
 
 
 def _counted(metric: Metric, job: Job) -> Plan:
     targets, weights = read_targets(job.y_true, job.y_score, None), job.row_weights()
-    of_counts, undefined = (
-        metric.bound(job.options, undefined_is_nan=True),
-        np.full(job.estimate.shape, np.nan),
-    )
+    of_counts = metric.bound(job.options, undefined_is_nan=True)
+    undefined = np.full(job.estimate.shape, np.nan)
 
     def score(counted: Any) -> Any:
         try:
@@ -188,9 +184,8 @@ def _counted(metric: Metric, job: Job) -> Plan:
     # A class that is not drawn is left out of a mean, but keeps its place in a table or on a scale.
     keep_all = job.estimate.ndim or metric.name == "cohen_kappa"
     # One class alone says nothing of a balance between two.
-    balances = len(labels) == 2 and (
-        metric.name == "balanced_accuracy" or job.options.get("average") == "macro"
-    )
+    is_macro = metric.name == "balanced_accuracy" or job.options.get("average") == "macro"
+    balances = is_macro and len(labels) == 2
 
     def table_of(sums: Array) -> Array:
         table = np.zeros((len(labels), len(labels)))

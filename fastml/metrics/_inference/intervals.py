@@ -89,9 +89,8 @@ def _critical_for_cells(
 
 
 def _is_plain(cells: Cells) -> bool:
-    return cells.products is None and (
-        cells.weight is cells.squared or np.array_equal(cells.weight, cells.squared)
-    )
+    weight, squared, products = cells
+    return products is None and (weight is squared or np.array_equal(weight, squared))
 
 
 def rate_interval(
@@ -145,9 +144,8 @@ def cells_interval(cells: Cells, function: Callable[..., Array], confidence: flo
         events = np.nan_to_num(np.stack([change(j, units[j]) for j in EVERYONE], axis=-1))
         gradient = events / np.stack(units, axis=-1)
         gradient -= (gradient * cells.weight).sum(-1, keepdims=True) / cells.weight.sum(-1, keepdims=True)
-        z = _critical_for_cells(
-            cells, [[j] for j in EVERYONE], gradient, (events**2).max(axis=-1), confidence
-        )
+        one_event = (events**2).max(axis=-1)
+        z = _critical_for_cells(cells, [[j] for j in EVERYONE], gradient, one_event, confidence)
     down = up = np.zeros_like(estimate)
     for j, unit in enumerate(units):
         shift, radius = unit * z**2 / 2, unit * z * np.sqrt(counts[j] / unit + z**2 / 4)
@@ -218,10 +216,8 @@ def loss_interval(
     variance, degrees = variance_of(spread, size)
     z = critical_value(confidence, degrees / 2)  # a sample understates the kurtosis of a long tail
     low, high = positive_interval(mean, variance, size, z)
-    unseen = (
-        critical_value(confidence, size - 1) ** 2 / 2 * np.maximum(blunder / size - typical_move(spread), 0)
-    )
-    return low, mean + np.hypot(high - mean, unseen)
+    n_unseen = critical_value(confidence, size - 1) ** 2 / 2
+    return low, mean + np.hypot(high - mean, n_unseen * np.maximum(blunder / size - typical_move(spread), 0))
 
 
 def auc_interval(auc: Array, variance: Array, rows: Array, z: Any, clustering: Clustering | None) -> Limits:

@@ -55,9 +55,8 @@ class Difference(NamedTuple):
         """The differences that the test doesn't reject, of those within `bound` of zero."""
         critical = critical_value(confidence, self.degrees)
         can_reject = (critical**2 < self.size) & (2 * self.least_tail <= 1 - confidence)
-        radius = np.where(
-            can_reject, critical * np.sqrt(self.variance / (1 - critical**2 / self.size)), np.inf
-        )
+        error = np.sqrt(self.variance / (1 - critical**2 / self.size))
+        radius = np.where(can_reject, critical * error, np.inf)
         return np.maximum(self.estimate - radius, -bound), np.minimum(self.estimate + radius, bound)
 
     def _tail(self, statistic: Array) -> Array:
@@ -126,11 +125,10 @@ def mcnemar(cells: Cells, exact: bool) -> tuple[float, float]:
     of_all, of_these = (cells.squared_of(some) / cells.weight_of(some) for some in (EVERYONE, (FN, FP)))
     variance += unit**2 * max((of_all / of_these).item() ** 2 - 1, 0)
     lead, present = abs(wins - losses), cells.weight > 0
+    typical_weights = cells.squared[present] / cells.weight[present]
     if not exact:
         pvalue = math.erfc(lead / math.sqrt(2 * variance))
-    elif cells.products is None and np.allclose(
-        cells.squared[present] / cells.weight[present], unit, 1e-9, 0
-    ):
+    elif cells.products is None and np.allclose(typical_weights, unit, 1e-9, 0):
         pvalue = 2 * float(betainc(max(wins, losses) / unit, min(wins, losses) / unit + 1, 0.5))  # binomial
     else:
         pvalue = math.erfc(max(lead - unit, 0) / math.sqrt(2 * variance))  # corrected for continuity

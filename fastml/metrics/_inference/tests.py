@@ -88,18 +88,15 @@ def delong_test(
     classes = read_classes(y_true)
     scores = [read_vector(a, "a", ranks_ok=True), read_vector(b, "b", ranks_ok=True)]
     check_lengths(y_true=classes, a=scores[0], b=scores[1])
-    models = [
-        classes.rows(positive_label(classes.labels, pos_label), each, None, name)
-        for each, name in zip(scores, "ab")
-    ]
+    positive = positive_label(classes.labels, pos_label)
+    models = [classes.rows(positive, each, None, name) for each, name in zip(scores, "ab")]
     design, (truth, *scores) = _read_design([models[0].positives(), *scores], sample_weight, counts, groups)
 
     aucs, influences = [], []
     for model, values in zip(models, scores):
+        rows = Rows(truth, True, values, design.weights, design.squares)
         try:
-            ranking = rank(
-                Rows(truth, True, values, design.weights, design.squares), costs=Costs(1.0, 1.0), place=True
-            )
+            ranking = rank(rows, costs=Costs(1.0, 1.0), place=True)
         except ValueError:
             refuse_nonfinite(model.scores, model.name)  # at its row before any grouping
             raise
@@ -159,17 +156,16 @@ def mcnemar_test(
     BOOLEAN.check(exact, "exact", "mcnemar_test")
     truth, guesses = read_labels(y_true, "y_true"), [read_labels(a, "a"), read_labels(b, "b")]
     check_lengths(y_true=truth, a=guesses[0], b=guesses[1])
-    levels, codes = factorize_column(truth)
+    classes, codes = factorize_column(truth)
     for guess in guesses:
         known = guess.values if guess.categories is None else guess.categories
-        common_dtype(**{"y_true": levels, guess.name: known})  # refuses text against numbers
-        if len(levels) <= 2:
-            check_coding(levels.tolist(), factorize_column(guess)[0].tolist(), refuse=True)
-    right = [encode_column(guess, levels) == codes for guess in guesses]
+        common_dtype(**{"y_true": classes, guess.name: known})  # refuses text against numbers
+        if len(classes) <= 2:
+            check_coding(classes.tolist(), factorize_column(guess)[0].tolist(), refuse=True)
+    right = [encode_column(guess, classes) == codes for guess in guesses]
     design, (first, second) = _read_design(right, sample_weight, counts, groups)
-    return McNemarResult(
-        *mcnemar(design.count(lambda piece: first[piece.rows], lambda piece: second[piece.rows]), exact)
-    )
+    cells = design.count(lambda piece: first[piece.rows], lambda piece: second[piece.rows])
+    return McNemarResult(*mcnemar(cells, exact))
 
 
 def _read_design(

@@ -1,6 +1,5 @@
 """Predicted probabilities, matched with what happened."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -16,12 +15,7 @@ from fastml._primitives.counting.factorize import count_codes
 from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn
-from fastml.metrics._losses.sums import (
-    ProbabilitySums,
-    merge_sums,
-    sum_class_probabilities,
-    sum_probabilities,
-)
+from fastml.metrics._losses.sums import ProbabilitySums, sum_class_probabilities, sum_probabilities
 
 # In place of `pos_label`, for a metric without one: a lone column is about the greater of two classes.
 _GREATER = object()
@@ -60,10 +54,10 @@ class Forecasts(NamedTuple):
             return cls(np.zeros(1, bool if scores.ndim == 1 else np.int8), scores, weights)
 
         classes, codes = factorize_column(check_labels(truth))
-        levels = classes.tolist()
+        present = classes.tolist()
         about_positive = scores.ndim == 1 and pos_label is not _GREATER
-        names = column_labels(y_proba, levels, labels, sorted_only=not about_positive or pos_label is None)
-        codes = to_columns(levels, codes, names)
+        names = column_labels(y_proba, present, labels, sorted_only=not about_positive or pos_label is None)
+        codes = to_columns(present, codes, names)
         if about_positive:
             positive = positive_label(sorted(names), pos_label, any_numbers=True)
             return cls(codes == (names.index(positive) if positive in names else -1), scores, weights)
@@ -78,15 +72,13 @@ class Forecasts(NamedTuple):
     def sums(self) -> ProbabilitySums:
         """The sums over all the rows, whose probabilities are checked on the way."""
         truth, scores, weights = self
-        add_up: Callable[..., ProbabilitySums] = (
-            sum_probabilities if scores.ndim == 1 else sum_class_probabilities
-        )
+        add_up = sum_probabilities if scores.ndim == 1 else sum_class_probabilities
 
         def chunk(rows: slice) -> ProbabilitySums:
             actual = truth[rows] if truth.ndim == 1 else read_indicators(truth, "y_true", rows)
             return add_up(actual, scores[rows], None if weights is None else weights[rows])
 
-        sums = merge_sums(run(chunk, row_chunks(len(scores), scores[:1].size)))
+        sums = ProbabilitySums(*map(sum, zip(*run(chunk, row_chunks(len(scores), scores[:1].size)))))
         if sums.n_outside:
             refuse_nonfinite(scores, "y_proba")
             place = tuple(np.argwhere((scores < 0) | (scores > 1))[0])

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from fastml._inputs.parameters import BOOLEAN, one_of
-from fastml._runtime.types import Array, Container, Data
+from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn, warn_undefined
 from fastml.metrics._losses.forecasts import Forecasts
 from fastml.metrics._losses.sums import row_log_losses, row_squared_errors
@@ -214,7 +214,7 @@ def _explained(loss: float, baseline: float) -> float:
     return 0.0 if math.isclose(loss, baseline, rel_tol=1e-14) else float(1 - loss / baseline)
 
 
-def _either_name(y_proba: Data, y_pred: Data) -> Container:
+def _either_name(y_proba: Data, y_pred: Data) -> Data:
     if isinstance(y_pred, str) and y_pred == "deprecated":
         return y_proba
     if y_proba is not None:

@@ -1,6 +1,5 @@
 """Log loss and squared error of predicted probabilities, as sums that merge."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -23,16 +22,11 @@ class ProbabilitySums(NamedTuple):
     unnormalized: int = 0  # chunks with a row of scores that doesn't sum to one
 
 
-def merge_sums(parts: Iterable[ProbabilitySums]) -> ProbabilitySums:
-    """The sums over all the parts' rows."""
-    return ProbabilitySums(*map(sum, zip(*parts)))
-
-
-def sum_probabilities(positive: Array, scores: Array, weights: Array | None = None) -> ProbabilitySums:
+def sum_probabilities(truth: Array, scores: Array, weights: Array | None = None) -> ProbabilitySums:
     """The sums of one chunk, from boolean labels and the probabilities of the positive class."""
     products = np.empty(len(scores) // kernels.FACTORS + 1)
     products.fill(1)
-    sums = kernels.sum_two_classes(frozen(positive), *_prepared(scores, weights), products)
+    sums = kernels.sum_two_classes(frozen(truth), *_prepared(scores, weights), products)
     return ProbabilitySums(*sums)
 
 
