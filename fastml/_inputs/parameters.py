@@ -83,6 +83,7 @@ def real(
 NONE = Rule("None", lambda value: value is None)
 BOOLEAN = instance("True or False", bool, np.bool_)
 TEXT = instance("a string", str)
+CONFIDENCE = real(0, 1, "neither")
 CALLABLE = Rule("a function", callable)
 ARRAY_LIKE = Rule(
     "a list or array",

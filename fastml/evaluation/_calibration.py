@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastml._inputs.parameters import integer, one_of
+from fastml._inputs.parameters import CONFIDENCE, integer, one_of
 from fastml._primitives.counting.factorize import code_dtype
 from fastml._primitives.ranking.sorted_rows import CumulativeCounts, SortedRows
 from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.types import Array
-from fastml.evaluation._settings import CONFIDENCE
 from fastml.evaluation._statistics.binary import BinaryStatistics
 
 _N_BINS = integer(1, 10_000)

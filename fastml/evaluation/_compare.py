@@ -5,12 +5,13 @@ from typing import Any, Self
 
 from fastml._inputs.binary import listed
 from fastml._inputs.columns import column_names, frame_columns, library_of
+from fastml._inputs.parameters import CONFIDENCE
 from fastml._runtime.types import Container, Data
 from fastml.evaluation._assembly import evaluations_of
 from fastml.evaluation._comparison import Comparison
 from fastml.evaluation._evaluate import evaluate_models, from_data, refuse_without_data
 from fastml.evaluation._result import Evaluation
-from fastml.evaluation._settings import CONFIDENCE, Reading, ScoreType, Settings
+from fastml.evaluation._settings import Reading, ScoreType, Settings
 from fastml.evaluation._streaming.accumulator import Accumulator
 
 

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
-from fastml._inputs.parameters import integer, one_of
+from fastml._inputs.parameters import CONFIDENCE, integer, one_of
 from fastml._runtime.report import Report, Section, strict_json
 from fastml._runtime.stored import Stored
 from fastml._runtime.types import Array
 from fastml.evaluation._calibration import checked_calibration
 from fastml.evaluation._notes import Notes
 from fastml.evaluation._reading.problem import no_threshold_error
-from fastml.evaluation._settings import CONFIDENCE, read_threshold
+from fastml.evaluation._settings import read_threshold
 from fastml.evaluation._slices import mean_auc, slice_table
 from fastml.evaluation._statistics import kinds
 from fastml.evaluation._statistics.base import Statistics

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from fastml._inputs.parameters import NONE, Rule, integer, one_of, real
+from fastml._inputs.parameters import NONE, Rule, integer, one_of
 from fastml._inputs.score_matrices import read_column_labels
 from fastml._primitives.ranking.sums import Costs
 from fastml._runtime.types import Data
@@ -15,7 +15,6 @@ from fastml.metrics._operating_points import read_costs
 ScoreType: TypeAlias = Literal["probability", "logit", "rank"]
 
 THRESHOLD = Rule("a number", lambda value: isinstance(value, Real) and value == value)
-CONFIDENCE = real(0, 1, "neither")
 _CLASS_AXIS = integer(-32, 32) | NONE
 _SCORE_TYPE = one_of("probability", "logit", "rank") | NONE
 

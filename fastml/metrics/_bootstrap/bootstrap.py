@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from fastml._inputs.binary import in_safe_range
-from fastml._inputs.parameters import RANDOM_STATE, integer, real
+from fastml._inputs.parameters import CONFIDENCE, RANDOM_STATE, integer
 from fastml._inputs.slices import read_groups
 from fastml._inputs.vectors import read_weights
 from fastml._runtime.limits import refuse_oversize
@@ -100,7 +100,7 @@ def bootstrap(
     """
     _N_RESAMPLES.check(n_resamples, "n_resamples", "bootstrap")
     RANDOM_STATE.check(random_state, "random_state", "bootstrap")
-    real(0, 1, "neither").check(confidence, "confidence", "bootstrap")
+    CONFIDENCE.check(confidence, "confidence", "bootstrap")
     if isinstance(metric, partial) and not metric.args:
         options, metric = metric.keywords | options, metric.func
     record = find(metric) or (None if callable(metric) else lookup(metric, "bootstrap"))

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastml._inputs.binary import positive_label, read_classes, read_vector
 from fastml._inputs.labels import common_dtype, encode_column, factorize_column, read_labels
-from fastml._inputs.parameters import BOOLEAN, real
+from fastml._inputs.parameters import BOOLEAN, CONFIDENCE
 from fastml._inputs.slices import read_groups
 from fastml._inputs.targets import check_coding
 from fastml._inputs.vectors import check_lengths, refuse_nonfinite, refuse_zero_weight
@@ -84,7 +84,7 @@ def delong_test(
     >>> round(result.difference, 3), round(result.pvalue, 3)
     (0.333, 0.288)
     """
-    real(0, 1, "neither").check(confidence, "confidence", "delong_test")
+    CONFIDENCE.check(confidence, "confidence", "delong_test")
     classes = read_classes(y_true)
     scores = [read_vector(a, "a", ranks_ok=True), read_vector(b, "b", ranks_ok=True)]
     check_lengths(y_true=classes, a=scores[0], b=scores[1])
