@@ -55,7 +55,7 @@ def dictionary_encoded(strings: Any) -> Any:
     ):
         _, offsets, data = strings.buffers()
         dtype = np.int32 if pa.types.is_string(strings.type) else np.int64
-        offsets = np.frombuffer(offsets, dtype)[strings.offset :][: len(strings) + 1]
+        offsets = np.frombuffer(offsets, dtype, strings.offset + len(strings) + 1)[strings.offset :]
         if 0 < (size := int(offsets[-1] - offsets[0])) <= _LONGEST * len(strings):
             text, codes = scratch(size + 16, np.uint8), np.empty(len(strings), np.int16)
             text[:size] = np.frombuffer(data, np.uint8, size, int(offsets[0]))
