@@ -158,7 +158,9 @@ class Design:
             if self.groups is not None:
                 clusters = _clusters(self.groups, piece)
                 sums = scratch(6 * clusters.firsts[-1], np.float64).reshape(6, -1)
-                kernels.spread_clusters(rows, clusters, sums, centers[piece.runs], totals[piece.runs], table)
+                kernels.spread_clusters(
+                    rows, piece.bounds, clusters, sums, centers[piece.runs], totals[piece.runs], table
+                )
 
         def scaled(table: Array, scale: Array) -> Spread:
             table = table * scale[:, None] ** 2

@@ -113,7 +113,7 @@ def spread_rows(rows: Terms, bounds: Array, centers: Array, out: Array) -> None:
 
 @kernel(fastmath={"reassoc", "contract"})
 def spread_clusters(
-    rows: Terms, clusters: Clusters, sums: Array, centers: Array, totals: Array, out: Array
+    rows: Terms, bounds: Array, clusters: Clusters, sums: Array, centers: Array, totals: Array, out: Array
 ) -> None:
     """The same over clusters. `sums` is room for either stratum's weight and terms: (6, clusters).
 
@@ -124,18 +124,19 @@ def spread_clusters(
     for k in range(len(sums)):
         for cluster in range(sums.shape[1]):
             sums[k, cluster] = 0
-    low = high = low_first = high_first = low_last = high_last = 0.0
-    for i in range(len(numbers)):
-        # Running sums that each cluster restarts: adding into the table would wait for every store.
-        weight, c = weights[i] if len(weights) else 1.0, np.uint64(numbers[i] - base)
-        carried, of_high, previous = np.float64(numbers[i] == previous), weight * strata[i], numbers[i]
-        of_low, first, last = weight - of_high, terms[0, i], terms[len(terms) - 1, i]
-        sums[0, c] = low = carried * low + of_low
-        sums[1, c] = high = carried * high + of_high
-        sums[2, c] = low_first = carried * low_first + of_low * first
-        sums[3, c] = high_first = carried * high_first + of_high * first
-        sums[4, c] = low_last = carried * low_last + of_low * last
-        sums[5, c] = high_last = carried * high_last + of_high * last
+    for run in range(len(out)):  # each begins afresh, since a product with zero won't clear an overflow
+        low = high = low_first = high_first = low_last = high_last = 0.0
+        for i in range(np.uint64(bounds[run]), np.uint64(bounds[run + 1])):
+            # Running sums that each cluster restarts: adding into the table would wait for every store.
+            weight, c = weights[i] if len(weights) else 1.0, np.uint64(numbers[i] - base)
+            carried, of_high, previous = np.float64(numbers[i] == previous), weight * strata[i], numbers[i]
+            of_low, first, last = weight - of_high, terms[0, i], terms[len(terms) - 1, i]
+            sums[0, c] = low = carried * low + of_low
+            sums[1, c] = high = carried * high + of_high
+            sums[2, c] = low_first = carried * low_first + of_low * first
+            sums[3, c] = high_first = carried * high_first + of_high * first
+            sums[4, c] = low_last = carried * low_last + of_low * last
+            sums[5, c] = high_last = carried * high_last + of_high * last
     for run in range(len(out)):
         per_low = 1 / totals[run, 0] if totals[run, 0] else 0.0
         per_high = 1 / totals[run, 1] if totals[run, 1] else 0.0
