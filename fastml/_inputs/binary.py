@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fastml._inputs.columns import Column, read_column
+from fastml._inputs.column_type import Column
+from fastml._inputs.columns import read_column
 from fastml._inputs.labels import check_labels, factorize_column, sort_order
 from fastml._inputs.matrices import read_dense
 from fastml._inputs.vectors import check_lengths, read_numbers, read_weights, refuse_zero_weight, shown

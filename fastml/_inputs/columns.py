@@ -7,11 +7,9 @@ import numpy as np
 
 from fastml._inputs.adapters import ADAPTERS
 from fastml._inputs.column_type import Column, with_missing
-from fastml._inputs.objects import from_numpy, is_missing
+from fastml._inputs.objects import from_numpy
 from fastml._primitives.arrays.table import EXACT_IN_FLOAT64
 from fastml._runtime.types import Array, Container, Data
-
-__all__ = ["Column", "as_array", "column_names", "frame_columns", "is_missing", "library_of", "read_column"]
 
 
 def library_of(data: Data) -> str:

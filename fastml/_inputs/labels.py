@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from fastml._inputs.columns import Column, read_column
+from fastml._inputs.column_type import Column
+from fastml._inputs.columns import read_column
 from fastml._inputs.objects import reads_as_float
 from fastml._inputs.vectors import refuse_missing, shown
 from fastml._primitives.arrays.order_keys import has_big_integers

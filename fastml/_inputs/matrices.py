@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from fastml._inputs.columns import Column, as_array, frame_columns, library_of, read_column
+from fastml._inputs.column_type import Column
+from fastml._inputs.columns import as_array, frame_columns, library_of, read_column
 from fastml._inputs.tables import is_sparse, sparse_error
 from fastml._inputs.vectors import read_numbers
 from fastml._runtime.types import Array, Container

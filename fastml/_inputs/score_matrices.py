@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from fastml._inputs.binary import Classes, in_safe_range, listed, read_classes, read_scores, weights_for
-from fastml._inputs.columns import Column, column_names, library_of
+from fastml._inputs.column_type import Column
+from fastml._inputs.columns import column_names, library_of
 from fastml._inputs.matrices import read_dense
 from fastml._inputs.targets import aligned, frame_names, read_chosen, read_indicators
 from fastml._primitives.counting.factorize import count_codes, encode, recode

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastml._inputs.columns import Column, column_names, frame_columns, library_of, read_column
+from fastml._inputs.column_type import Column
+from fastml._inputs.columns import column_names, frame_columns, library_of, read_column
 from fastml._inputs.labels import factorize_column, factorize_complete
 from fastml._primitives.counting.factorize import factorize
 from fastml._runtime.types import Array, Container, Data

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from fastml._inputs.adapters import is_polars_integer
-from fastml._inputs.columns import Column, as_array, column_names, frame_columns, library_of, read_column
+from fastml._inputs.column_type import Column
+from fastml._inputs.columns import as_array, column_names, frame_columns, library_of, read_column
 from fastml._inputs.objects import is_numeric, read_object_rows
 from fastml._inputs.vectors import shown
 from fastml._primitives.arrays.table import EXACT_IN_FLOAT64, SparseTable, Table, column_label, float_dtype

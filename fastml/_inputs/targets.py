@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fastml._inputs.columns import Column, column_names, library_of
+from fastml._inputs.column_type import Column
+from fastml._inputs.columns import column_names, library_of
 from fastml._inputs.labels import (
     check_labels,
     common_dtype,

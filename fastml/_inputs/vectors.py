@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from fastml._inputs.columns import Column, read_column
+from fastml._inputs.column_type import Column
+from fastml._inputs.columns import read_column
 from fastml._inputs.objects import is_numeric
 from fastml._primitives.arrays.table import EXACT_IN_FLOAT64
 from fastml._runtime.arrays import frozen, nonfinite_error

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastml._inputs.columns import Column, read_column
+from fastml._inputs.column_type import Column
+from fastml._inputs.columns import read_column
 from fastml._inputs.objects import NestedValueError
 from fastml._runtime.types import Array, Container, Data
 from fastml._sources.batches import Batch, Role, as_frame, consume, take

@@ -6,7 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fastml._base.transformer import Transformer
-from fastml._inputs.columns import Column, frame_columns, read_column
+from fastml._inputs.column_type import Column
+from fastml._inputs.columns import frame_columns, read_column
 from fastml._inputs.parameters import ARRAY_LIKE, CALLABLE, NONE, check_shapes
 from fastml._inputs.tables import Source, as_numbers
 from fastml._primitives.arrays.order_keys import has_big_integers

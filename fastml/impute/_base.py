@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastml._base.transformer import Transformer
-from fastml._inputs.columns import is_missing
+from fastml._inputs.objects import is_missing
 from fastml._inputs.parameters import BOOLEAN, Rule, check_parameters
 from fastml._inputs.tables import Source
 from fastml._primitives.arrays.table import Table

@@ -86,11 +86,11 @@ def _strike_in_polars(frame: Container, complete: Array) -> None:
 
 
 def _as_matrix(frame: Container) -> Array | None:
-    """A pandas frame's values, if its columns have one NumPy dtype."""
+    """A pandas frame's values, if its columns have one NumPy dtype, other than objects."""
     if library_of(frame) != "pandas":
         return None
     dtype, *others = set(frame.dtypes.to_numpy())
-    return None if others or not isinstance(dtype, np.dtype) else frame.to_numpy()
+    return None if others or not isinstance(dtype, np.dtype) or dtype.hasobject else frame.to_numpy()
 
 
 def _strike_in_matrix(matrix: Array, complete: Array) -> None:

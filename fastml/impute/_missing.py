@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from fastml._inputs.columns import Column, is_missing, read_column
+from fastml._inputs.column_type import Column
+from fastml._inputs.columns import read_column
 from fastml._inputs.labels import as_times
+from fastml._inputs.objects import is_missing
 from fastml._inputs.tables import Source
 from fastml._primitives.arrays.order_keys import has_big_integers
 from fastml._primitives.arrays.table import EXACT_IN_FLOAT64, SparseTable, Table, float_dtype

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fastml._inputs.columns import Column, read_column
+from fastml._inputs.column_type import Column
+from fastml._inputs.columns import read_column
 from fastml._inputs.labels import encode_column, factorize_column
 from fastml._inputs.parameters import ARRAY_LIKE, NONE
 from fastml._inputs.tables import Source, as_numbers

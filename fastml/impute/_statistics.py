@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from fastml._inputs.columns import Column
+from fastml._inputs.column_type import Column
 from fastml._inputs.tables import as_numbers
 from fastml._primitives.arrays.table import SparseTable, Table, column_label
 from fastml._primitives.counting.factorize import count_codes, factorize

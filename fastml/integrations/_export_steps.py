@@ -17,7 +17,7 @@ from sklearn import config_context, get_config
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 
-from fastml._inputs.columns import is_missing
+from fastml._inputs.objects import is_missing
 from fastml._primitives.arrays.table import EXACT_IN_FLOAT64
 from fastml._runtime.types import Array, Container
 

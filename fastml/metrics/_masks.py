@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from fastml._inputs.columns import Column, as_array, read_column
+from fastml._inputs.column_type import Column
+from fastml._inputs.columns import as_array, read_column
 from fastml._inputs.labels import common_dtype, encode_column
 from fastml._inputs.targets import Counted, LabelPair, frame_names
 from fastml._inputs.vectors import check_lengths, shown

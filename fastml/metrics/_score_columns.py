@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from fastml._inputs.binary import in_safe_range, positive_label, read_classes, read_vector, weights_for
-from fastml._inputs.columns import Column, as_array, frame_columns, library_of, read_column
+from fastml._inputs.column_type import Column
+from fastml._inputs.columns import as_array, frame_columns, library_of, read_column
 from fastml._inputs.labels import read_labels
 from fastml._inputs.tables import is_sparse, sparse_error
 from fastml._inputs.targets import Counted, LabelPair, check_counted_coding

@@ -93,3 +93,8 @@ def test_nan_among_polars_objects_and_in_masked_rows():
     assert drop_missing(objects, range(4))[1] == [0, 3]
     assert drop_missing(pl.DataFrame([objects, pl.Series("x", [np.inf, 1, 2, -nan])]), range(4))[1] == [0]
     assert drop_missing(list(np.ma.array([[1], [2], [3]], mask=[[0], [1], [0]])), range(3))[1] == [0, 2]
+
+
+def test_cells_that_hold_arrays_are_not_missing():
+    frame = pd.DataFrame({"embedding": [np.array([1, 2]), None, np.array([3, 4])]})
+    assert drop_missing(frame).index.tolist() == [0, 2]

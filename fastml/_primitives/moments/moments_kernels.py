@@ -246,11 +246,8 @@ def scatter_moments(values: Array, weights: Array | None, targets: Array, states
     for s in range(len(states)):
         states[s, MIN], states[s, MAX] = np.inf, -np.inf
     for i in range(len(values)):
-        at, value, weight = (
-            min(np.uint64(targets[i]), last),
-            values[i],
-            1.0 if weights is None else weights[i],
-        )
+        at, value = min(np.uint64(targets[i]), last), values[i]
+        weight = 1.0 if weights is None else weights[i]
         if value != value:
             states[at, MISSING] += weight
         elif weight > 0:
@@ -261,11 +258,8 @@ def scatter_moments(values: Array, weights: Array | None, targets: Array, states
         mean = states[s, MEAN] / states[s, WEIGHT]
         states[s, MEAN] = min(max(mean, states[s, MIN]), states[s, MAX])
     for i in range(len(values)):
-        at, value, weight = (
-            min(np.uint64(targets[i]), last),
-            values[i],
-            1.0 if weights is None else weights[i],
-        )
+        at, value = min(np.uint64(targets[i]), last), values[i]
+        weight = 1.0 if weights is None else weights[i]
         if value == value and weight > 0:
             deviation = value - states[at, MEAN]
             states[at, MEAN_LOW] += weight * deviation

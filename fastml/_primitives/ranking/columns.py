@@ -55,8 +55,7 @@ def end_to_end(truth: Array, classes: slice, rows: Rows, bounds: Array) -> tuple
     width, n_rows = rows.scores.shape
     if truth.ndim == 1:
         truth = truth == np.arange(classes.start, classes.stop, dtype=truth.dtype)[:, None]
-    weights, squares = (
-        a if a is None or width == 1 else np.tile(a, width) for a in (rows.weights, rows.squares)
-    )
+    weighting = (a if a is None or width == 1 else np.tile(a, width) for a in (rows.weights, rows.squares))
+    weights, squares = weighting
     starts = np.add.outer(np.arange(width) * n_rows, bounds[:-1])
     return Rows(truth.ravel(), True, rows.scores.ravel(), weights, squares), np.append(starts, width * n_rows)

@@ -79,16 +79,8 @@ class Rows:
 
     def __getitem__(self, which: slice | Array) -> "Rows":
         weights, squares = (None if array is None else array[which] for array in (self.weights, self.squares))
-        return Rows(
-            self.labels[which],
-            self.positive,
-            self.scores[which],
-            weights,
-            squares,
-            self.name,
-            self.negative,
-            self.private,
-        )
+        unchanged = self.name, self.negative, self.private
+        return Rows(self.labels[which], self.positive, self.scores[which], weights, squares, *unchanged)
 
     @property
     def keying(self) -> Keying:
@@ -121,10 +113,8 @@ class Rows:
 
     def weighting(self, part: slice = slice(None)) -> tuple[Array, Array]:
         """Some weights and squares for a kernel. Either is empty where the other, or nothing, implies it."""
-        weights, squares = (
-            NO_WEIGHTS if a is None else frozen(a[part]) for a in (self.weights, self.squares)
-        )
-        return weights, squares
+        weights = NO_WEIGHTS if self.weights is None else frozen(self.weights[part])
+        return weights, NO_WEIGHTS if self.squares is None else frozen(self.squares[part])
 
     def sampled_edges(self, n_ranges: int) -> Array:
         """Distinct keys that cut the rows into about `n_ranges` even ranges of scores."""

@@ -116,10 +116,8 @@ def _into_ranges(rows: Rows) -> tuple[Array, Array | None, list[int], int]:
     n_rows, keying, weights = len(rows), rows.keying, rows.weights
     signs = keying.sign_mask, keying.sign_bit
     if n_rows < scaled_size(LARGE_RUN):
-        words, order = (
-            np.empty(n_rows, keying.bits_dtype),
-            None if weights is None else np.empty(n_rows, np.intp),
-        )
+        words = np.empty(n_rows, keying.bits_dtype)
+        order = None if weights is None else np.empty(n_rows, np.intp)
         middle = kernels.pack_by_sign(keying.bits(rows.scores), *signs, rows.positives(), words, order)
         return words, None if weights is None else weights[order], [0, middle, n_rows], 1
 
@@ -136,9 +134,5 @@ def _into_ranges(rows: Rows) -> tuple[Array, Array | None, list[int], int]:
         [words_of] if weights is None else [words_of, weights.__getitem__],
         keep_ids=True,
     )
-    return (
-        words,
-        next(iter(carried), None),
-        bounds.tolist(),
-        grid.locate(frozen(np.zeros(1, np.int64)), 0).item(),
-    )
+    n_negative_ranges = grid.locate(frozen(np.zeros(1, np.int64)), 0).item()
+    return words, next(iter(carried), None), bounds.tolist(), n_negative_ranges

@@ -186,10 +186,7 @@ class _Stripe:
     def _gather(self, buckets: Array) -> Runs:
         """The sorted contents of some buckets, one run each."""
         n_slots, n_buckets = len(buckets), self.grid.n_buckets
-        flags, slot_of = (
-            np.zeros(self.width * n_buckets, np.uint8),
-            np.zeros(self.width * n_buckets, np.uint32),
-        )
+        flags, slot_of = (np.zeros(self.width * n_buckets, dtype) for dtype in (np.uint8, np.uint32))
         flags[buckets], slot_of[buckets] = 1, np.arange(n_slots)
         wanted, weighted = Wanted(flags, slot_of, self._ties(slot_of, buckets)), self.weights is not None
 

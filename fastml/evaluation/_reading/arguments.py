@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fastml._inputs.columns import is_missing, read_column
+from fastml._inputs.columns import read_column
 from fastml._inputs.labels import factorize_column
+from fastml._inputs.objects import is_missing
 from fastml._inputs.slices import named_columns, of_length, read_slicing
 from fastml._inputs.vectors import refuse_missing
 from fastml._inputs.weighting import read_weighting

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastml._inputs.binary import listed
-from fastml._inputs.columns import is_missing
-from fastml._inputs.objects import is_number_type
+from fastml._inputs.objects import is_missing, is_number_type
 from fastml._inputs.slices import read_slicing
 from fastml._primitives.counting.factorize import code_dtype, recode
 from fastml._runtime.arrays import as_objects

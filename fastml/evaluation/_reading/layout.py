@@ -8,7 +8,8 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from fastml._inputs.binary import read_scores
-from fastml._inputs.columns import Column, as_array, library_of, read_column
+from fastml._inputs.column_type import Column
+from fastml._inputs.columns import as_array, library_of, read_column
 from fastml._inputs.matrices import read_dense
 from fastml._inputs.tables import is_sparse
 from fastml._inputs.targets import aligned

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastml._inputs.binary import Classes, listed, read_classes
-from fastml._inputs.columns import Column, read_column
+from fastml._inputs.column_type import Column
+from fastml._inputs.columns import read_column
 from fastml._inputs.labels import common_dtype, encode_column, factorize_column
 from fastml._inputs.score_matrices import column_labels
 from fastml._inputs.targets import frame_names, read_indicators

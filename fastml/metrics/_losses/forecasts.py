@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from fastml._inputs.binary import listed, positive_label, read_scores
-from fastml._inputs.columns import Column
+from fastml._inputs.column_type import Column
 from fastml._inputs.labels import check_labels, factorize_column
 from fastml._inputs.matrices import read_dense
 from fastml._inputs.score_matrices import column_labels, to_columns

@@ -17,7 +17,6 @@ class ProbabilitySums(NamedTuple):
     weight: float = 0.0
     log_loss: float = 0.0
     squared_error: float = 0.0  # over every column of the scores
-    predicted: float = 0.0  # of the positive class, when there are two
     n_outside: int = 0  # scores that are NaN or not in [0, 1]
     unnormalized: int = 0  # chunks with a row of scores that doesn't sum to one
 
@@ -34,7 +33,7 @@ def sum_class_probabilities(truth: Array, scores: Array, weights: Array | None =
     """The sums of one chunk of a score matrix. `truth` holds valid columns of it, or boolean indicators."""
     scores, weights, floor = _prepared(scores, weights)
     weight, loss, squared, drift, n_outside = kernels.sum_many_classes(frozen(truth), scores, weights, floor)
-    return ProbabilitySums(weight, loss, squared, 0.0, n_outside, drift > floor**0.5 + 1e-8)
+    return ProbabilitySums(weight, loss, squared, n_outside, drift > floor**0.5 + 1e-8)
 
 
 def row_log_losses(truth: Array, scores: Array) -> Array:

@@ -27,12 +27,12 @@ def squared_error(positive: bool, score: float) -> float:
 @kernel(fastmath={"reassoc"})
 def sum_two_classes(
     positive: Array, scores: Array, weights: Array | None, floor: float, products: Array
-) -> tuple[float, float, float, float, int]:
-    """Weight, log loss, squared error, predictions, and how many scores are no probabilities.
+) -> tuple[float, float, float, int]:
+    """Weight, log loss, squared error, and how many scores are no probabilities.
 
     `products` is scratch space: ones, a `FACTORS`th as many as the scores.
     """
-    weight = log_loss = squared = predicted = 0.0
+    weight = log_loss = squared = 0.0
     outside = 0
     for start in range(0, len(scores), len(products)):
         labels, part = positive[start : start + len(products)], scores[start : start + len(products)]
@@ -47,11 +47,10 @@ def sum_two_classes(
                 log_loss -= share * math.log(likelihood(labels[i], score, floor))
             weight += share
             squared += share * squared_error(labels[i], score)
-            predicted += share * score
     if weights is None:
         for product in products:
             log_loss -= math.log(product)
-    return weight, log_loss, squared, predicted, outside
+    return weight, log_loss, squared, outside
 
 
 @kernel(fastmath={"reassoc"})

@@ -11,8 +11,10 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from fastml._inputs.columns import Column, as_array, is_missing, library_of, read_column
+from fastml._inputs.column_type import Column
+from fastml._inputs.columns import as_array, library_of, read_column
 from fastml._inputs.labels import count_categories, encode_column
+from fastml._inputs.objects import is_missing
 from fastml._inputs.tables import Source
 from fastml._inputs.vectors import shown
 from fastml._primitives.arrays.table import EXACT_IN_FLOAT64

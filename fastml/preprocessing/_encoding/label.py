@@ -6,7 +6,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
-from fastml._inputs.columns import Column, read_column
+from fastml._inputs.column_type import Column
+from fastml._inputs.columns import read_column
 from fastml._inputs.labels import encode_column, factorize_column
 from fastml._inputs.vectors import shown
 from fastml._primitives.counting.factorize import MISSING, UNKNOWN, recode
