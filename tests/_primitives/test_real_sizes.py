@@ -117,8 +117,7 @@ def test_bins_counted_in_a_window_are_those_that_hashing_finds(kind):
         "recall",
         "precision",
         "roc_auc",
-        "roc_auc_at_least",
-        "roc_auc_at_most",
+        "roc_auc_bounds",
         "average_precision",
     ):
         assert getattr(plain, name) == pytest.approx(getattr(weighted, name), rel=1e-12)

@@ -50,8 +50,9 @@ def test_a_batch_of_distinct_text_does_not_carry_the_earlier_ones(path, use_dict
 
 def test_uuids_and_json_are_text(path):
     ids = [None if i % 7 == 3 else str(uuid.UUID(int=i * 3**75)) for i in range(300)]
-    rows = duckdb.connect().from_arrow(pa.table({"id": ids, "n": range(300)}))
-    rows.select("id::UUID AS id, n::JSON AS n").write_parquet(str(path))
+    with duckdb.connect() as connection:
+        rows = connection.from_arrow(pa.table({"id": ids, "n": range(300)}))
+        rows.select("id::UUID AS id, n::JSON AS n").write_parquet(str(path))
     assert [ParquetFile(path).contents(j) for j in range(2)] == ["text", "text"]
     assert read(path) == ids
     assert read(path, 1) == list(map(str, range(300)))
