@@ -66,6 +66,8 @@ class ParquetFile:
 
     def _column(self, batch: pa.RecordBatch, name: str) -> pa.Array:
         column = batch.column(name)
+        if pa.types.is_dictionary(column.type):  # Arrow copies a damaged file's codes unchecked
+            column.validate(full=True)
         return self._as_text[name](getattr(column, "storage", column)) if name in self._as_text else column
 
 

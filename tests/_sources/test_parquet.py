@@ -79,3 +79,12 @@ def test_names_with_dots_or_in_another_case(path):
 def test_rows_are_counted_when_no_column_is_wanted(path):
     pq.write_table(pa.table({"c": WORDS}), path, row_group_size=101)
     assert sum(n_rows for n_rows, _ in ParquetFile(path).read([], 70)) == 300
+
+
+def test_codes_beyond_the_dictionary_are_damage(path):
+    pq.write_table(pa.table({"c": list("abcde") * 600}), path, compression="none")
+    content = bytearray(path.read_bytes())
+    content[500:510] = b"\xff" * 10
+    path.write_bytes(content)
+    with pytest.raises(ValueError, match="damaged or not Parquet"):
+        read(path)
