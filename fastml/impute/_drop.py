@@ -126,6 +126,8 @@ def _missing_in(column: Container) -> Array:
 
         if pa.types.is_dictionary(column.type) and pa.types.is_floating(column.type.value_type):
             column = column.cast(column.type.value_type)  # not every version looks for NaN in a dictionary
+        if pa.types.is_float16(column.type):  # nor in these
+            column = column.cast(pa.float32())
         return np.asarray(column.is_null(nan_is_null=True))
     if library == "polars" and column.dtype.to_python() is object:
         return _missing_among(np.fromiter(column, object, len(column)))

@@ -98,3 +98,7 @@ def test_nan_among_polars_objects_and_in_masked_rows():
 def test_cells_that_hold_arrays_are_not_missing():
     frame = pd.DataFrame({"embedding": [np.array([1, 2]), None, np.array([3, 4])]})
     assert drop_missing(frame).index.tolist() == [0, 2]
+
+
+def test_arrow_half_floats():
+    assert drop_missing(pa.table({"half": np.array([1, nan], np.float16)})).num_rows == 1

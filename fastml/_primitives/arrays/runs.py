@@ -40,7 +40,7 @@ class Runs:
         for (start, stop), first in zip(pairwise([*cuts.tolist(), n_rows]), firsts.tolist()):
             if start < stop:
                 after = int(bounds.searchsorted(stop))
-                inner = bounds[first : after + 1].clip(start, stop) - start
+                inner = np.minimum(np.maximum(bounds[first : after + 1], start), stop) - start
                 self.pieces.append(Piece(slice(start, stop), slice(first, after), inner))
 
     def __len__(self) -> int:

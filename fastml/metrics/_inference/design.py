@@ -5,7 +5,7 @@ A function of the four confusion cells needs only `Cells`. Any other metric give
 """
 
 from collections.abc import Callable, Sequence
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,10 +41,10 @@ class Cells(NamedTuple):
     products: Array | None = None  # the 4 x 4 cross products of the clusters' weights
 
     def weight_of(self, cells: Sequence[int]) -> Array:
-        return reduce(np.add, [self.weight[..., cell] for cell in cells])
+        return _sum_of(self.weight, cells)
 
     def squared_of(self, cells: Sequence[int]) -> Array:
-        return reduce(np.add, [self.squared[..., cell] for cell in cells])
+        return _sum_of(self.squared, cells)
 
     def n_rows(self, cells: Sequence[int] = EVERYONE) -> Array:
         """Kish's effective number of rows in some cells."""
@@ -118,41 +118,38 @@ class Design:
         if self.weights is None:
             return NO_WEIGHTS, NO_WEIGHTS
         weights = self.weights[piece.rows]
-        squares = (
-            np.square(weights, out=piece.scratch(1)[0]) if self.squares is None else self.squares[piece.rows]
-        )
-        return frozen(weights), frozen(squares)
+        if self.squares is None:
+            return frozen(weights), frozen(np.square(weights, out=piece.scratch(1)[0]))
+        return frozen(weights), frozen(self.squares[piece.rows])
 
     def count(self, truth: OfRows, flagged: OfRows) -> Cells:
         """The cells of two booleans of each row."""
 
         def add(piece: Piece, table: Array) -> None:
             sides, (weights, squares) = (frozen(truth(piece)), frozen(flagged(piece))), self.weighting(piece)
-            kernels.count_cells(*sides, weights, piece.bounds, table[:, 0])
+            kernels.count_cells(*sides, weights, piece.bounds, table, kernels.WEIGHTS)
             if len(squares):
-                kernels.count_cells(*sides, squares, piece.bounds, table[:, 1])
+                kernels.count_cells(*sides, squares, piece.bounds, table, kernels.SQUARES)
             if self.groups is not None:
                 clusters = _clusters(self.groups, piece)
                 sums = scratch(4 * clusters.firsts[-1], np.float64).reshape(4, -1)
-                kernels.cross_cells(*sides, weights, clusters, sums, table[:, 2:])
+                kernels.cross_cells(*sides, weights, clusters, sums, table)
 
         table = self.runs.sum(add, 2 if self.groups is None else 6, 4)
-        weight = np.asfortranarray(table[:, 0])  # it is read a cell at a time
-        squared = weight if self.weights is None else np.asfortranarray(table[:, 1])
-        return Cells(weight, squared, None if self.groups is None else table[:, 2:])
+        weight = np.asfortranarray(table[:, kernels.WEIGHTS])  # it is read a cell at a time
+        squared = weight if self.weights is None else np.asfortranarray(table[:, kernels.SQUARES])
+        return Cells(weight, squared, None if self.groups is None else table[:, kernels.PRODUCTS :])
 
     def spread(self, influence: Influence, cells: Cells) -> list[Spread]:
         """Of each metric. `cells` are any that have the influence's strata, if any, as their classes."""
         shape, totals = (influence.width, len(self.runs)), cells.by_class(cells.weight_of)
         centers = np.ascontiguousarray((np.zeros(shape) + influence.centers).T)
-        if influence.strata is None:
+        if (classes := influence.strata) is None:
             totals = totals.sum(axis=-1, keepdims=True).repeat(2, axis=-1)
 
         def add(piece: Piece, table: Array) -> None:
             terms = frozen(influence.terms(piece), np.float64).reshape(influence.width, -1)
-            strata = (
-                np.zeros(terms.shape[1], bool) if influence.strata is None else influence.strata[piece.rows]
-            )
+            strata = np.zeros(terms.shape[1], bool) if classes is None else classes[piece.rows]
             rows = kernels.Terms(terms, frozen(strata), *self.weighting(piece))
             kernels.spread_rows(rows, piece.bounds, centers[piece.runs], table)
             if self.groups is not None:
@@ -214,6 +211,13 @@ def run_numbers(piece: Piece) -> Array | int:
     """The run of each of a piece's rows."""
     sizes = np.diff(piece.bounds)
     return piece.runs.start if len(sizes) == 1 else np.arange(piece.runs.start, piece.runs.stop).repeat(sizes)
+
+
+def _sum_of(table: Array, cells: Sequence[int]) -> Array:
+    total = table[..., cells[0]]
+    for cell in cells[1:]:
+        total = total + table[..., cell]
+    return total
 
 
 def _clusters(groups: Array, piece: Piece) -> kernels.Clusters:

@@ -13,6 +13,7 @@ from fastml._runtime.types import Array
 
 # The columns of a spread. The first two of either kind are the strata.
 OF_ROWS, OF_CLUSTERS, JOINT, FOURTH, SPREAD_WIDTH = 0, 2, 4, 5, 6
+WEIGHTS, SQUARES, PRODUCTS = range(3)  # the rows of a table of cells; the last are four
 _MOST_LEVERAGE = 0.9
 
 
@@ -32,30 +33,26 @@ class Clusters(NamedTuple):
 
 
 @kernel(fastmath={"reassoc"})
-def count_cells(truth: Array, flagged: Array, weights: Array, bounds: Array, out: Array) -> None:
+def count_cells(truth: Array, flagged: Array, weights: Array, bounds: Array, out: Array, row: int) -> None:
+    """Fill `out[run, row]`."""
     for run in range(len(out)):
-        start, stop = np.uint64(bounds[run]), np.uint64(bounds[run + 1])
+        start, stop, cells = np.uint64(bounds[run]), np.uint64(bounds[run + 1]), out[run, row]
         if not len(weights):  # the sums of the two sides, from which the other cells follow
             n_true = n_flagged = n_both = 0
             for i in range(start, stop):
-                n_true, n_flagged, n_both = (
-                    n_true + truth[i],
-                    n_flagged + flagged[i],
-                    n_both + (truth[i] & flagged[i]),
-                )
-            out[run, TN] = bounds[run + 1] - bounds[run] - n_true - n_flagged + n_both
-            out[run, FP], out[run, FN], out[run, TP] = n_flagged - n_both, n_true - n_both, n_both
+                n_true, n_flagged = n_true + truth[i], n_flagged + flagged[i]
+                n_both += truth[i] & flagged[i]
+            cells[TN] = bounds[run + 1] - bounds[run] - n_true - n_flagged + n_both
+            cells[FP], cells[FN], cells[TP] = n_flagged - n_both, n_true - n_both, n_both
             continue
         tn = fp = fn = tp = 0.0
-        for i in range(
-            start, stop
-        ):  # each cell by itself, so that a light one is no difference of heavy ones
+        for i in range(start, stop):  # each cell by itself, so that a light one is no difference of others
             weight = weights[i]
             tn += 0.0 if truth[i] | flagged[i] else weight
             fp += weight if truth[i] < flagged[i] else 0.0
             fn += weight if truth[i] > flagged[i] else 0.0
             tp += weight if truth[i] & flagged[i] else 0.0
-        out[run, TN], out[run, FP], out[run, FN], out[run, TP] = tn, fp, fn, tp
+        cells[TN], cells[FP], cells[FN], cells[TP] = tn, fp, fn, tp
 
 
 @kernel
@@ -90,7 +87,7 @@ def cross_cells(
                 total = 0.0
                 for cluster in range(np.uint64(firsts[run]), np.uint64(firsts[run + 1])):
                     total += sums[a, cluster] * sums[b, cluster]
-                out[run, a, b] = out[run, b, a] = total
+                out[run, PRODUCTS + a, b] = out[run, PRODUCTS + b, a] = total
 
 
 @kernel(fastmath={"reassoc"})
