@@ -86,7 +86,8 @@ def of_labels(rows, metric, classes=2, way="int64", weighted=False, **options):
     if metric == "confusion_matrix" and way == "int64":
         peers["np.bincount"] = partial(bincount, *data, classes, options.get("sample_weight"))
     # On many rows of two classes, scikit-learn is far behind rapidstats.
-    if "rapidstats" not in peers or (rows <= 1000 and metric != "specificity_score"):
+    shown = rows <= 1000 or (rows > 10**6 and metric == "confusion_matrix")
+    if "rapidstats" not in peers or (shown and metric != "specificity_score"):
         peers["scikit-learn"] = partial(scikit_learn, metric, *data, **options)
     return Contest(partial(getattr(metrics, metric), *data, **options), peers, same)
 

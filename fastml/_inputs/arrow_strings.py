@@ -43,26 +43,30 @@ def _number_strings(offsets: Array, text: Array, slots: Array, found: Array, cod
     return count
 
 
+def number_few_strings(offsets: Array, data: Array) -> tuple[Array, Array] | None:
+    """Each string's code and each code's first row, unless the strings are many or long."""
+    size, n_rows = int(offsets[-1] - offsets[0]), len(offsets) - 1
+    if not 0 < size <= _LONGEST * n_rows:
+        return None
+    text, codes = scratch(size + 16, np.uint8), np.empty(n_rows, np.int32)
+    text[:size] = data[offsets[0] : offsets[-1]]
+    slots, found = np.zeros(1 << _SLOT_BITS, np.uint16), np.empty((_MOST_DISTINCT + 1, 3), np.uint64)
+    found[0] = ~np.uint64(0)  # for an empty slot: no string has this length
+    count = _number_strings(frozen(offsets), text, slots, found, codes)
+    return (codes, found[1 : count + 1, 2]) if count > 0 else None
+
+
 def dictionary_encoded(strings: Any) -> Any:
     import pyarrow as pa
 
     if isinstance(strings, pa.ChunkedArray) and strings.num_chunks == 1:
         strings = strings.chunk(0)
-    if (
-        isinstance(strings, pa.StringArray | pa.LargeStringArray)
-        and not strings.null_count
-        and len(strings) >= _LEAST_ROWS
-    ):
+    is_plain = isinstance(strings, pa.StringArray | pa.LargeStringArray) and not strings.null_count
+    if is_plain and len(strings) >= _LEAST_ROWS:
         _, offsets, data = strings.buffers()
         dtype = np.int32 if pa.types.is_string(strings.type) else np.int64
         offsets = np.frombuffer(offsets, dtype, strings.offset + len(strings) + 1)[strings.offset :]
-        if 0 < (size := int(offsets[-1] - offsets[0])) <= _LONGEST * len(strings):
-            text, codes = scratch(size + 16, np.uint8), np.empty(len(strings), np.int16)
-            text[:size] = np.frombuffer(data, np.uint8, size, int(offsets[0]))
-            slots, found = np.zeros(1 << _SLOT_BITS, np.uint16), np.empty((_MOST_DISTINCT + 1, 3), np.uint64)
-            found[0] = ~np.uint64(0)  # for an empty slot: no string has this length
-            if (count := _number_strings(frozen(offsets), text, slots, found, codes)) > 0:
-                return pa.DictionaryArray.from_arrays(
-                    codes, strings.take(found[1 : count + 1, 2]), safe=False
-                )
+        if numbered := number_few_strings(offsets, np.frombuffer(data or b"", np.uint8)):
+            codes, first_rows = numbered
+            return pa.DictionaryArray.from_arrays(codes, strings.take(first_rows), safe=False)
     return strings.dictionary_encode()

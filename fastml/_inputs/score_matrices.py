@@ -132,7 +132,7 @@ def _named_classes(y_score: Data, classes: list[Any]) -> list[Any]:
         # "0", "1", ... are more than positions if the classes are that very text: "10" sorts before "2".
         text = [name for name in column_names(y_score) if isinstance(name, str)]
         names = text if set(classes) <= set(text) else []
-    spelt = {str(label): label for label in classes}
+    spelt = {str(label): label for label in classes} if names else {}
     if classes and type(classes[0]) in (int, float):  # Polars and Arrow have only text for names
         spelt |= {str(name): type(classes[0])(name) for name in names if _INTEGER.fullmatch(str(name))}
     return [spelt.get(str(name), name) for name in names]

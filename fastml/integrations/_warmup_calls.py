@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 import fastml
+from fastml._inputs.arrow_strings import number_few_strings
 from fastml._runtime.types import Array
 
 Calls = Callable[[type], None]
@@ -207,6 +208,8 @@ def _encoders(dtype: type) -> None:
                 _fit_and_serve(encoder, categories)
             preprocessing.LabelEncoder().fit(categories[:, 0]).transform(categories[:, 0])
     preprocessing.LabelEncoder().fit_transform(np.arange(_SIZES[-1] * 4, dtype=dtype) / 4)  # many classes
+    for width in (np.int32, np.int64):  # as Arrow's strings are read, which may not be installed
+        number_few_strings(np.arange(2, dtype=width), np.zeros(1, np.uint8))
 
 
 @_part_of("transformers")

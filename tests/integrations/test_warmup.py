@@ -36,7 +36,7 @@ with warnings.catch_warnings(action="error"):
     fastml.warmup()
 assert np.random.random() == np.random.RandomState(0).random(), "the warm-up drew from the global generator"
 # These serve only users' own compiled code, and optional libraries.
-EXEMPT = ("fastml.kernels", "fastml._inputs.decimals", "fastml._inputs.arrow_strings", "fastml.dask")
+EXEMPT = ("fastml.kernels", "fastml._inputs.decimals", "fastml.dask")
 import fastml.kernels
 roots = [kernel for kernel in kernels() if kernel.signatures or kernel.__module__.startswith(EXEMPT)]
 reached = set().union(*map(with_callees, roots))

@@ -5,7 +5,6 @@ import numpy as np
 from fastml._runtime.jit import kernel
 
 _ROOT_HALF_BITS = int(np.float64(0.5**0.5).view(np.int64))
-_ATANH_SERIES = tuple(2 / (2 * k + 1) for k in range(9, -1, -1))
 
 
 @kernel(inline=True, fastmath={"contract"})
@@ -14,9 +13,9 @@ def vector_log(value: float) -> float:
     bits = np.float64(value).view(np.int64)
     exponent = (bits - _ROOT_HALF_BITS) >> 52
     near_one = np.int64(bits - (exponent << 52)).view(np.float64)
-    ratio, even, odd = (near_one - 1) / (near_one + 1), 0.0, 0.0
+    ratio = (near_one - 1) / (near_one + 1)
     square = ratio * ratio
-    for k in range(0, len(_ATANH_SERIES), 2):  # two short chains, which run side by side
-        even = even * (square * square) + _ATANH_SERIES[k + 1] if k else _ATANH_SERIES[1]
-        odd = odd * (square * square) + _ATANH_SERIES[k] if k else _ATANH_SERIES[0]
+    fourth = square * square  # the series of 2 atanh(ratio), as two short chains that run side by side
+    even = 2 + fourth * (2 / 5 + fourth * (2 / 9 + fourth * (2 / 13 + fourth * (2 / 17))))
+    odd = 2 / 3 + fourth * (2 / 7 + fourth * (2 / 11 + fourth * (2 / 15 + fourth * (2 / 19))))
     return np.int32(exponent) * 0.6931471805599453 + ratio * (even + odd * square)

@@ -58,7 +58,7 @@ NOT_PLACED = Placed(np.empty(0, np.uint32), np.empty((0, 2)))
 
 
 def new_pivots(n_positives: int) -> Pivots:
-    size, n_spare = n_positives + WINDOW, spare_size(n_positives, True)
+    size, n_spare = n_positives + WINDOW, max(spare_size(n_positives), 4 * (n_positives + 2))
     wide = scratch(2 * size + n_spare, np.int64)
     narrow = scratch(size + max(_MOST_CELLS_PER_PIVOT * size, _LEAST_CELLS), np.uint32)
     lookup, spare = new_lookup(narrow[size:], wide[size : 2 * size]), wide[2 * size :]

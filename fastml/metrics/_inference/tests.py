@@ -157,12 +157,14 @@ def mcnemar_test(
     truth, guesses = read_labels(y_true, "y_true"), [read_labels(a, "a"), read_labels(b, "b")]
     check_lengths(y_true=truth, a=guesses[0], b=guesses[1])
     classes, codes = factorize_column(truth)
+    right = []
     for guess in guesses:
         known = guess.values if guess.categories is None else guess.categories
         common_dtype(**{"y_true": classes, guess.name: known})  # refuses text against numbers
-        if len(classes) <= 2:
+        guessed = encode_column(guess, classes)
+        if len(classes) <= 2 and guessed.min() < 0:
             check_coding(classes.tolist(), factorize_column(guess)[0].tolist(), refuse=True)
-    right = [encode_column(guess, classes) == codes for guess in guesses]
+        right.append(guessed == codes)
     design, (first, second) = _read_design(right, sample_weight, counts, groups)
     cells = design.count(lambda piece: first[piece.rows], lambda piece: second[piece.rows])
     return McNemarResult(*mcnemar(cells, exact))
