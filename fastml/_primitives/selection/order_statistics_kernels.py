@@ -103,9 +103,11 @@ def keep_wanted(rows: Rows, grid: Buckets, wanted: Wanted) -> tuple[Array, Array
             value, slot, weight = piece[i], slot_of[buckets[i]], 1.0
             if len(weights):
                 weight = kept_weights[n_kept] = weights[start // width + i // np.uint32(width)]
-            kept[n_kept], slots[n_kept] = value, slot
-            tie_masses[slot] += weight * (value == ties[slot])
-            n_kept += np.uint64((value != ties[slot]) & (weight > 0))
+            if value == ties[slot]:
+                tie_masses[slot] += weight
+            else:
+                kept[n_kept], slots[n_kept] = value, slot
+                n_kept += np.uint64(weight > 0)
     return kept[:n_kept].copy(), slots[:n_kept].copy(), kept_weights[:n_kept].copy(), tie_masses
 
 
