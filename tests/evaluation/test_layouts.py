@@ -10,7 +10,7 @@ import pytest
 from scipy.special import softmax
 from sklearn import metrics as reference
 
-from fastml import Comparer, Evaluator, compare, evaluate, metrics
+from fastml import Comparer, Evaluator, compare, evaluate, metrics, threads
 from tests.naive import assert_same_json
 
 GRADES = ["low", "mid", "high"]
@@ -146,9 +146,10 @@ def test_ignored_rows_may_lack_their_other_values():
 def test_masks_of_labels_are_not_copied(ignore_label):
     y = (np.arange(2**20) % 2).reshape(4, 512, 512)
     y[:, 0], scores = ignore_label or 0, np.zeros(y.shape, np.uint8)
-    evaluate(y, scores, ignore_label=ignore_label)
-    tracemalloc.start()
-    evaluate(y, scores, ignore_label=ignore_label)
+    with threads(1):  # a worker that sat out the first call would allocate its scratch in the second
+        evaluate(y, scores, ignore_label=ignore_label)
+        tracemalloc.start()
+        evaluate(y, scores, ignore_label=ignore_label)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < y.nbytes
