@@ -1,10 +1,12 @@
 """Dropping the rows that have missing values."""
 
+from collections.abc import Sized
 from functools import cache
 
 import numpy as np
 
 from fastml._inputs.columns import as_array, frame_columns, library_of
+from fastml._inputs.objects import is_missing
 from fastml._inputs.rows import common_rows, count_rows, take_rows
 from fastml._inputs.tables import is_sparse
 from fastml._primitives.arrays.table import float_dtype
@@ -116,6 +118,8 @@ def _missing_among(objects: Array) -> Array:
         import pandas as pd
 
         return pd.isna(objects)
+    except ValueError:  # a cell holds an array, which compares entry by entry
+        return np.vectorize(lambda cell: not isinstance(cell, Sized) and is_missing(cell), [bool])(objects)
 
 
 def _missing_in(column: Container) -> Array:

@@ -98,6 +98,9 @@ def test_nan_among_polars_objects_and_in_masked_rows():
 def test_cells_that_hold_arrays_are_not_missing():
     frame = pd.DataFrame({"embedding": [np.array([1, 2]), None, np.array([3, 4])]})
     assert drop_missing(frame).index.tolist() == [0, 2]
+    cells = frame["embedding"].to_numpy()
+    for data in (cells, cells[:, None], pl.DataFrame([pl.Series("embedding", list(cells), pl.Object)])):
+        assert drop_missing(data, np.arange(3))[1].tolist() == [0, 2]
 
 
 def test_arrow_half_floats():
