@@ -24,6 +24,7 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from fastml import __version__
+from fastml._runtime import compiler
 from fastml._runtime.cpus import Cpu, baselines, this_cpu
 from fastml._runtime.fingerprint import digest
 
@@ -40,7 +41,8 @@ def cache_folder() -> Path:
     """Where the kernels of these versions are kept. The first call clears out those of unused versions."""
     chosen = numba.config.CACHE_DIR
     root = Path(chosen, "fastml") if chosen else user_cache_path("fastml")
-    versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
+    pipeline = vars(compiler)["__loader__"].get_code(compiler.__name__)  # ours shapes every kernel too
+    versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__, pipeline
     folder = root / f"kernels-{__version__}-{digest(versions)[:12]}"
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)

@@ -1,9 +1,9 @@
 """Numba's compiler, less the work that it would repeat.
 
-It optimises each function three times and makes machine code of it, and does so again in every caller.
-It also searches all the overloads of an operator each time that it meets one. Here a callee is only linked
-into its callers, a kernel is optimised once, and searches are remembered. If any of that fails, as it may in
-a new numba, the kernel goes through numba's own pipeline.
+It optimises each function fully and makes machine code of it, and does so again in every caller. It also
+searches all the overloads of an operator each time that it meets one. Here a callee is only simplified and
+linked into its callers, and searches are remembered. If any of that fails, as it may in a new numba, the
+kernel goes through numba's own pipeline.
 """
 
 import gc
@@ -74,10 +74,6 @@ class _KernelLibrary(JITCodeLibrary):
                 function.attributes.add("noinline")
                 function.attributes.add("optnone")
         super().add_ir_module(module)
-
-    def _optimize_functions(self, module: Any) -> None:
-        """Nothing is optimised until all is linked."""
-        module.data_layout = self.codegen._data_layout
 
 
 class _CalleeLibrary(_KernelLibrary):

@@ -1,11 +1,13 @@
 import gc
 import pickle
+import re
 import sys
 
 import numba
 import numpy as np
 import pytest
 
+from fastml._primitives.moments.moments_kernels import SCRATCH_SIZE, _sweep
 from fastml._runtime import cache, compiler
 from fastml._runtime.jit import kernel
 
@@ -105,3 +107,10 @@ def test_other_peoples_functions_and_ours_keep_their_own_flags():
         numba.njit(fastmath=True)(lambda values: np.sum(values))(values)
         assert kernel(lambda values: np.sum(values))(values) == 1
     assert compiler.BaseFunction.get_call_type is compiler._search
+
+
+@pytest.mark.skipif(numba.config.BOUNDSCHECK, reason="a loop that may raise is never vectorised")
+def test_a_helpers_short_inner_loop_is_unrolled_so_that_the_outer_one_vectorises():
+    sweep = kernel(lambda values, width, room: _sweep(values, None, 0, width, width, 4, room))
+    sweep(np.ones(8), 2, np.zeros(SCRATCH_SIZE))
+    assert re.search(r"fcmp [\w ]+ <\d+ x double>", sweep.inspect_llvm(sweep.signatures[0]))
