@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastml._runtime.intrinsics import prefetch
 from fastml._runtime.jit import kernel
 from fastml._runtime.types import Array
 
@@ -155,6 +156,9 @@ def _sum_block(
         scratch[_SUM + j] = scratch[_SQUARES + j] = scratch[_ABSENT + j] = scratch[_PRESENT + j] = 0.0
         scratch[_LOW + j], scratch[_HIGH + j] = np.inf, -np.inf
     while row + _DEPTH * abreast <= stop:
+        for run in range(_DEPTH, 2 * _DEPTH):  # the CPU doesn't foresee runs that are read side by side
+            for lane in range(0, n_lanes, 64 // values.itemsize):
+                prefetch(values, (row + run * abreast) * width + column + lane)
         if weights is not None:
             for run in range(_DEPTH):
                 _spread(weights, row + run * abreast, abreast, span, run, scratch)
