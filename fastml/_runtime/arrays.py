@@ -1,7 +1,5 @@
 """The forms in which arrays reach kernels, and Python."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import DTypeLike
 
@@ -20,13 +18,6 @@ def frozen(array: Array, dtype: DTypeLike | None = None) -> Array:
     view = array.view() if array.flags.aligned else array.copy()
     view.setflags(write=False)
     return view
-
-
-def by_field(records: Array) -> Any:
-    """Many records as an array for each field, in which arithmetic and sums over short axes are quick."""
-    if len(records) < 256:
-        return records
-    return {name: np.asfortranarray(records[name]) for name in records.dtype.names or ()}
 
 
 def as_objects(values: Array) -> Array:

@@ -165,4 +165,4 @@ def _cells(entries: Entries, bounds: Array, settings: Settings) -> Array:
         lambda piece: entries.truth[piece.rows],
         lambda piece: keys.reaching(entries.scores[piece.rows], threshold),
     )
-    return np.stack([cells.weight, cells.squared], axis=1)
+    return np.stack([cells[0], cells[1]], axis=1)

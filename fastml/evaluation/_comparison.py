@@ -19,6 +19,7 @@ from fastml.evaluation._slices import key_name
 from fastml.evaluation._statistics import kinds
 from fastml.evaluation._statistics.base import Statistics
 from fastml.evaluation._statistics.names import COMPARED, canonical_name, direction
+from fastml.metrics._inference.design import Cells
 from fastml.metrics._inference.paired import Difference, holm, mcnemar
 
 if TYPE_CHECKING:
@@ -278,7 +279,7 @@ class Comparison(Report, Stored):
         """The rows difference, low, high and pvalue, with a column for each slice."""
         found = self._difference(model, other, name, sliced)
         limits = found.interval(self.confidence, self._statistics(model, sliced).ceiling(name))
-        return np.array([found.estimate, *limits, found.pvalue()])
+        return np.array([found.estimate, *limits, found.pvalue()]).reshape(len(_TESTED), -1)
 
     def _table(self, *, sliced: bool) -> Columns:
         compared = self._compared()
@@ -307,7 +308,7 @@ def read_margins(margins: dict[str, float]) -> dict[str, float]:
 def _shortfall(check: _Check, difference: Difference) -> Array:
     """The test statistic, which is positive where the model seems worse by more than the margin."""
     worse = -direction(check.metric)
-    return worse * difference.statistic(worse * check.margin)
+    return np.atleast_1d(worse * difference.statistic(worse * check.margin))
 
 
 def _restored(models: dict[Any, dict[str, Any]], stored: dict[str, Any]) -> dict[Any, Evaluation]:
@@ -325,7 +326,8 @@ def _restored(models: dict[Any, dict[str, Any]], stored: dict[str, Any]) -> dict
 def _mcnemar(first: Statistics, second: Statistics) -> float:
     if not all(each.has("accuracy") and hasattr(each, "right") for each in (first, second)):
         return np.nan
-    return mcnemar(first.design.count(first.right, second.right), exact=True)[1]  # type: ignore[attr-defined]
+    tables = first.design.count(first.right, second.right)  # type: ignore[attr-defined]
+    return mcnemar(Cells.of(*tables, lone=True), exact=True)[1]
 
 
 def _plain(key: Any) -> Any:

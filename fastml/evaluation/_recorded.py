@@ -60,7 +60,7 @@ class _RecordedMulticlass(_Recorded, MulticlassStatistics):
 
     @property
     def cells(self) -> Cells:
-        return Cells(*self.known["outcomes"])
+        return Cells.of(*self.known["outcomes"])
 
     @property
     def ranks(self) -> NoReturn:
@@ -75,9 +75,9 @@ class _RecordedMulticlass(_Recorded, MulticlassStatistics):
         bound = super()._area_spread(name)
         if name != "roc_auc":
             return bound
-        recorded = self.known["auc_variance"][:, None]  # of the mean over all the classes
-        complete = self.sums["weight"].min(axis=(1, 2))[:, None] > 0
-        return Spread(np.where(complete, recorded, bound.of_rows))
+        recorded = self.known["auc_variance"]  # of the mean over all the classes
+        complete = self.sums["weight"].min(axis=(1, 2)) > 0
+        return Spread([np.where(complete, recorded, bound.of_rows[0])])
 
 
 KINDS.update({RECORDED_BINARY: _RecordedBinary, RECORDED_MULTICLASS: _RecordedMulticlass})

@@ -19,7 +19,7 @@ from fastml.evaluation._settings import read_threshold
 from fastml.evaluation._slices import mean_auc, slice_table
 from fastml.evaluation._statistics import kinds
 from fastml.evaluation._statistics.base import Statistics
-from fastml.evaluation._statistics.binary import BOUNDS, CELL_NAMES, BinaryStatistics
+from fastml.evaluation._statistics.binary import BOUNDS, BinaryStatistics
 from fastml.evaluation._statistics.matrix import MatrixStatistics
 from fastml.evaluation._statistics.multiclass import MulticlassStatistics
 from fastml.evaluation._statistics.names import canonical_name
@@ -95,6 +95,7 @@ class Evaluation(Report, Stored):
         notes: Notes,
     ) -> None:
         self._whole, self._sliced, self._keys, self.labels, self._notes = whole, sliced, keys, labels, notes
+        whole.lone = True
 
     @property
     def pos_label(self) -> Any:
@@ -137,8 +138,8 @@ class Evaluation(Report, Stored):
         if self.threshold is None:
             return None
         if isinstance(whole, MatrixStatistics):
-            return whole.class_cells.weight.reshape(-1, 2, 2).astype(dtype)
-        return np.array([whole.value(name) for name in CELL_NAMES]).reshape(2, 2)
+            return whole.class_cells.weight[:, 0].T.reshape(-1, 2, 2).astype(dtype, "C")
+        return np.array(whole.cells.weight).astype(dtype).reshape(2, 2)
 
     @property
     def per_class(self) -> "dict[Any, Evaluation] | None":
@@ -382,7 +383,7 @@ class Evaluation(Report, Stored):
 
     def _value(self, name: str) -> Any:
         if name.startswith("best_") and isinstance(self._whole, MatrixStatistics):
-            return self._whole.of_classes(name)[0]
+            return self._whole.of_classes(name)[0].copy()
         return self._whole.value(name).item() if self._whole.has(name) else None
 
     def _chosen(self, criterion: Criterion) -> Any:

@@ -12,12 +12,8 @@ from fastml.evaluation._statistics.base import Statistics
 
 def slice_table(sliced: Statistics, keys: dict[str, Array]) -> dict[str, Array]:
     """Fresh columns: the keys, then each metric followed by its 95% interval."""
-    values = {name: sliced.value(name).copy() for name in sliced.names}
-    limits, columns = _limits(sliced), {}
-    for name, column in values.items():
-        columns[name] = column
-        if name in limits:
-            columns[f"{name}_low"], columns[f"{name}_high"] = (end.copy() for end in limits[name])
+    blocks = run(_columns_of, sliced.in_blocks())
+    columns = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
     return {key_name(name, keys, columns): key.copy() for name, key in keys.items()} | columns
 
 
@@ -35,8 +31,10 @@ def mean_auc(sliced: Statistics) -> float:
     return float(np.average(aucs[defined], weights=weights[defined])) if defined.any() else math.nan
 
 
-def _limits(sliced: Statistics) -> dict[str, tuple[Array, Array]]:
-    names = sliced.interval_names
-    if sliced.facts.grouped or sliced.facts.n_classes:  # each interval reads the rows, and so fills the pool
-        return {name: sliced.interval(name, 0.95) for name in names}
-    return dict(zip(names, run(lambda name: sliced.interval(name, 0.95), names)))
+def _columns_of(some: Statistics) -> dict[str, Array]:
+    columns = {}
+    for name in some.names:
+        columns[name] = some.value(name)
+        if name in some.interval_names:
+            columns[f"{name}_low"], columns[f"{name}_high"] = some.interval(name, 0.95)
+    return columns

@@ -143,8 +143,8 @@ def test_undefined_is_nan():
 
 def influences(statistics, name):
     influence, (piece,) = statistics.influence(name), statistics.design.runs.pieces
-    both = np.atleast_2d(influence.scale * (influence.terms(piece) - influence.centers))
-    return both[int(name in ("average_precision", "brier_score"))]
+    k = int(name in ("average_precision", "brier_score"))
+    return influence.scales[k] * (np.atleast_2d(influence.terms(piece))[k] - influence.centers[k])
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -54,7 +54,7 @@ def curve_of(name: str, color: str, evaluation: Evaluation, *, thresholded: bool
     cheapest = ThinnedCurve(*(column[reached - 1 : reached] for column in points))
     chosen = bins = None
     if threshold is not None:
-        chosen = ThinnedCurve(np.array([threshold], float), whole.value("fp"), whole.value("tp"))
+        chosen = ThinnedCurve(*np.array([[threshold], [whole.value("fp")], [whole.value("tp")]], float))
     if score_type != "rank":
         probabilities = expit(points.scores) if whole.logits else points.scores
         bins = calibration(whole, balanced_edges(points, probabilities, _CALIBRATION_BINS))

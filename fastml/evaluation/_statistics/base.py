@@ -13,12 +13,11 @@ from fastml.evaluation._settings import Settings
 from fastml.evaluation._statistics.losses import (
     CALIBRATION_BINS,
     LOSS_NAMES,
+    LossSums,
     as_record,
-    calibration_error,
-    loss_spread,
-    mean_loss,
 )
 from fastml.metrics._inference.design import EVERYONE, Cells, Design, Influence, OfRows, Spread
+from fastml.metrics._inference.elementwise import Numbers, maximum, minimum, where
 from fastml.metrics._inference.intervals import Limits, loss_interval, total_squares
 from fastml.metrics._inference.paired import Difference, mean_difference
 from fastml.metrics._inference.student import critical_value
@@ -76,6 +75,7 @@ class Statistics(ABC):
     """
 
     paired = False  # whether another model's rows will be set against these
+    lone = False  # whether all the rows are one run, so that metrics of two classes are scalars
 
     def __init__(
         self,
@@ -87,6 +87,7 @@ class Statistics(ABC):
     ) -> None:
         self._sample, self.model, self.settings, self.facts = sample, model, settings, facts
         self.known, self._kept = known, dict(known)
+        self._values: dict[str, Numbers] = {}
 
     @property
     @abstractmethod
@@ -113,7 +114,7 @@ class Statistics(ABC):
         """Each row's influence on a metric that models are compared by: on both areas, or both losses."""
 
     @abstractmethod
-    def _value(self, name: str) -> Array: ...
+    def _value(self, name: str) -> Numbers: ...
 
     @abstractmethod
     def _interval(self, name: str, confidence: float) -> Limits: ...
@@ -131,9 +132,13 @@ class Statistics(ABC):
         return keying(np.dtype(self.facts.dtype))
 
     @lazy
-    def n_units(self) -> Array:
+    def n_units(self) -> Numbers:
         """The effective number of clusters in each run, or of rows if they are independent."""
         return self.cells.n_units()
+
+    @lazy
+    def loss_sums(self) -> LossSums:
+        return LossSums(self.numbers(as_record(self.losses)))
 
     @property
     def logits(self) -> bool:
@@ -152,14 +157,24 @@ class Statistics(ABC):
     def knows(self, key: Hashable) -> bool:
         return key in self._kept
 
+    def value(self, name: str) -> Numbers:
+        """It is kept, so don't change it."""
+        if name not in self._values:
+            self._values[name] = self._any_value(name)
+        return self._values[name]
+
+    def numbers(self, table: Array) -> Numbers:
+        """What a table with a row for each run holds, in the form that the formulas are quickest on."""
+        return table[0] if self.lone and not self.facts.n_classes else table
+
     @np.errstate(all="ignore")
-    def value(self, name: str) -> Array:
+    def _any_value(self, name: str) -> Numbers:
         if name == "n_rows":
             return self.facts.n_rows
         if name == "weight":
             return self.cells.weight_of(EVERYONE)
         if name in LOSS_NAMES:
-            return mean_loss(as_record(self.losses), LOSS_NAMES.index(name))
+            return self.loss_sums.mean(LOSS_NAMES.index(name))
         return self._value(name)
 
     @np.errstate(all="ignore")
@@ -167,17 +182,17 @@ class Statistics(ABC):
         if name not in LOSS_NAMES:
             return self._interval(name, confidence)
         if self.cells.products is None:
-            spread = loss_spread(as_record(self.losses), LOSS_NAMES.index(name))
+            spread = self.loss_sums.spread(LOSS_NAMES.index(name))
         else:
             spread = self.spread(name)
         low, high = loss_interval(self.value(name), spread, self.n_units, self.blunder(name), confidence)
-        return low, np.minimum(high, self.ceiling(name))
+        return low, minimum(high, self.ceiling(name))
 
-    def ceiling(self, name: str) -> Array | float:
+    def ceiling(self, name: str) -> Numbers:
         """The most that a metric which models are compared by can be."""
         return np.inf if name == "log_loss" else 1.0
 
-    def blunder(self, name: str) -> Array | float:
+    def blunder(self, name: str) -> Numbers:
         """How far one confident error moves such a metric, times the effective number of units."""
         return _CONFIDENT_LOG_LOSS if name == "log_loss" else self.ceiling(name)
 
@@ -203,18 +218,22 @@ class Statistics(ABC):
         if name not in LOSS_NAMES:
             return mean_difference(estimate, spread, size, self.blunder(name) / size)
         # Losses may differ by any small amount, so only a sample without variance is taken to lack an error.
-        one_event = np.where(total_squares(spread) > (1e-12 * estimate) ** 2, 0, self.blunder(name) / size)
+        one_event = where(total_squares(spread) > (1e-12 * estimate) ** 2, 0, self.blunder(name) / size)
         n_errors = (self._n_errors() + other._n_errors()) / 2
         return mean_difference(estimate, spread, size, one_event)._replace(n_events=n_errors)
 
-    def _n_errors(self) -> Array:
+    def _n_errors(self) -> Numbers:
         """The effective number of units on which a loss hinges."""
         return self.n_units * self.value("brier_score") / self.blunder("brier_score")
 
     @np.errstate(all="ignore")
-    def miscalibrated(self) -> Array:
+    def miscalibrated(self) -> Numbers:
         """Whether the probabilities (of several classes, the highest) are plainly not calibrated."""
-        return off_calibration(as_record(self.losses), self.cells)
+        return off_calibration(self.loss_sums, self.cells)
+
+    def in_blocks(self) -> list["Statistics"]:
+        """Those of consecutive runs, few enough at a time that their temporaries stay in the cache."""
+        return [self]
 
     def at(self, threshold: float) -> Self:
         settings = self.settings._replace(threshold=threshold)
@@ -225,26 +244,25 @@ class Statistics(ABC):
     def _mean_influence(self, name: str, terms: OfRows) -> Influence:
         """The influence on a metric that is the mean of its rows' terms."""
         names = LOSS_NAMES if name in LOSS_NAMES else (name,)
-        means = np.array(list(map(self.value, names)))
-        return Influence(terms, means, 1 / self.value("weight"), width=len(names))
+        return Influence(terms, list(map(self.value, names)), [1 / self.value("weight")] * len(names))
 
 
-def off_calibration(sums: Array, cells: Cells, n_tests: int = 1) -> Array:
+def off_calibration(sums: LossSums, cells: Cells, n_tests: int = 1) -> Numbers:
     """Whether probabilities are off by more than chance explains, and by enough to matter."""
     weight, n_units = cells.weight_of(EVERYONE), cells.n_units()
     z = critical_value(1 - _FALSE_MISCALIBRATION / n_tests)
     noise = np.sqrt(sums["binomial_variance"] * cells.n_rows() / n_units) / weight
     surprises = z**2 / 4 / n_units  # a count of rare events has a longer tail than the normal
-    bias = sums["residuals"].sum(axis=-1) / weight
+    bias = sums["residuals"].sum(axis=0) / weight
     observed = sums["predicted"] / weight + bias
-    plain_bias = _PLAIN_BIAS * np.minimum(observed, 1 - observed)
-    biased = np.abs(bias) > np.maximum(z * noise + surprises, plain_bias)
+    plain_bias = _PLAIN_BIAS * minimum(observed, 1 - observed)
+    biased = abs(bias) > maximum(z * noise + surprises, plain_bias)
     chance_error = (np.sqrt(CALIBRATION_BINS) + z) * noise + surprises
-    return biased | (calibration_error(sums) > np.maximum(chance_error, _PLAIN_CALIBRATION_ERROR))
+    return biased | (sums.calibration_error() > maximum(chance_error, _PLAIN_CALIBRATION_ERROR))
 
 
-def entropy(weights: Array) -> Array:
-    """The log loss of always predicting the observed shares of the classes, which are the last axis."""
-    shares = weights / weights.sum(axis=-1, keepdims=True)
-    value = -np.nansum(shares * np.log(shares), axis=-1)
-    return np.where(value > 0, value, np.nan)
+def entropy(weights: Array) -> Numbers:
+    """The log loss of always predicting the observed shares of the classes, which are the first axis."""
+    shares = weights / weights.sum(axis=0)
+    value = -np.fmin(shares * np.log(shares), 0).sum(axis=0)
+    return where(value > 0, value, np.nan)

@@ -11,14 +11,16 @@ from fastml._primitives.ranking import sums as areas
 from fastml._primitives.ranking.ranking import Ranking, rank
 from fastml._primitives.ranking.scored_rows import Rows
 from fastml._primitives.ranking.sorted_rows import SortedRows
-from fastml._runtime.arrays import by_field
+from fastml._runtime.pool import row_chunks
 from fastml._runtime.types import Array
 from fastml.evaluation._statistics import losses
 from fastml.evaluation._statistics.base import AREAS, Statistics, entropy, kept, lazy
 from fastml.metrics._inference import intervals
 from fastml.metrics._inference.design import NEGATIVES, POSITIVES, Cells, Influence, Spread
+from fastml.metrics._inference.elementwise import Numbers, clip, fmax, fmin, maximum, minimum, total
 from fastml.metrics._inference.intervals import Clustering, Limits
 from fastml.metrics._inference.paired import Difference, area_difference
+from fastml.metrics._inference.sides import NEGATIVE, Side, sides_of
 from fastml.metrics._inference.student import critical_value, satterthwaite
 from fastml.metrics._rates import OF_CELLS, RATES
 
@@ -33,6 +35,7 @@ OF_RANKING: dict[str, Callable[[Array], Array]] = {
 OF_SUMS = {*OF_RANKING, *BOUNDS, *CHEAPEST}
 AT_THRESHOLD = [name for name in OF_CELLS if name != "observed_rate"]
 OF_PROBABILITIES = (*losses.LOSS_NAMES, "normalized_entropy", "calibration_error")
+_RUNS_PER_BLOCK = 1 << 13
 _TOTALS = {"negatives": NEGATIVES, "positives": POSITIVES} | {name: (j,) for j, name in enumerate(CELL_NAMES)}
 
 
@@ -70,11 +73,34 @@ class BinaryStatistics(Statistics):
     def losses(self) -> Array:
         return losses.sum_losses(self.sample.truth, self.rows.scores, self.logits, self.design)
 
-    @lazy
-    def cells(self) -> Cells:
+    @property
+    def cell_tables(self) -> Any:
         """At the threshold; without one, nobody is flagged."""
         key = "cells", self.settings.threshold
-        return Cells(*self.remember(key, lambda: self.design.count(self.truth, self.flagged)))
+        return self.remember(key, lambda: self.design.count(self.truth, self.flagged))
+
+    @lazy
+    def cells(self) -> Cells:
+        return Cells.of(*self.cell_tables, lone=self.lone)
+
+    @lazy
+    def sides(self) -> tuple[Side, Side]:
+        return sides_of(self.numbers(self.sums))
+
+    def in_blocks(self) -> list[Statistics]:
+        n_runs = len(self.facts.n_rows)
+        blocks = row_chunks(n_runs, values=n_runs // max(n_runs // _RUNS_PER_BLOCK, 1) + 1)
+        if len(blocks) == 1 or self.facts.grouped or self.facts.summary:
+            return [self]
+        sums = {"sums": self.sums} | ({"losses": self.losses} if self.has("log_loss") else {})
+        key, tables = ("cells", self.settings.threshold), self.cell_tables[:2]
+
+        def part(runs: slice) -> Statistics:
+            known = {name: each[runs] for name, each in sums.items()} | {key: [each[runs] for each in tables]}
+            facts = self.facts._replace(n_rows=self.facts.n_rows[runs])
+            return BinaryStatistics(self._sample, self.model, self.settings, facts, known)
+
+        return list(map(part, blocks))
 
     def truth(self, piece: Piece) -> Array:
         return self.sample.truth[piece.rows]
@@ -88,7 +114,7 @@ class BinaryStatistics(Statistics):
 
     def influence(self, name: str) -> Influence:
         if name in AREAS:
-            return Influence(self.ranking.influence, strata=self.sample.truth, width=2)
+            return Influence.on_areas(self.ranking.influence, self.sample.truth)
         if name in losses.LOSS_NAMES:
             arguments = self.sample.truth, self.rows.scores, self.logits
             return self._mean_influence(name, partial(losses.losses_of, *arguments))
@@ -99,18 +125,18 @@ class BinaryStatistics(Statistics):
         def cost(piece: Piece) -> Array:
             return by_cell.take(2 * self.truth(piece).view(np.uint8) + self.flagged(piece).view(np.uint8))
 
-        return Influence(cost, self.value(name) / self.value("weight"))
+        return Influence(cost, [self.value(name) / self.value("weight")])
 
-    def ceiling(self, name: str) -> Array | float:
+    def ceiling(self, name: str) -> Numbers:
         if name == "expected_cost":
             return self.value("weight") * max(self.settings.costs)
         return super().ceiling(name)
 
-    def blunder(self, name: str) -> Array | float:
+    def blunder(self, name: str) -> Numbers:
         if name != "expected_cost":
             return super().blunder(name)
-        units = self.cells.by_class(self.cells.weight_of) / self.cells.by_class(self.cells.n_units)
-        return np.fmax.reduce(units * self.settings.costs, axis=-1) * self.n_units
+        (cost_fp, cost_fn), unit = self.settings.costs, self.cells.unit_weight
+        return fmax(cost_fp * unit(NEGATIVES), cost_fn * unit(POSITIVES)) * self.n_units
 
     @np.errstate(all="ignore")
     def band(self, whole: Self, confidence: float) -> Limits:
@@ -123,35 +149,37 @@ class BinaryStatistics(Statistics):
         ours, theirs = self.value(name), other.value(name)
         if name == "roc_auc":
             return area_difference(ours - theirs, spread, self.cells)
-        tilt = np.maximum(error_tilts(self.sums), error_tilts(other.sums))[..., 0]
+        tilt = maximum(self.sides[NEGATIVE].tilt, other.sides[NEGATIVE].tilt)
+        unit, positives = self.cells.unit_weight(NEGATIVES), self.cells.weight_of(POSITIVES)
         # The models rank such a unit somewhat alike, so it moves their difference by less than either.
-        unseen = intervals.false_positive_move(np.maximum(ours, theirs), self.cells, tilt) / 2
+        unseen = intervals.false_positive_move(maximum(ours, theirs), unit, positives, tilt) / 2
         return area_difference(ours - theirs, spread, self.cells, unseen)
 
-    def _n_errors(self) -> Array:
-        return np.fmax(super()._n_errors(), self.cells.by_class(self.cells.n_units).min(axis=-1))
+    def _n_errors(self) -> Numbers:
+        return fmax(super()._n_errors(), minimum(*self.cells.by_class(self.cells.n_units)))
 
-    def _value(self, name: str) -> Array:
+    def _value(self, name: str) -> Numbers:
         if name in OF_SUMS:
-            return of_sums(self, self.sums, name)
+            values = of_sums(self, self.sums, name)
+            return values if name in CHEAPEST else self.numbers(values)  # a threshold may be a Python int
         if name in OF_CELLS:
-            return OF_CELLS[name](*self.cells.weight.T)
+            return OF_CELLS[name](*self.cells.weight)
         if name in _TOTALS:
             return self.cells.weight_of(_TOTALS[name]).astype(np.float64 if self.facts.weighted else np.int64)
         match name:
             case "expected_cost":
-                return self._cost(*self.cells.weight.T)
+                return self._cost(*self.cells.weight)
             case "normalized_entropy":
-                return self.value("log_loss") / entropy(self.cells.by_class(self.cells.weight_of))
+                return self.value("log_loss") / entropy(np.array(self.cells.by_class(self.cells.weight_of)))
             case "calibration_error":
-                return losses.calibration_error(losses.as_record(self.losses))
-        return losses.as_record(self.losses)["predicted"] / self.value("weight")
+                return self.loss_sums.calibration_error()
+        return self.loss_sums["predicted"] / self.value("weight")
 
     def _cost(self, tn: Any, fp: Any, fn: Any, tp: Any) -> Any:
         return self.settings.costs.fp * fp + self.settings.costs.fn * fn
 
     def _mean_cost(self, *cells: Any) -> Any:
-        return self._cost(*cells) / sum(cells)
+        return self._cost(*cells) / total(cells)
 
     def _interval(self, name: str, confidence: float) -> Limits:
         if name in AREAS:
@@ -162,73 +190,44 @@ class BinaryStatistics(Statistics):
             return rate.from_share(low), rate.from_share(high)
         if name == "expected_cost":
             limits = intervals.cells_interval(self.cells, self._mean_cost, confidence)
-            low, high = np.minimum(np.maximum(limits, 0), max(self.settings.costs)) * self.value("weight")
+            low, high = (clip(end, 0, max(self.settings.costs)) * self.value("weight") for end in limits)
             return low, high
         low, high = intervals.cells_interval(self.cells, OF_CELLS[name], confidence)
-        return (np.maximum(low, -1), np.minimum(high, 1)) if name == "mcc" else (np.maximum(low, 0), high)
+        return (maximum(low, -1), minimum(high, 1)) if name == "mcc" else (maximum(low, 0), high)
 
     def _area_interval(self, name: str, confidence: float) -> Limits:
-        sums = self.remember("fields", lambda: by_field(self.sums))
-        estimate, sizes, tilts = self.value(name), class_sizes(sums), error_tilts(sums)
-        variance = intervals.unbiased(area_spread(sums, name), sizes).sum(axis=-1)
-        n_misranked = sizes.min(axis=-1) * (1 - self.value("roc_auc"))
-        degrees = intervals.degrees_of_weights(n_misranked, np.maximum(tilts, 1 / tilts).max(axis=-1))
+        estimate, (negatives, positives) = self.value(name), self.sides
+        variance = total(intervals.unbiased(side.squares(name), side.size) for side in self.sides)
+        n_misranked = minimum(negatives.size, positives.size) * (1 - self.value("roc_auc"))
+        tilt = maximum(*(maximum(side.tilt, 1 / side.tilt) for side in self.sides))
+        degrees = intervals.degrees_of_weights(n_misranked, tilt)
         clustering = self._clustering(name) if self.facts.grouped else None
         if name == "roc_auc":
-            degrees = degrees if clustering is None else np.fmin(degrees, clustering.n_clusters - 1)
+            degrees = degrees if clustering is None else fmin(degrees, clustering.n_clusters - 1)
             z = critical_value(confidence, degrees)
-            return intervals.auc_interval(estimate, variance, sizes, z, clustering)
+            return intervals.auc_interval(estimate, variance, (negatives.size, positives.size), z, clustering)
 
-        cells, size = class_totals(sums), sizes[..., 1]
+        size, unit = positives.size, negatives.weight / negatives.size
         if clustering is not None:
-            cells, variance = self.cells, np.fmax(variance, clustering.variance)
-            size = cells.n_units(POSITIVES)
-        z = critical_value(confidence, np.minimum(size - 1, degrees))
+            variance, size = fmax(variance, clustering.variance), self.cells.n_units(POSITIVES)
+            unit = self.cells.unit_weight(NEGATIVES)
+        z = critical_value(confidence, minimum(size - 1, degrees))
         low, high = intervals.share_interval(estimate, variance, size, z)
         # Heavy negatives are mostly missing from the top of a sample's ranking, which flatters it.
         # As far as errors weigh more than other rows, that is a bias and not just more noise.
-        move = intervals.false_positive_move(estimate, cells, tilts[..., 0])
-        fall = np.hypot(estimate - low, move) + move * np.clip(tilts[..., 0] ** 2 - 1, 0, 1.5)
-        return np.maximum(estimate - fall, 0), high
+        move = intervals.false_positive_move(estimate, unit, positives.weight, negatives.tilt)
+        fall = np.hypot(estimate - low, move) + move * clip(negatives.tilt**2 - 1, 0, 1.5)
+        return maximum(estimate - fall, 0), high
 
     def _clustering(self, name: str) -> Clustering:
         cells, spread = self.cells, self.spread(name)
-        assert spread.of_clusters is not None and spread.joint is not None
-        sizes = cells.by_class(cells.n_units)
-        shares = 1 / cells.by_class(cells.weight_of).repeat(2, axis=-1)  # a row's share of its class
+        assert spread.of_clusters is not None
+        sizes, (negatives, positives) = cells.by_class(cells.n_units), cells.by_class(cells.weight_of)
+        shares = [1 / negatives] * 2 + [1 / positives] * 2  # a row's share of its class
         concentration = cells.variance(shares)
-        count = np.fmin(satterthwaite(spread.of_clusters, sizes) + 1, 4 / concentration)
-        variance = intervals.jackknifed(spread.joint, sizes.min(axis=-1))
+        count = fmin(satterthwaite(spread.of_clusters, sizes) + 1, 4 / concentration)
+        variance = intervals.jackknifed(spread.joint, minimum(*sizes))
         return Clustering(variance, count, concentration / cells.row_variance(shares))
-
-
-def class_sizes(sums: Array) -> Array:
-    """The effective numbers of negatives and positives."""
-    return sums["weight"] ** 2 / sums["squared_weight"]
-
-
-def error_tilts(sums: Array) -> Array:
-    """For either class, how many times heavier its misranked rows are than its rows at large."""
-    of_misranked = sums["placement"] * sums["weight"][..., ::-1] / sums["misranked"][..., None]
-    return np.where(of_misranked > 0, of_misranked * sums["weight"] / sums["squared_weight"], 1)
-
-
-def class_totals(sums: Array) -> Cells:
-    """The cells of flagging nobody."""
-    return Cells(*(sums[name].repeat(2, axis=-1) * [1, 0, 1, 0] for name in ("weight", "squared_weight")))
-
-
-def area_spread(sums: Array, name: str) -> Array:
-    """The sums of squared influences on an area, of either class's independent rows."""
-    weight, squares = sums["weight"], sums["squared_weight"]
-    if name == "roc_auc":
-        first, second, scale = sums["placement"], sums["squared_placement"], weight
-        mean = (sums["misranked"] / (weight[..., 0] * weight[..., 1]))[..., None]
-    else:
-        first, second, scale = sums["gradient"], sums["squared_gradient"], weight[..., 1:]
-        mean = sums["precision"][..., None] / scale * [0, 1]
-    spread = second - mean * (2 * first - mean * squares)
-    return np.where(spread <= 1e-12 * second, 0, spread) / scale**2  # less is only rounding
 
 
 def of_sums(statistics: Statistics, sums: Array, name: str) -> Array:

@@ -13,6 +13,7 @@ from fastml._runtime.intrinsics import prefetch
 from fastml._runtime.jit import kernel
 from fastml._runtime.types import Array
 from fastml.metrics._inference.design import Design, Spread
+from fastml.metrics._inference.elementwise import Numbers, where
 from fastml.metrics._losses.sums import as_floats
 from fastml.metrics._losses.sums_kernels import likelihood, squared_error
 
@@ -203,22 +204,31 @@ def as_record(table: Array) -> Array:
     return np.ascontiguousarray(table).view(LOSSES)[..., 0]
 
 
-def mean_loss(sums: Array, loss: int) -> Array:
-    return sums["by_weight"][..., loss, 1] / sums["by_weight"][..., loss, 0]
+class LossSums:
+    """The fields of `LOSSES`, with their own axes first and the runs' last."""
 
+    def __init__(self, records: Any) -> None:
+        self._records = records
 
-def calibration_error(sums: Array) -> Array:
-    return np.abs(sums["residuals"]).sum(axis=-1) / sums["by_weight"][..., 0, 0]
+    def __getitem__(self, name: str) -> Numbers:
+        field, n_axes = self._records[name], self._records.ndim
+        return field.transpose(*range(n_axes, field.ndim), *range(n_axes)) if n_axes else field
 
+    def mean(self, loss: int) -> Numbers:
+        sums = self["by_weight"]
+        return sums[loss, 1] / sums[loss, 0]
 
-def loss_spread(sums: Array, loss: int) -> Spread:
-    """The spread of a mean loss over independent rows, by the binomial theorem."""
-    weight, mean = sums["by_weight"][..., loss, 0], mean_loss(sums, loss)
+    def calibration_error(self) -> Numbers:
+        return abs(self["residuals"]).sum(axis=0) / self["by_weight"][0, 0]
 
-    def central(name: str, power: int) -> Array:
-        total, *moments = sums[name][:, loss].T.copy()
-        for k, moment in enumerate(moments, 1):
-            total = math.comb(power, k) * moment - total * mean
-        return np.where(total <= 1e-12 * moments[-1], 0, total) / np.square(weight) ** (power // 2)
+    def spread(self, loss: int) -> Spread:
+        """That of a mean loss over independent rows, by the binomial theorem."""
+        square, mean = self["by_weight"][loss, 0] ** 2, self.mean(loss)
 
-    return Spread(central("by_square", 2)[..., None], fourth=central("by_fourth", 4))
+        def central(name: str, power: int) -> Numbers:
+            total, *moments = self[name][loss]
+            for k, moment in enumerate(moments, 1):
+                total = math.comb(power, k) * moment - total * mean
+            return where(total <= 1e-12 * moments[-1], 0, total) / square ** (power // 2)
+
+        return Spread([central("by_square", 2)], fourth=central("by_fourth", 4))

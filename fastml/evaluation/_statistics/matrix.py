@@ -21,15 +21,15 @@ from fastml.evaluation._statistics.binary import (
     OF_RANKING,
     OF_SUMS,
     BinaryStatistics,
-    area_spread,
-    class_sizes,
     of_sums,
 )
 from fastml.evaluation._statistics.losses import LOSS_NAMES
 from fastml.metrics._inference import intervals
 from fastml.metrics._inference.design import POSITIVES, Cells, Influence, Spread
+from fastml.metrics._inference.elementwise import total
 from fastml.metrics._inference.intervals import Clustering, Limits
 from fastml.metrics._inference.paired import ROUNDING, Difference, mean_difference
+from fastml.metrics._inference.sides import POSITIVE, Side, sides_of
 from fastml.metrics._inference.student import critical_value
 from fastml.metrics._rates import OF_CELLS, RATES
 
@@ -82,7 +82,7 @@ class MatrixStatistics(Statistics):
         needs_clusters = self.facts.grouped and not self.facts.summary  # which `one_vs_rest` leaves out
         if self.knows(key := ("one_vs_rest", self.settings.threshold)) and not needs_clusters:
             known["cells", key[1]] = [_end_to_end(table, classes) for table in self._kept[key][:2]]
-        sample = partial(self._of_classes, classes)
+        sample = partial(self._sample_of, classes)
         return BinaryStatistics(sample, 0, self.settings, self.facts._replace(n_classes=0), known)
 
     def of_each_class(self, measure: Callable[[BinaryStatistics], Any]) -> Array:
@@ -101,26 +101,28 @@ class MatrixStatistics(Statistics):
     def one_vs_rest(self) -> Cells:
         """Each class's cells at the threshold."""
 
-        def count() -> Cells:
-            both = self.of_each_class(lambda some: np.stack(some.cells[:2], axis=1))
-            return Cells(both[:, :, 0], both[:, :, 1])
+        def count() -> tuple[Array, Array]:
+            both = self.of_each_class(lambda some: np.stack(some.cell_tables[:2], axis=1))
+            return both[:, :, 0], both[:, :, 1]
 
-        return Cells(*self.remember(("one_vs_rest", self.settings.threshold), count))
+        return Cells.of(*self.remember(("one_vs_rest", self.settings.threshold), count))
 
-    @property
+    @lazy
     def has_rows(self) -> Array:
         return self.class_cells.weight_of(POSITIVES) > 0
 
     def influence(self, name: str) -> Influence:
-        counted = np.array([_n_defined(OF_RANKING[area](self.sums)) for area in AREAS])
-        return Influence(lambda piece: self._ranked[1][:, piece.rows], scale=1 / counted, width=2)
+        scales = [1 / _n_defined(self.of_classes(area)) for area in AREAS]
+        return Influence(lambda piece: self._ranked[1][:, piece.rows], (0.0, 0.0), scales)
 
-    @np.errstate(all="ignore")
     def of_classes(self, name: str) -> Array:
-        """A metric of each class, NaN for those that its mean leaves out."""
+        """A metric of each class, NaN for those that its mean leaves out. It is kept, so don't change it."""
+        return self.remember(("classes", name, self.settings.threshold), partial(self._of_classes, name))
+
+    def _of_classes(self, name: str) -> Array:
         if name in OF_SUMS:
             return of_sums(self, self.sums, name)
-        return np.where(self.has_rows, OF_CELLS[name](*np.moveaxis(self.class_cells.weight, -1, 0)), np.nan)
+        return np.where(self.has_rows, OF_CELLS[name](*self.class_cells.weight), np.nan)
 
     def _value(self, name: str) -> Array:
         return mean_of_defined(self.of_classes(name))
@@ -135,7 +137,7 @@ class MatrixStatistics(Statistics):
             gradient = np.where(np.isnan(each)[..., None], 0, gradient) / n_counted[:, None, None]
             spread = self._spread_of_cells(gradient)
         if name in ("precision", "recall", "f1"):
-            spread = spread._replace(of_rows=np.column_stack([spread.of_rows, _unseen(each, units)]))
+            spread = spread._replace(of_rows=[*spread.of_rows, _unseen(each, units)])
         # A mean of k shares rests on k times the harmonic mean of the units under them.
         per_class = 1 / mean_of_defined(1 / units)
         size = self._independent(name, n_counted * per_class)
@@ -160,7 +162,7 @@ class MatrixStatistics(Statistics):
     def _class_units(self, name: str) -> Array:
         """The effective number of independent units under each class's metric; NaN if it is left out."""
         if name in AREAS:
-            rows = class_sizes(self.sums)[..., 1]
+            rows = Side(self.sums, POSITIVE).size
         else:
             rate = RATES.get(name, RATES["precision"])  # which lift and the correlation hinge on too
             rows = self.class_cells.n_rows((*rate.hits, *rate.misses))
@@ -176,11 +178,11 @@ class MatrixStatistics(Statistics):
     ) -> Limits:
         """Of a metric that rests on `size` units, and whose variance is `factor` times its spread."""
         estimate, n_rows, n_units = self.value(name), self.cells.n_rows(), self.n_units
-        of_rows = factor * spread.of_rows.sum(axis=-1)
+        of_rows = factor * total(spread.of_rows)
         variance = np.fmax(factor * intervals.variance_of(spread, n_units)[0], of_rows)
         if name == "roc_auc":
             clustering = None if spread.joint is None else Clustering(variance, n_units, n_rows / n_units)
-            rows = np.stack([n_rows, size * n_rows / n_units], -1) / 2  # each error touches two classes
+            rows = n_rows / 2, size * n_rows / n_units / 2  # each error touches two classes
             z = critical_value(confidence, None if clustering is None else n_units - 1)
             return intervals.auc_interval(estimate, of_rows, rows, z, clustering)
         z = critical_value(confidence, np.minimum(size, n_units) - 1)
@@ -208,14 +210,14 @@ class MatrixStatistics(Statistics):
             return self.spread(name)
         # Without the rows, nothing tells how the classes' errors go together, so the worst is assumed.
         counted = ~np.isnan(OF_RANKING[name](self.sums))
-        squares = np.where(counted[..., None], area_spread(self.sums, name), 0)
-        return Spread((self._most_deviation(squares) / counted.sum(axis=-1))[:, None] ** 2)
+        squares = (np.where(counted, side.squares(name), 0) for side in sides_of(self.sums))
+        return Spread([(self._most_deviation(*squares) / counted.sum(axis=-1)) ** 2])
 
-    def _most_deviation(self, squares: Array) -> Array:
+    def _most_deviation(self, of_negatives: Array, of_positives: Array) -> Array:
         """The most that a sum over the classes can deviate, given the squares of either class of each."""
-        return np.sqrt(squares.sum(axis=-1)).sum(axis=-1)
+        return np.sqrt(of_negatives + of_positives).sum(axis=-1)
 
-    def _of_classes(self, classes: slice) -> Sample:
+    def _sample_of(self, classes: slice) -> Sample:
         return self.sample.classes(self.model, classes, self.n_classes)
 
     def _blocks(self) -> list[slice]:
@@ -229,7 +231,7 @@ class MatrixStatistics(Statistics):
         n_rows = int(self.sample.bounds[-1])
 
         def rank_block(classes: slice) -> tuple[Array, Placed | Array]:
-            some = self._of_classes(classes)
+            some = self._sample_of(classes)
             sums, placed, _ = rank(some.rows(0), some.bounds, self.settings.costs, place=True, n_tasks=1)
             if len(placed.steps) < 4 * n_rows:  # adding them up here would take more room, not less
                 return sums, placed
@@ -243,23 +245,23 @@ class MatrixStatistics(Statistics):
             else:
                 total[rows] += found[rows]
 
-        parts, total, blocks = [], np.zeros(n_rows, complex), self._blocks()
+        parts, summed, blocks = [], np.zeros(n_rows, complex), self._blocks()
         side_by_side = len(blocks) >= 8
         ranked = imap_bounded(rank_block, blocks, 16 * n_rows) if side_by_side else map(rank_block, blocks)
         for sums, found in ranked:
             parts.append(sums)
-            run(lambda rows, found=found: add(found, rows, total), row_chunks(n_rows, 4))  # type: ignore[misc]
-        influences = total.view(np.float64).reshape(-1, 2).T
+            run(lambda rows, found=found: add(found, rows, summed), row_chunks(n_rows, 4))  # type: ignore[misc]
+        influences = summed.view(np.float64).reshape(-1, 2).T
         return by_class(np.concatenate(parts, dtype=areas.SUMS), self.n_classes), influences
 
 
 def mean_of_defined(values: Array) -> Array:
     """The mean, along the last axis, of what is not NaN."""
-    return np.nansum(values, axis=-1) / _n_defined(values)
+    return np.where(values == values, values, 0).sum(axis=-1) / _n_defined(values)
 
 
 def _n_defined(values: Array) -> Array:
-    return np.count_nonzero(~np.isnan(values), axis=-1)
+    return (values == values).sum(axis=-1)
 
 
 def _small_class_factor(units: Array) -> Array:

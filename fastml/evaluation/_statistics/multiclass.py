@@ -163,8 +163,9 @@ class MulticlassStatistics(MatrixStatistics):
     def cells(self) -> Cells:
         """Right rows are true positives, and wrong ones false negatives."""
         decisions = self.decisions
-        return decisions.design.count(
-            lambda piece: np.ones_like(decisions.truth[piece.rows], bool), decisions.right
+        count = decisions.design.count
+        return Cells.of(
+            *count(lambda piece: np.ones_like(decisions.truth[piece.rows], bool), decisions.right)
         )
 
     @kept
@@ -177,7 +178,7 @@ class MulticlassStatistics(MatrixStatistics):
         )
         tp, fn, fp = by_truth[:, ::2], by_truth[:, 1::2], by_prediction[:, 1::2]
         tn = np.maximum((tp + fn).sum(axis=1, keepdims=True) - tp - fn - fp, 0)
-        return Cells(*np.moveaxis(np.stack([tn, fp, fn, tp], axis=-1), 2, 0))
+        return Cells(*np.array([tn, fp, fn, tp]).transpose(3, 0, 1, 2))
 
     def right(self, piece: Piece) -> Array:
         return self.sample.truth[piece.rows] == self._decided[0][piece.rows]
@@ -189,19 +190,19 @@ class MulticlassStatistics(MatrixStatistics):
             return self._mean_influence(name, self.right)
         return self._mean_influence(name, lambda piece: self.loss_terms[0][:2, piece.rows])
 
-    def ceiling(self, name: str) -> Array | float:
+    def ceiling(self, name: str) -> float:
         return 2.0 if name == "brier_score" else super().ceiling(name)
 
     def _value(self, name: str) -> Array:
         match name:
             case "accuracy" | "error_rate":
-                return RATES[name](*self.cells.weight.T)
+                return RATES[name](*self.cells.weight)
             case "mcc":
                 return _matthews(self.class_cells.weight)[0]
             case "normalized_entropy":
-                return self.value("log_loss") / entropy(self.class_cells.weight_of(POSITIVES))
+                return self.value("log_loss") / entropy(self.class_cells.weight_of(POSITIVES).T)
             case "calibration_error":
-                return losses.calibration_error(losses.as_record(self.losses))
+                return self.loss_sums.calibration_error()
         return super()._value(name)
 
     def _interval(self, name: str, confidence: float) -> Limits:
@@ -228,11 +229,11 @@ class MulticlassStatistics(MatrixStatistics):
                 true == guess, beyond[runs, true, TP], beyond[runs, true, FN] + beyond[runs, guess, FP]
             )
 
-        return design.spread(Influence(terms, -gradient[..., TN].sum(axis=-1)), self.cells)[0]
+        return design.spread(Influence(terms, [-gradient[..., TN].sum(axis=-1)]), self.cells)[0]
 
-    def _most_deviation(self, squares: Array) -> Array:
+    def _most_deviation(self, of_negatives: Array, of_positives: Array) -> Array:
         """No row is a positive of two classes, so those parts are independent."""
-        return np.sqrt(squares[..., 0]).sum(axis=-1) + np.sqrt(squares[..., 1].sum(axis=-1))
+        return np.sqrt(of_negatives).sum(axis=-1) + np.sqrt(of_positives.sum(axis=-1))
 
     def _chunks(self) -> list[slice]:
         return row_chunks(len(self.sample.truth), min(self.n_classes, 1 << 10), 1 << 19)
@@ -266,8 +267,8 @@ def _count_by_run(codes: Array, n_codes: int, design: Design) -> Array:
 
 def _matthews(cells: Array) -> tuple[Array, Array]:
     """Gorodkin's correlation of k classes, and its gradient by every class's cells."""
-    total = cells[:, :1].sum(axis=-1, keepdims=True)
-    tn, fp, fn, tp = np.moveaxis(cells / total, -1, 0)
+    total = cells[..., :1].sum(axis=0)
+    tn, fp, fn, tp = cells / total
     true, untrue, flagged, unflagged = tp + fn, tn + fp, tp + fp, tn + fn
     of_truth = (true * untrue).sum(axis=-1)[:, None, None]
     of_guess = (flagged * unflagged).sum(axis=-1)[:, None, None]
@@ -276,4 +277,4 @@ def _matthews(cells: Array) -> tuple[Array, Array]:
     relative = np.stack([true, true, untrue, untrue], -1) / of_truth
     relative += np.stack([flagged, unflagged] * 2, -1) / of_guess
     gradient = np.stack([tp, -fn, -fp, tn], -1) * scale - value * relative / 2
-    return value.ravel().clip(-1, 1), gradient / total
+    return value.ravel().clip(-1, 1), gradient / total[..., None]

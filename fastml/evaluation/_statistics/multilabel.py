@@ -13,6 +13,7 @@ from fastml._runtime.types import Array
 from fastml.evaluation._statistics import losses
 from fastml.evaluation._statistics.base import AREAS, entropy, kept, lazy, off_calibration
 from fastml.evaluation._statistics.binary import AT_THRESHOLD, BOUNDS, OF_PROBABILITIES, OF_RANKING
+from fastml.evaluation._statistics.losses import LossSums
 from fastml.evaluation._statistics.matrix import MatrixStatistics, mean_of_defined
 from fastml.metrics._inference.design import Cells, Influence, Spread
 from fastml.metrics._rates import OF_CELLS
@@ -46,7 +47,7 @@ class MultilabelStatistics(MatrixStatistics):
     def cells(self) -> Cells:
         if self.facts.grouped:
             return self.classes(slice(0, 1)).cells
-        return Cells(self.class_cells.weight[:, 0], self.class_cells.squared[:, 0])
+        return Cells(self.class_cells.weight[..., 0], self.class_cells.squared[..., 0])
 
     @kept
     def losses(self) -> Array:
@@ -78,26 +79,30 @@ class MultilabelStatistics(MatrixStatistics):
     @np.errstate(all="ignore")
     def miscalibrated(self) -> Array:
         """Whether any label's probabilities are plainly not calibrated."""
-        of_labels = off_calibration(losses.as_record(self.class_losses).T, self.cells, self.n_classes)
+        of_labels = off_calibration(
+            LossSums(losses.as_record(self.class_losses).T), self.cells, self.n_classes
+        )
         return np.logical_or.reduce(of_labels)
 
     def _value(self, name: str) -> Array:
         if name in MICRO_AREAS:
             return OF_RANKING[name.removeprefix("micro_")](self.micro_sums)
         if name in MICRO_RATES:
-            return OF_CELLS[name.removeprefix("micro_")](*self.class_cells.weight.sum(axis=1).T)
+            return OF_CELLS[name.removeprefix("micro_")](*self.class_cells.weight.sum(axis=-1))
         if name == "calibration_error":
-            each = losses.calibration_error(losses.as_record(self.class_losses))
+            each = LossSums(losses.as_record(self.class_losses)).calibration_error()
             return mean_of_defined(np.where(self.has_rows, each, np.nan))
         if name == "normalized_entropy":
-            entropies = entropy(self.class_cells.by_class(self.class_cells.weight_of))
+            entropies = entropy(np.array(self.class_cells.by_class(self.class_cells.weight_of)))
             chance = np.nan_to_num(entropies).mean(axis=-1)
             return self.value("log_loss") / np.where(chance > 0, chance, np.nan)
         return super()._value(name)
 
     def _spread_of_cells(self, gradient: Array) -> Spread:
         if self.facts.summary:
-            return Spread(np.sqrt(self.class_cells.row_variance(gradient)).sum(axis=-1)[:, None] ** 2)
+            return Spread(
+                [np.sqrt(self.class_cells.row_variance(list(gradient.transpose(2, 0, 1)))).sum(axis=-1) ** 2]
+            )
         return self.design.spread(Influence(lambda piece: self._by_cell(gradient, piece)), self.cells)[0]
 
     def _by_cell(self, values: Array, piece: Piece) -> Array:

@@ -6,7 +6,8 @@ A function of the four confusion cells needs only `Cells`. Any other metric give
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from operator import mul, sub
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -22,71 +23,102 @@ from fastml._runtime.scratch import scratch
 from fastml._runtime.types import Array
 from fastml.metrics._inference import design_kernels as kernels
 from fastml.metrics._inference.design_kernels import FOURTH, JOINT, OF_CLUSTERS, OF_ROWS, SPREAD_WIDTH
+from fastml.metrics._inference.elementwise import Numbers, Pair, dot, maximum, total
 
 OfRows = Callable[[Piece], Array]
 
 NEGATIVES, POSITIVES, EVERYONE = (TN, FP), (FN, TP), (TN, FP, FN, TP)
 
 
-def indicator(cells: Sequence[int]) -> Array:
-    """One for each of these cells, and zero for the others."""
-    return np.array([float(cell in cells) for cell in EVERYONE])
-
-
 class Cells(NamedTuple):
-    """TN, FP, FN and TP of each run, along the last axis."""
+    """TN, FP, FN and TP, which are the first axis."""
 
-    weight: Array
-    squared: Array  # the sums of squared weights
-    products: Array | None = None  # the 4 x 4 cross products of the clusters' weights
+    weight: Any
+    squared: Any  # the sums of squared weights; `weight` itself if the two are equal
+    products: Any = None  # the 4 x 4 cross products of the clusters' weights
 
-    def weight_of(self, cells: Sequence[int]) -> Array:
-        return _sum_of(self.weight, cells)
+    @classmethod
+    def of(cls, weight: Array, squared: Array, products: Array | None = None, *, lone: bool = False) -> Self:
+        """From tables whose first axis is the runs, and whose last is the cells."""
 
-    def squared_of(self, cells: Sequence[int]) -> Array:
-        return _sum_of(self.squared, cells)
+        def first(table: Array) -> Any:
+            return (
+                tuple(table[0]) if lone else np.ascontiguousarray(table.transpose(-1, *range(table.ndim - 1)))
+            )
 
-    def n_rows(self, cells: Sequence[int] = EVERYONE) -> Array:
+        cells, equal = first(weight), weight is squared or (weight == squared).all()
+        crossed = None if products is None else [first(products[:, cell]) for cell in EVERYONE]
+        return cls(cells, cells if equal else first(squared), crossed)
+
+    @property
+    def plain(self) -> bool:
+        """Whether the rows are independent, and weigh one each."""
+        return self.products is None and self.weight is self.squared
+
+    def weight_of(self, cells: Sequence[int]) -> Numbers:
+        return total([self.weight[cell] for cell in cells])
+
+    def squared_of(self, cells: Sequence[int]) -> Numbers:
+        return total([self.squared[cell] for cell in cells])
+
+    def typical_weight(self, cells: Sequence[int]) -> Numbers:
+        """The size-biased mean weight of the rows in some cells."""
+        return self.squared_of(cells) / self.weight_of(cells)
+
+    def unit_weight(self, cells: Sequence[int]) -> Numbers:
+        """The same of their clusters, or of their rows if those are independent."""
+        return self.weight_of(cells) / self.n_units(cells)
+
+    def n_rows(self, cells: Sequence[int] = EVERYONE) -> Numbers:
         """Kish's effective number of rows in some cells."""
         return self.weight_of(cells) ** 2 / self.squared_of(cells)
 
-    def n_units(self, cells: Sequence[int] = EVERYONE) -> Array:
+    def n_units(self, cells: Sequence[int] = EVERYONE) -> Numbers:
         """The effective number of clusters in some cells, or of rows if they are independent."""
-        return self.weight_of(cells) ** 2 / self.variance(indicator(cells))
+        if self.products is None:
+            return self.n_rows(cells)
+        return self.weight_of(cells) ** 2 / total([self.products[a][b] for a in cells for b in cells])
 
-    def variance(self, gradient: Array) -> Array:
+    def variance(self, gradient: Sequence[Numbers]) -> Numbers:
         """The sum over clusters, or else rows, of the square of `gradient` times their cells."""
         if self.products is None:
             return self.row_variance(gradient)
-        return np.maximum(np.einsum("...a,...ab,...b->...", gradient, self.products, gradient), 0)
+        return maximum(dot(gradient, [dot(gradient, row) for row in self.products]), 0)
 
-    def row_variance(self, gradient: Array) -> Array:
-        return np.einsum("...a,...a,...a->...", gradient, self.squared, gradient)
+    def row_variance(self, gradient: Sequence[Numbers]) -> Numbers:
+        return dot(gradient, map(mul, gradient, self.squared))
 
-    def by_class(self, measure: Callable[[Sequence[int]], Array]) -> Array:
-        return np.stack([measure(NEGATIVES), measure(POSITIVES)], axis=-1)
+    def by_class(self, measure: Callable[[Sequence[int]], Numbers]) -> Pair:
+        return measure(NEGATIVES), measure(POSITIVES)
 
 
 class Spread(NamedTuple):
-    """Sums of squared influences in each run. Pairs, on the last axis, are of the two strata."""
+    """Sums of squared influences in each run."""
 
-    of_rows: Array
-    of_clusters: Array | None = None
-    joint: Array | None = None  # over clusters, whose two strata are added before squaring
-    fourth: Array | None = None  # the fourth powers over clusters, or else rows
+    of_rows: Sequence[Numbers]  # of each stratum
+    of_clusters: Pair | None = None
+    joint: Numbers = None  # over clusters, whose two strata are added before squaring
+    fourth: Numbers = None  # the fourth powers over clusters, or else rows
 
 
 class Influence(NamedTuple):
     """The derivatives of one metric or two by a row's weight: `scale * (its term - center)`, of its run.
 
-    Two metrics that share most of the work have a first axis of two, in all three.
+    Two metrics that share most of the work have a row of terms, a center and a scale each.
     """
 
     terms: OfRows
-    centers: Array | float = 0.0
-    scale: Array | float = 1.0
+    centers: Sequence[Numbers] = (0.0,)
+    scales: Sequence[Numbers] = (1.0,)
     strata: Array | None = None  # the class of each row, if the metric is about either class by itself
-    width: int = 1
+
+    @classmethod
+    def on_areas(cls, terms: OfRows, truth: Array) -> Self:
+        return cls(terms, (0.0, 0.0), (1.0, 1.0), truth)
+
+    @property
+    def width(self) -> int:
+        return len(self.centers)
 
     def __sub__(self, other: "Influence") -> "Influence":
         def terms(piece: Piece) -> Array:
@@ -94,7 +126,7 @@ class Influence(NamedTuple):
                 self.terms(piece), other.terms(piece), out=piece.scratch(self.width), dtype=float
             )
 
-        return self._replace(terms=terms, centers=self.centers - other.centers)
+        return self._replace(terms=terms, centers=list(map(sub, self.centers, other.centers)))
 
 
 class Design:
@@ -122,8 +154,8 @@ class Design:
             return frozen(weights), frozen(np.square(weights, out=piece.scratch(1)[0]))
         return frozen(weights), frozen(self.squares[piece.rows])
 
-    def count(self, truth: OfRows, flagged: OfRows) -> Cells:
-        """The cells of two booleans of each row."""
+    def count(self, truth: OfRows, flagged: OfRows) -> tuple[Array, Array, Array | None]:
+        """The tables of the `Cells` of two booleans of each row."""
 
         def add(piece: Piece, table: Array) -> None:
             sides, (weights, squares) = (frozen(truth(piece)), frozen(flagged(piece))), self.weighting(piece)
@@ -136,16 +168,15 @@ class Design:
                 kernels.cross_cells(*sides, weights, clusters, sums, table)
 
         table = self.runs.sum(add, 2 if self.groups is None else 6, 4)
-        weight = np.asfortranarray(table[:, kernels.WEIGHTS])  # it is read a cell at a time
-        squared = weight if self.weights is None else np.asfortranarray(table[:, kernels.SQUARES])
-        return Cells(weight, squared, None if self.groups is None else table[:, kernels.PRODUCTS :])
+        weight = table[:, kernels.WEIGHTS]
+        squared = weight if self.weights is None else table[:, kernels.SQUARES]
+        return weight, squared, None if self.groups is None else table[:, kernels.PRODUCTS :]
 
     def spread(self, influence: Influence, cells: Cells) -> list[Spread]:
         """Of each metric. `cells` are any that have the influence's strata, if any, as their classes."""
-        shape, totals = (influence.width, len(self.runs)), cells.by_class(cells.weight_of)
-        centers = np.ascontiguousarray((np.zeros(shape) + influence.centers).T)
-        if (classes := influence.strata) is None:
-            totals = totals.sum(axis=-1, keepdims=True).repeat(2, axis=-1)
+        classes, lone = influence.strata, type(cells.weight) is tuple
+        sides = [EVERYONE] * 2 if classes is None else [NEGATIVES, POSITIVES]
+        totals, centers = self._columns(list(map(cells.weight_of, sides))), self._columns(influence.centers)
 
         def add(piece: Piece, table: Array) -> None:
             terms = frozen(influence.terms(piece), np.float64).reshape(influence.width, -1)
@@ -159,18 +190,21 @@ class Design:
                     rows, piece.bounds, clusters, sums, centers[piece.runs], totals[piece.runs], table
                 )
 
-        def scaled(table: Array, scale: Array) -> Spread:
-            table = table * scale[:, None] ** 2
-            of_rows, of_clusters = (table[:, first : first + 2] for first in (OF_ROWS, OF_CLUSTERS))
-            spread = Spread(of_rows, fourth=table[:, FOURTH] * scale**2)
-            return (
-                spread
-                if self.groups is None
-                else spread._replace(of_clusters=of_clusters, joint=table[:, JOINT])
-            )
+        def scaled(table: Array, scale: Numbers) -> Spread:
+            sums = (table[0] if lone else table.T) * (square := scale**2)
+            of_rows, fourth = (sums[OF_ROWS], sums[OF_ROWS + 1]), sums[FOURTH] * square
+            if self.groups is None:
+                return Spread(of_rows, fourth=fourth)
+            return Spread(of_rows, (sums[OF_CLUSTERS], sums[OF_CLUSTERS + 1]), sums[JOINT], fourth)
 
         tables = self.runs.sum(add, influence.width, SPREAD_WIDTH).swapaxes(0, 1)
-        return list(map(scaled, tables, np.broadcast_to(influence.scale, shape)))
+        return list(map(scaled, tables, influence.scales))
+
+    def _columns(self, columns: Sequence[Numbers]) -> Array:
+        table = np.empty((len(self.runs), len(columns)))
+        for j, column in enumerate(columns):
+            table[:, j] = column
+        return table
 
 
 def sort_rows(codes: Array, n_codes: int, columns: Sequence[Any], lowest: int = 0) -> tuple[Array, list[Any]]:
@@ -211,13 +245,6 @@ def run_numbers(piece: Piece) -> Array | int:
     """The run of each of a piece's rows."""
     sizes = np.diff(piece.bounds)
     return piece.runs.start if len(sizes) == 1 else np.arange(piece.runs.start, piece.runs.stop).repeat(sizes)
-
-
-def _sum_of(table: Array, cells: Sequence[int]) -> Array:
-    total = table[..., cells[0]]
-    for cell in cells[1:]:
-        total = total + table[..., cell]
-    return total
 
 
 def _clusters(groups: Array, piece: Piece) -> kernels.Clusters:

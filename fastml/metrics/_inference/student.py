@@ -2,29 +2,30 @@
 
 from functools import lru_cache
 from statistics import NormalDist
-from typing import Any
 
 import numpy as np
 
 from fastml._runtime.types import Array
+from fastml.metrics._inference.elementwise import Numbers, Pair, fmax, fmin, maximum, minimum, total, where
 
 _LEAST_DEGREES = 0.25  # a lone unit says nothing of the variance, and gets an interval that spans nearly all
 _KNOTS = 1 << 14
+_normal_quantile = NormalDist().inv_cdf
 
 
-def critical_value(confidence: float, degrees: Any = None) -> Any:
+def critical_value(confidence: float, degrees: Numbers = None) -> Numbers:
     """The two-sided quantile of Student's distribution or, without degrees of freedom, of the normal."""
     tail = (1 + confidence) / 2
-    if degrees is None or np.all(degrees == np.inf):
-        return NormalDist().inv_cdf(tail)
+    if degrees is None or (degrees.min(initial=np.inf) if degrees.ndim else degrees) == np.inf:
+        return _normal_quantile(tail)
     from scipy.special import stdtrit
 
-    degrees = np.fmax(degrees, _LEAST_DEGREES)
+    degrees = fmax(degrees, _LEAST_DEGREES)
     if degrees.size <= _KNOTS // 4:
         return stdtrit(degrees, tail)
     # Each takes microseconds. Its logarithm is nearly linear in 1 / degrees, and is off by 1e-8 this way.
     logs, place = _log_quantiles(tail), _KNOTS * _LEAST_DEGREES / degrees
-    knot = np.minimum(place.astype(np.intp), _KNOTS - 1)
+    knot = minimum(place.astype(np.intp), _KNOTS - 1)
     return np.exp(logs[knot] + (place - knot) * np.diff(logs)[knot])
 
 
@@ -35,19 +36,19 @@ def _log_quantiles(tail: float) -> Array:
     return np.log(stdtrit(1 / np.linspace(1e-12, 1 / _LEAST_DEGREES, _KNOTS + 1), tail))
 
 
-def upper_tail(statistic: Array, degrees: Array) -> Array:
+def upper_tail(statistic: Numbers, degrees: Numbers) -> Numbers:
     from scipy.special import stdtr
 
-    return stdtr(np.fmax(degrees, _LEAST_DEGREES), -statistic)
+    return stdtr(fmax(degrees, _LEAST_DEGREES), -statistic)
 
 
-def satterthwaite(variances: Array, sizes: Array) -> Array:
+def satterthwaite(variances: Pair, sizes: Pair) -> Numbers:
     """The degrees of freedom of the sum of strata's variances, each from its own number of units."""
-    shares = variances / variances.sum(axis=-1, keepdims=True)
-    degrees = 1 / (shares**2 / (sizes - 1)).sum(axis=-1)
-    return np.where(degrees > 0, degrees, sizes.min(axis=-1) - 1)
+    both = total(variances)
+    degrees = 1 / total((variance / both) ** 2 / (size - 1) for variance, size in zip(variances, sizes))
+    return where(degrees > 0, degrees, minimum(*sizes) - 1)
 
 
-def from_kurtosis(squares: Array, fourths: Array, size: Array) -> Array:
+def from_kurtosis(squares: Numbers, fourths: Numbers, size: Numbers) -> Numbers:
     """The degrees of freedom of a sum of squares: fewer than the units, if a few make up most of it."""
-    return np.fmin(2 / np.maximum(fourths / squares**2 - 1 / size, 0), size - 1)
+    return fmin(2 / maximum(fourths / squares**2 - 1 / size, 0), size - 1)

@@ -17,7 +17,7 @@ from fastml._primitives.ranking.steps import AUC
 from fastml._primitives.ranking.sums import Costs, roc_auc_of
 from fastml._runtime.types import Array, Data
 from fastml.metrics._areas import warn_one_class
-from fastml.metrics._inference.design import Design, Influence, by_group
+from fastml.metrics._inference.design import Cells, Design, Influence, by_group
 from fastml.metrics._inference.paired import area_difference, mcnemar
 
 
@@ -100,13 +100,13 @@ def delong_test(
         except ValueError:
             refuse_nonfinite(model.scores, model.name)  # at its row before any grouping
             raise
-        aucs.append(roc_auc_of(ranking.sums))
-        influences.append(Influence(ranking.influence, strata=truth, width=2))
+        aucs.append(roc_auc_of(ranking.sums)[0])
+        influences.append(Influence.on_areas(ranking.influence, truth))
     if np.isnan(aucs[0]):
         warn_one_class()
         return DelongResult(*[np.nan] * 7)
     with np.errstate(all="ignore"):
-        cells = design.count(*[lambda piece: truth[piece.rows]] * 2)
+        cells = Cells.of(*design.count(*[lambda piece: truth[piece.rows]] * 2), lone=True)
         spread = design.spread(influences[0] - influences[1], cells)[AUC]
         test = area_difference(aucs[0] - aucs[1], spread, cells)
         found = test.statistic(), test.pvalue(), test.estimate, *test.interval(confidence, 1)
@@ -166,8 +166,8 @@ def mcnemar_test(
             check_coding(classes.tolist(), factorize_column(guess)[0].tolist(), refuse=True)
         right.append(guessed == codes)
     design, (first, second) = _read_design(right, sample_weight, counts, groups)
-    cells = design.count(lambda piece: first[piece.rows], lambda piece: second[piece.rows])
-    return McNemarResult(*mcnemar(cells, exact))
+    tables = design.count(lambda piece: first[piece.rows], lambda piece: second[piece.rows])
+    return McNemarResult(*mcnemar(Cells.of(*tables, lone=True), exact))
 
 
 def _read_design(
