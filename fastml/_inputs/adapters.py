@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from decimal import Decimal
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,6 @@ from fastml._inputs.arrow_strings import dictionary_encoded
 from fastml._inputs.column_type import Column, with_missing
 from fastml._inputs.decimals import Decimals
 from fastml._inputs.objects import decode_numbers, from_numpy, from_objects, hash_objects
-from fastml._primitives.arrays.take import bounds_of
 from fastml._primitives.counting.factorize import MISSING, code_dtype, recode
 from fastml._runtime.pool import row_chunks, run, scaled_size
 from fastml._runtime.types import Array
@@ -128,8 +128,9 @@ def _from_arrow(array: Any, name: str) -> Column:
         return from_numpy(np.asarray(empty), name)
     if pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind):
         even = len(array) // (len(array) // _TEXT_CHUNK + 1) + 1  # a batch is only a few chunks
-        pieces = run(lambda rows: dictionary_encoded(array[rows]), row_chunks(len(array), values=even))
-        return _from_dictionaries(pieces, name)
+        parts = row_chunks(len(array), values=even)
+        pieces = [array[rows] for rows in parts] if len(parts) > 1 else [array]
+        return _from_dictionaries(run(dictionary_encoded, pieces), name)
     if pa.types.is_dictionary(kind):
         if getattr(kind.value_type, "tz", None):  # Python takes the two sides of a clock change for one time
             return _from_arrow(array.cast(kind.value_type), name)
@@ -153,12 +154,15 @@ def _from_dictionaries(pieces: list[Any], name: str) -> Column:
     import pyarrow as pa
 
     chunks = [chunk for piece in pieces for chunk in _chunks(piece)]
-    dictionaries = pa.concat_arrays([chunk.dictionary for chunk in chunks])
-    entries = dictionaries.dictionary_encode(null_encoding="encode")
-    distinct = hash_objects(entries.dictionary.to_pylist(), name)
-    tables = distinct.values.astype(code_dtype(len(distinct)))[entries.indices.to_numpy()]
-    starts = bounds_of(np.array([len(chunk.dictionary) for chunk in chunks]))
-    rows = bounds_of(np.array([len(chunk) for chunk in chunks]))
+    entries, places = chunks[0].dictionary, slice(None)
+    if len(chunks) > 1:  # they repeat each other, and Arrow hashes sooner than Python
+        joined = pa.concat_arrays([chunk.dictionary for chunk in chunks])
+        joined = joined.dictionary_encode(null_encoding="encode")
+        entries, places = joined.dictionary, joined.indices.to_numpy()
+    distinct = hash_objects(entries.to_pylist(), name)
+    tables = distinct.values.astype(code_dtype(len(distinct)))[places]
+    starts = [0, *accumulate(len(chunk.dictionary) for chunk in chunks)]
+    rows = [0, *accumulate(map(len, chunks))]
     codes = np.empty(rows[-1], tables.dtype)
 
     def fill(k: int) -> None:

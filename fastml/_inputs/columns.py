@@ -20,6 +20,12 @@ def library_of(data: Data) -> str:
     return ""
 
 
+def is_frame(data: Container) -> bool:
+    """Whether `data` is a pandas, Polars or Arrow table in memory."""
+    is_ours = type(data) is not np.ndarray and hasattr(type(data), "shape") and library_of(data)
+    return bool(is_ours) and len(data.shape) == 2
+
+
 def frame_columns(frame: Container) -> list[Container]:
     """The columns of a pandas, Polars or Arrow table, each in its library's own type."""
     library = library_of(frame)

@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+_INTEGERS, _REALS = (int, Integral), (float, int, Real)  # an abstract class takes ten times as long to ask
+
 
 class InvalidParameterError(ValueError, TypeError):
     """A parameter has the wrong type or value. As in scikit-learn, either base catches it."""
@@ -20,7 +22,10 @@ class Rule:
     allows: Callable[[Any], bool]
 
     def __or__(self, other: "Rule") -> "Rule":
-        return Rule(f"{self.text} or {other.text}", lambda value: self.allows(value) or other.allows(value))
+        ours, theirs = self.allows, other.allows
+        if other is NONE:  # the usual default, so it is tried first
+            return Rule(f"{self.text} or None", lambda value: value is None or ours(value))
+        return Rule(f"{self.text} or {other.text}", lambda value: ours(value) or theirs(value))
 
     def check(self, value: Any, name: str, owner: str) -> None:
         if not self.allows(value):
@@ -32,7 +37,8 @@ class Rule:
 def check_parameters(owner: object, rules: Mapping[str, Rule]) -> None:
     """Check each attribute of `owner` that has a rule."""
     for name, rule in rules.items():
-        rule.check(getattr(owner, name), name, type(owner).__name__)
+        if not rule.allows(value := getattr(owner, name)):
+            rule.check(value, name, type(owner).__name__)
 
 
 def check_shapes(owner: object, **shapes: tuple[int, ...]) -> None:
@@ -62,7 +68,7 @@ def having(*methods: str) -> Rule:
 def integer(low: float = -np.inf, high: float = np.inf) -> Rule:
     """An integer from `low` to `high`, both included."""
     text = f"an integer in [{low}, {high}]" if high < np.inf else f"an integer of at least {low}"
-    return Rule(text, lambda value: isinstance(value, Integral) and low <= int(value) <= high)
+    return Rule(text, lambda value: isinstance(value, _INTEGERS) and low <= int(value) <= high)
 
 
 def real(
@@ -72,7 +78,7 @@ def real(
     left, right = closed in ("both", "left") and low > -np.inf, closed in ("both", "right") and high < np.inf
 
     def allows(value: Any) -> bool:
-        if not isinstance(value, Real):
+        if not isinstance(value, _REALS):
             return False
         number = float(value)
         return low < number < high or (left and number == low) or (right and number == high)

@@ -2,16 +2,17 @@
 
 import re
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import numpy as np
 
 from fastml._inputs.binary import Classes, in_safe_range, listed, read_classes, read_scores, weights_for
 from fastml._inputs.column_type import Column
-from fastml._inputs.columns import column_names, library_of
+from fastml._inputs.columns import column_names, is_frame
 from fastml._inputs.matrices import read_dense
 from fastml._inputs.targets import aligned, frame_names, read_chosen, read_indicators
-from fastml._primitives.counting.factorize import count_codes, encode, recode
+from fastml._primitives.counting.factorize import code_dtype, count_codes, recode
 from fastml._primitives.ranking.scored_rows import Rows
 from fastml._runtime.arrays import nonfinite_error
 from fastml._runtime.pool import row_chunks, run
@@ -104,7 +105,8 @@ def column_labels(
     for them, since scikit-learn would sort them.
     """
     expected = classes if labels is None else read_column_labels(labels)
-    names, known = _named_classes(y_score, expected), set(expected)
+    names = _named_classes(y_score, expected) if is_frame(y_score) else []
+    known = set(expected if names else ())
     if not known <= set(names):
         # Sorted ones say nothing new, and p1, p2, p3 may be of the classes 0, 1, 2.
         stems = _stems(frame_names(y_score), expected)
@@ -128,7 +130,7 @@ def column_labels(
 def _named_classes(y_score: Data, classes: list[Any]) -> list[Any]:
     """A frame's column names, with the class in place of a name that spells one."""
     names = frame_names(y_score)
-    if not names and library_of(y_score) and len(getattr(y_score, "shape", ())) == 2:
+    if not names:
         # "0", "1", ... are more than positions if the classes are that very text: "10" sorts before "2".
         text = [name for name in column_names(y_score) if isinstance(name, str)]
         names = text if set(classes) <= set(text) else []
@@ -175,7 +177,8 @@ def to_columns(classes: list[Any], codes: Array, names: list[Any]) -> Array:
     """Positions in `classes`, the classes of y_true, as positions in `names`."""
     if names == classes:
         return codes
-    column_of = encode(np.array(classes, object), np.array(names, object))
+    place = dict(zip(names, count()))
+    column_of = np.array([place.get(label, -1) for label in classes], code_dtype(len(names)))
     if (column_of < 0).any():
         raise ValueError(f"y_true has the label {classes[column_of.argmin()]!r}, but labels doesn't.")
     return recode(codes, column_of)

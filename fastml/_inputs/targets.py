@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastml._inputs.column_type import Column
-from fastml._inputs.columns import column_names, library_of
+from fastml._inputs.columns import column_names, is_frame
 from fastml._inputs.labels import (
     check_labels,
     common_dtype,
@@ -73,8 +73,8 @@ def read_indicators(matrix: Array, name: str, rows: slice) -> Array:
 
 def frame_names(data: Data) -> list[Any]:
     """The names of a frame's columns; none for other data, one column, or names that are just positions."""
-    shape: tuple[int, ...] = getattr(data, "shape", ())
-    names = column_names(data) if len(shape) == 2 and shape[1] > 1 and library_of(data) else []
+    if not is_frame(data) or len(names := column_names(data)) < 2:
+        return []
     return [] if all(str(name) == str(j) for j, name in enumerate(names)) else names
 
 
@@ -116,7 +116,8 @@ def read_chosen(labels: Data, *, distinct: bool = False) -> Array:
     column = read_labels(labels, "labels").decoded()
     if not len(column):
         raise ValueError("labels is empty, but it must name at least one label.")
-    if distinct and len(set(column.values.tolist())) < len(column):
+    ascending = column.values.dtype.kind in "iu" and (column.values[1:] > column.values[:-1]).all()
+    if distinct and not ascending and len(set(column.values.tolist())) < len(column):
         raise ValueError(f"labels must be distinct, got {column.values}.")
     return column.values
 

@@ -5,15 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from importlib.util import find_spec
 from typing import Any
 
-from fastml._inputs.columns import column_names, frame_columns, library_of
+from fastml._inputs.columns import column_names, frame_columns, is_frame, library_of
 from fastml._runtime.types import Container, Data
 from fastml._sources.batches import Reader, Wanted, batch_rows, relation_batches, sliced
 from fastml._sources.names import column_positions
-
-
-def is_frame(data: Container) -> bool:
-    """Whether `data` is a pandas, Polars or Arrow table in memory."""
-    return hasattr(type(data), "shape") and bool(library_of(data)) and len(data.shape) == 2
 
 
 def is_dask_frame(data: Data) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from fastml._inputs.binary import listed
-from fastml._inputs.columns import column_names, frame_columns, library_of
+from fastml._inputs.columns import column_names, frame_columns, is_frame
 from fastml._inputs.parameters import CONFIDENCE
 from fastml._runtime.types import Container, Data
 from fastml.evaluation._assembly import evaluations_of
@@ -242,7 +242,7 @@ class Comparer(Accumulator):
 def _read_models(scores: Data) -> dict[Any, Container]:
     if isinstance(scores, Mapping):
         named = list(scores.items())
-    elif library_of(scores) and len(getattr(scores, "shape", ())) == 2:
+    elif is_frame(scores):
         named = list(zip(column_names(scores), frame_columns(scores)))
     else:
         raise TypeError(f"scores must be a dict or frame of models' scores, got {type(scores).__name__}.")

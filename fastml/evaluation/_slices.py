@@ -13,7 +13,8 @@ from fastml.evaluation._statistics.base import Statistics
 def slice_table(sliced: Statistics, keys: dict[str, Array]) -> dict[str, Array]:
     """Fresh columns: the keys, then each metric followed by its 95% interval."""
     blocks = run(_columns_of, sliced.in_blocks())
-    columns = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+    names, apply = list(blocks[0]), run if len(blocks) > 1 else map
+    columns = dict(zip(names, apply(lambda name: np.concatenate([block[name] for block in blocks]), names)))
     return {key_name(name, keys, columns): key.copy() for name, key in keys.items()} | columns
 
 

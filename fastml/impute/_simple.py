@@ -12,7 +12,7 @@ from fastml._inputs.parameters import BOOLEAN, CALLABLE, check_shapes, one_of
 from fastml._inputs.tables import Source, as_numbers
 from fastml._primitives.arrays.table import SparseTable, Table, float_dtype
 from fastml._primitives.counting.factorize import cast_exactly
-from fastml._runtime.arrays import frozen
+from fastml._runtime.arrays import frozen, tiled
 from fastml._runtime.pool import scaled_size
 from fastml._runtime.types import Array, Container, Data
 from fastml._runtime.warn import warn
@@ -275,5 +275,5 @@ def _filled(table: Table, fills: Array, out: Array) -> Array:
     fills = frozen(fills, table.dtype)
     if not table.row_major:
         return table.map(lambda lines, target, tile: fill_lines(lines, fills[tile.columns], target), out)
-    cycle = frozen(np.tile(fills, min(scaled_size(_CYCLE_VALUES // len(fills)), table.shape[0] or 1)))
+    cycle = frozen(tiled(fills, min(scaled_size(_CYCLE_VALUES // len(fills)), table.shape[0] or 1)))
     return table.map(lambda rows, target, _: fill_cyclically(rows.ravel(), cycle, target.reshape(-1)), out)

@@ -39,6 +39,8 @@ def column_statistics(table: Table | SparseTable, strategy: Strategy) -> tuple[A
 
 def refusing_overflow(moments: ColumnMoments, names: Sequence[str] | None) -> ColumnMoments:
     """`moments`, unless a column's sum or range overflows, so that its fills would be NaN."""
+    if abs(moments.states).max() < 1e300:
+        return moments
     with np.errstate(over="ignore"):
         finite = np.isfinite(moments.mean) & np.isfinite(moments.max - moments.min)
     if (overflows := (moments.weight > 0) & ~finite).any():

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastml._inputs.parameters import BOOLEAN, NONE, Rule, one_of
 from fastml._inputs.targets import IndicatorPair, Targets, check_counted_coding, read_chosen, read_targets
-from fastml._primitives.counting.confusion import empty_table
+from fastml._primitives.counting.confusion import count_zeros_and_ones, empty_table
 from fastml._primitives.counting.factorize import encode
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn, warn_undefined
@@ -74,6 +74,9 @@ def confusion_matrix(
     array([[1, 1],
            [0, 1]])
     """
+    plain = labels is None and sample_weight is None and normalize is None
+    if plain and (table := count_zeros_and_ones(y_true, y_pred)) is not None:
+        return table
     return _confusion_matrix(read_targets(y_true, y_pred, sample_weight), labels, normalize)
 
 

@@ -14,6 +14,7 @@ from fastml._runtime.types import Array, Data
 
 _COST_LIMIT = 1e120  # on the smaller cost, so that the least total can't overflow
 _ROUNDING = 1e-11  # of a sum of weights; a limit that is met to within this is met
+_COST = real(0)
 _SHARE = real(0, 1) | NONE
 _RULES = {
     "beta": real(0) | NONE,
@@ -36,16 +37,16 @@ class Criterion(NamedTuple):
     top: float | None = None
 
     def given(self) -> dict[str, Any]:
-        options = self._asdict() | {"youden": self.youden or None}
-        return {name: value for name, value in options.items() if value is not None}
+        options = zip(self._fields, self)
+        return {name: value for name, value in options if (value if name == "youden" else value is not None)}
 
     def __str__(self) -> str:
         return ", ".join(f"{name}={value}" for name, value in self.given().items())
 
     def check(self, owner: str) -> None:
-        for name, value in self._asdict().items():
+        for name, value in zip(self._fields, self):
             _RULES[name].check(value, name, owner)
-        if len(self.given()) > 1 and self.given().keys() & {"beta", "youden", "top"}:
+        if len(given := self.given()) > 1 and given.keys() & {"beta", "youden", "top"}:
             raise ValueError(
                 f"Give either one rule or limits (min_precision, min_recall, max_fpr), not both: {self}."
             )
@@ -56,9 +57,9 @@ class Criterion(NamedTuple):
             raise ValueError(f"No threshold meets {self} on these rows.")
         return cut
 
-    @np.errstate(invalid="ignore", divide="ignore", over="ignore")  # 0 / 0 is NaN, which breaks no limit
     def _loss(self, costs: Costs, fps: Array, tps: Array, negatives: float, positives: float) -> Array:
-        if not self.given():
+        """0 / 0 is NaN, which breaks no limit."""
+        if self == _BY_COST:
             return costs.fp * fps + costs.fn * np.maximum(positives - tps, 0)
         if self.beta is not None:
             return np.fmin(-tps / (fps + tps + self.beta**2 * positives), 0.0)
@@ -78,6 +79,9 @@ class Criterion(NamedTuple):
         return np.where(broken | (tps / positives < self.min_recall * (1 - _ROUNDING)), np.inf, 0)
 
 
+_BY_COST = Criterion()
+
+
 class BestThreshold(NamedTuple):
     """What :func:`best_threshold` found: the threshold, and the cost and counts at it."""
 
@@ -91,8 +95,8 @@ class BestThreshold(NamedTuple):
 
 def read_costs(cost_fp: float, cost_fn: float, owner: str) -> Costs:
     """The two costs as floats: finite, not negative and not both zero."""
-    real(0).check(cost_fp, "cost_fp", owner)
-    real(0).check(cost_fn, "cost_fn", owner)
+    _COST.check(cost_fp, "cost_fp", owner)
+    _COST.check(cost_fn, "cost_fn", owner)
     if not (cost_fp or cost_fn):
         raise ValueError("cost_fp and cost_fn are both 0, so no threshold is better than another.")
     if min(float(cost_fp), float(cost_fn)) > _COST_LIMIT:

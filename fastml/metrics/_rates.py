@@ -28,7 +28,7 @@ ZERO_DIVISION = one_of("warn") | Rule(
 
 
 class Rate(NamedTuple):
-    """The share of the `hits` cells among the hits and `misses`, in which misses may count for less."""
+    """The share of the `hits` cells among the hits and `misses`, of which two may count for less."""
 
     name: str
     hits: tuple[int, ...]
@@ -38,8 +38,12 @@ class Rate(NamedTuple):
 
     def terms(self, *cells: Any) -> tuple[Any, Any]:
         """The numerator and denominator, from TN, FP, FN and TP."""
-        hits = sum(cells[cell] for cell in self.hits)
-        return hits, hits + sum(weight * cells[cell] for weight, cell in zip(self.miss_weights, self.misses))
+        hits, misses = cells[self.hits[0]], cells[self.misses[0]]
+        if len(self.hits) > 1:
+            hits = hits + cells[self.hits[1]]
+        if len(self.misses) > 1:
+            misses = self.miss_weights[0] * misses + self.miss_weights[1] * cells[self.misses[1]]
+        return hits, hits + misses
 
     def __call__(self, tn: Any, fp: Any, fn: Any, tp: Any) -> Any:
         return np.divide(*self.terms(tn, fp, fn, tp))

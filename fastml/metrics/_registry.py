@@ -7,7 +7,7 @@ import inspect
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, Literal, TypeAlias, TypeVar
 
 from fastml._inputs.parameters import InvalidParameterError
@@ -38,8 +38,7 @@ class Metric:
 
     def takes(self, option: str) -> bool:
         """Whether the function has this keyword."""
-        function = self.function
-        return option in (function.__kwdefaults__ or ()) or option in inspect.signature(function).parameters
+        return option in _parameters(self.function)
 
     def bound(self, options: Mapping[str, Any], *, undefined_is_nan: bool = False) -> Callable[..., Any]:
         """`of_counts` or `of_rows`, given these options over the fixed ones and the function's defaults."""
@@ -49,7 +48,7 @@ class Metric:
             raise TypeError(f"{self.function.__name__}() got an unexpected keyword argument {unknown[0]!r}")
         defaults = {**(self.function.__kwdefaults__ or {}), **self.options}
         del defaults["sample_weight"]
-        if undefined_is_nan and "zero_division" in inspect.signature(compute).parameters:
+        if undefined_is_nan and "zero_division" in _parameters(compute):
             defaults["zero_division"] = math.nan
         return partial(compute, **{**defaults, **options})
 
@@ -66,6 +65,7 @@ class Metric:
 
 
 METRICS: dict[str, Metric] = {}
+_parameters = cache(lambda function: frozenset(inspect.signature(function).parameters))
 
 
 def register(

@@ -24,6 +24,8 @@ from fastml._runtime.warn import warn
 from fastml.model_selection._parts import warn_of_absent_class
 from fastml.model_selection._splitter import NeedsLabels, Splits, Splitter
 
+_N_SPLITS = integer(2)
+
 
 class FoldSplitter(Splitter):
     """A splitter that gives each row one test fold."""
@@ -41,7 +43,7 @@ class FoldSplitter(Splitter):
 
 
 def check_fold_count(n_splits: int, available: int, what: str) -> None:
-    integer(2).check(n_splits, "n_splits", "a k-fold splitter")
+    _N_SPLITS.check(n_splits, "n_splits", "a k-fold splitter")
     if n_splits > available:
         raise ValueError(f"Cannot make {n_splits} folds from {available} {what}.")
 

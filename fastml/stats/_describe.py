@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fastml._inputs.columns import column_names, frame_columns, library_of, read_column
+from fastml._inputs.columns import column_names, frame_columns, is_frame, library_of, read_column
 from fastml._inputs.tables import as_numbers
 from fastml._inputs.vectors import read_weights
 from fastml._primitives.arrays.table import Table
@@ -17,7 +17,7 @@ from fastml._primitives.moments.moments_kernels import N_FIELDS
 from fastml._runtime.types import Array, Container, Data
 from fastml._sources.batches import Batch, consume, sliced, take
 from fastml._sources.names import column_positions
-from fastml._sources.opening import is_dask_frame, is_frame, is_lazy, open_source
+from fastml._sources.opening import is_dask_frame, is_lazy, open_source
 from fastml.stats._moments import Moments
 
 # This many rows show that a column is text, without hashing all of it.
@@ -56,6 +56,8 @@ def describe(X: Data, sample_weight: Data = None, *, progress: bool = False) -> 
     age       3        1  37.6667  18.8031   18   63
     ward      3        1
     """
+    if type(X) is np.ndarray:
+        return _update(Moments(), X, sample_weight)
     weight_name = sample_weight if isinstance(sample_weight, str) else None
     if is_dask_frame(X) or is_lazy(X) or (weight_name is not None and is_frame(X)):
         if sample_weight is None or weight_name is not None:

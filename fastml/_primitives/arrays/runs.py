@@ -31,7 +31,11 @@ class Runs:
 
     def __init__(self, bounds: Array, groups: Array | None = None) -> None:
         self.bounds, n_rows = bounds, int(bounds[-1])
-        cuts = np.arange(0, n_rows, scaled_size(min(max(n_rows // _PIECES, _LEAST_ROWS), _MOST_ROWS)))
+        step = scaled_size(min(max(n_rows // _PIECES, _LEAST_ROWS), _MOST_ROWS))
+        if 0 < n_rows <= step and len(bounds) == 2:
+            self.pieces = [Piece(slice(0, n_rows), slice(0, 1), bounds)]
+            return
+        cuts = np.arange(0, n_rows, step)
         firsts = bounds.searchsorted(cuts, "right") - 1
         if groups is not None:  # they ascend within a run
             starts = bounds[firsts]
@@ -49,6 +53,9 @@ class Runs:
     def sum(self, add: Callable[[Piece, Array], object], *shape: int) -> Array:
         """Sums of this `shape` for each run. `add` puts a piece's into a zeroed table with a row a run."""
         total = np.zeros((len(self), *shape))
+        if len(self.pieces) == 1:
+            add(self.pieces[0], total[self.pieces[0].runs])
+            return total
 
         def visit(piece: Piece) -> Array:
             table = np.zeros((len(piece.bounds) - 1, *shape))

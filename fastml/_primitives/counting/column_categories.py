@@ -57,7 +57,7 @@ class CategoryLookup:
         self._categories, self._bounds = categories, bounds
         self._slots = _hash_tables(categories, bounds)
         self._dtype, self._bits = outputs.dtype, f"u{outputs.itemsize}"
-        self._outputs = np.append(outputs, fallbacks[:1]).view(self._bits)[self._slots[-1]]
+        self._outputs = np.concatenate((outputs, fallbacks[:1])).view(self._bits)[self._slots[-1]]
         self._fallbacks = fallbacks.view(self._bits)
 
     def of_rows(self, rows: slice, order: Literal["C", "K"] = "C") -> Array:

@@ -16,12 +16,13 @@ from fastml._primitives.counting.factorize import encode, factorize, tabulate, w
 from fastml._primitives.counting.factorize_kernels import tally_pairs
 from fastml._runtime.arrays import frozen
 from fastml._runtime.limits import refuse_oversize
-from fastml._runtime.pool import row_chunks, run, scaled_size
+from fastml._runtime.pool import CHUNK_VALUES, row_chunks, run, scaled_size
 from fastml._runtime.types import Array, Container
 
 MAX_CLASSES = 1 << 15
 
 _CHUNK_TABLE_CELLS = 1 << 17  # a larger table costs more to clear and merge than its chunk to count
+_INT64 = np.dtype(np.int64)
 _MAX_TASKS = 128
 _PROBE_ROWS = 1 << 10
 _SHARED_TABLE_ROWS = 1 << 21
@@ -127,6 +128,16 @@ def count_confusion(read: ReadPair, n_rows: int, weights: Array | None) -> Confu
         if confusion := _count_in_range(read, n_rows, weights):
             return confusion
         raise
+
+
+def count_zeros_and_ones(truth: Any, guess: Any) -> Array | None:
+    """The matrix of two short integer arrays with both 0 and 1 and nothing else, which need no reading."""
+    if not (type(truth) is type(guess) is np.ndarray and truth.ndim == 1 and truth.shape == guess.shape):
+        return None
+    if not (truth.dtype is guess.dtype is _INT64 and 0 < len(truth) < scaled_size(CHUNK_VALUES)):
+        return None
+    two = _two_classes(frozen(truth), frozen(guess), None)
+    return two.table if two and two.labels.tolist() == [0, 1] else None
 
 
 def _count_in_range(read: ReadPair, n_rows: int, weights: Array | None) -> Confusion | None:

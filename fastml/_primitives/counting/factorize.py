@@ -21,6 +21,7 @@ MISSING = -1
 UNKNOWN = -2
 
 _DIRECT_SPAN = 1 << 16  # a direct table this long is always cheap enough
+_FEW_VALUES = 1 << 12
 _HASH_CHUNK = 1 << 17
 _LONGEST_CHUNK = 1 << 24
 _SAMPLE = 1 << 14
@@ -151,6 +152,8 @@ def tabulate(
 
 def integer_range(values: Array) -> tuple[int, int]:
     """The least and greatest of some integers."""
+    if len(values) < _FEW_VALUES:  # `min` and `max` take longer to start than these to finish
+        return int(values.item(values.argmin())), int(values.item(values.argmax()))
     ends = run(lambda rows: (int(values[rows].min()), int(values[rows].max())), row_chunks(len(values)))
     return min(lowest for lowest, _ in ends), max(highest for _, highest in ends)
 
@@ -172,18 +175,15 @@ def cast_exactly(values: Array, dtype: np.dtype[Any]) -> tuple[Array, Array]:
 
 
 def _factorize_directly(values: Array, lowest: int, span: int) -> tuple[Array, Array]:
-    seen, offsets = np.zeros(span, bool), np.empty(len(values), code_dtype(span))
+    offsets, chunks = np.empty(len(values), code_dtype(span)), row_chunks(len(values))
+    dtype = values.dtype.newbyteorder("=")
+    if span <= 2:  # both ends occur, and a comparison vectorises
+        categories = np.array(range(lowest, lowest + span), dtype)
+        run(lambda rows: np.not_equal(values[rows], categories[0], out=offsets[rows].view(bool)), chunks)
+        return categories, offsets
+    seen, parts = np.zeros(span, bool), row_chunks(span, values=_DIRECT_SPAN)
     seen[0] = seen[-1] = True
-    base = wrapped(lowest)
-
-    def mark(rows: slice) -> None:
-        if span <= 2:  # nothing is left to see, and a comparison vectorises
-            np.not_equal(values[rows], values.dtype.type(lowest), out=offsets[rows].view(bool))
-        else:
-            kernels.mark_offsets(frozen(values[rows]), base, seen, offsets[rows])
-
-    chunks, parts = row_chunks(len(values)), row_chunks(span, values=_DIRECT_SPAN)
-    run(mark, chunks)
+    run(lambda rows: kernels.mark_offsets(frozen(values[rows]), wrapped(lowest), seen, offsets[rows]), chunks)
     firsts = bounds_of(np.array([np.count_nonzero(seen[part]) for part in parts]))
     categories, code_of = np.empty(firsts[-1], np.uint64), np.empty(span, code_dtype(firsts[-1]))
 
@@ -196,7 +196,6 @@ def _factorize_directly(values: Array, lowest: int, span: int) -> tuple[Array, A
     if len(categories) < span:
         table = frozen(code_of)
         run(lambda rows: kernels.look_up(frozen(offsets[rows]), wrapped(0), table, codes[rows]), chunks)
-    dtype = values.dtype.newbyteorder("=")
     return categories.view(dtype) if dtype.itemsize == 8 else categories.astype(dtype), codes
 
 

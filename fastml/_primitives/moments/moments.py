@@ -116,9 +116,13 @@ def column_moments(table: Table | SparseTable, weights: Array | None = None) -> 
     if isinstance(table, SparseTable):
         _add_sparse(table, None, weights, states[:, None])
     else:
-        values = _tile_values(n_columns if table.row_major else 1)
-        _merge_parts(lambda tile: _tile_moments(table, tile, weights), table.tiles(values), states[:, None])
-        if np.abs(states[:, MEAN]).max() >= EXACT_IN_FLOAT64:
+        tiles = table.tiles(_tile_values(n_columns if table.row_major else 1))
+        if len(tiles) == 1:
+            states = _tile_moments(table, tiles[0], weights)[1]
+        else:
+            _merge_parts(lambda tile: _tile_moments(table, tile, weights), tiles, states[:, None])
+        is_float = table.matrix is not None and table.matrix.dtype.kind == "f"
+        if not is_float and np.abs(states[:, MEAN]).max() >= EXACT_IN_FLOAT64:
             _redo_big_integers(table, weights, states)
     return _checked(table, states, weights)
 

@@ -39,7 +39,7 @@ def average_precision(rows: Rows) -> float:
 
 def _sorts_sooner(rows: Rows) -> bool:
     """Whether the rows are too few to set a ranking up for, or fit the cache and have many positives."""
-    if len(rows) < scaled_size(FEW_ROWS):
+    if len(rows.scores) < scaled_size(FEW_ROWS):
         return True
     return len(rows) < scaled_size(LARGE_RUN) and 8 * int(np.count_nonzero(rows.positives())) > len(rows)
 

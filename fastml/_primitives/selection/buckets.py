@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastml._primitives.selection.buckets_kernels import fit_grids
-from fastml._runtime.arrays import frozen
+from fastml._runtime.arrays import frozen, tiled
 from fastml._runtime.pool import scaled_size
 from fastml._runtime.types import Array
 
@@ -30,4 +30,4 @@ class Buckets(NamedTuple):
         centres, shapes = np.empty(n_columns), np.empty((4, n_columns), np.float32)
         fit_grids(frozen(pivots, np.float64), frozen(starts, np.int64), n_buckets, centres, shapes)
         repeats = 8 * max(scaled_size(_LANES) // (8 * n_columns), 1)  # whole vectors
-        return cls(np.tile(centres, repeats), np.tile(shapes, repeats), n_buckets)
+        return cls(tiled(centres, repeats), tiled(shapes, repeats), n_buckets)

@@ -12,11 +12,12 @@ from fastml._primitives.shuffling import folds_kernels as kernels
 from fastml._primitives.shuffling.shuffle import permutation, shuffle_runs
 from fastml._primitives.shuffling.strata import Strata
 from fastml._runtime.arrays import frozen
-from fastml._runtime.pool import row_chunks, run
+from fastml._runtime.pool import row_chunks, run, scaled_size
 from fastml._runtime.types import Array
 
 _LIST_CHUNK = 1 << 20  # several huge pages of output, so that threads seldom fault on the same one
 _PLACEMENT_STEPS = 1 << 22
+_FEW_ROWS = 1 << 11
 _BULKY = 1 / 4  # a group is bulky if it holds more of a class than this much of the smallest part
 
 
@@ -99,6 +100,8 @@ def fold_splits(folds: Array, n_splits: int) -> Iterator[tuple[Array, Array]]:
 
 
 def _split(folds: Array, fold: int, chunks: list[slice]) -> tuple[Array, Array]:
+    if len(folds) < scaled_size(_FEW_ROWS):
+        return (~(inside := folds == fold)).nonzero()[0], inside.nonzero()[0]
     before = [0, *accumulate(run(lambda rows: int(np.count_nonzero(folds[rows] == fold)), chunks))]
     outside, inside = np.empty(len(folds) - before[-1], np.intp), np.empty(before[-1], np.intp)
 

@@ -35,7 +35,7 @@ OF_RANKING: dict[str, Callable[[Array], Array]] = {
 OF_SUMS = {*OF_RANKING, *BOUNDS, *CHEAPEST}
 AT_THRESHOLD = [name for name in OF_CELLS if name != "observed_rate"]
 OF_PROBABILITIES = (*losses.LOSS_NAMES, "normalized_entropy", "calibration_error")
-_RUNS_PER_BLOCK = 1 << 13
+_RUNS_PER_BLOCK = 1 << 14
 _TOTALS = {"negatives": NEGATIVES, "positives": POSITIVES} | {name: (j,) for j, name in enumerate(CELL_NAMES)}
 
 

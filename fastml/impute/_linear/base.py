@@ -85,7 +85,9 @@ class LinearImputer(ModelImputer):
 
     def _terms(self) -> Terms:
         numeric = np.ones(self.n_features_in_, bool)
-        numeric[self.empty_features_] = numeric[list(self.levels_)] = False
+        numeric[self.empty_features_] = False
+        for j in self.levels_:
+            numeric[j] = False
         return Terms.of(numeric.nonzero()[0], self.common_levels_)
 
     def _keep(self, gaussian: Gaussian) -> None:

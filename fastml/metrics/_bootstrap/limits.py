@@ -55,10 +55,11 @@ def confidence_limits(job: Job, plan: Plan, samples: Array, confidence: float) -
         critical = stdtrit(min(n_units, len(flat)) - 1, tail) * np.sqrt(n_units / (n_units - 1))
         candidates = np.full((4, len(estimate)), np.nan)
         method: Any = "nearest" if np.isinf(flat).any() else "linear"
-        candidates[:2, known] = np.nanquantile(flat[:, known], [1 - tail, tail], axis=0, method=method)
-        candidates[2:, known] = _score_limits(estimate[known], flat[:, known], critical)
+        quantile = np.quantile if defined.min() == len(flat) else np.nanquantile
+        candidates[:2, known] = quantile(flat[:, known], [1 - tail, tail], axis=0, method=method)
+        candidates[2:, known] = _score_limits(estimate[known], flat[:, known], defined[known], critical)
         # Nothing says what range a metric has, but one that no resample takes past 0 or 1 ends there.
-        floor = np.select([lowest >= 0, lowest >= -1], [0, -1], -np.inf)
+        floor = np.where(lowest >= -1, np.floor(np.minimum(lowest, 0)), -np.inf)
         candidates = candidates.clip(floor, np.where(highest <= 1, 1, np.inf))
         imagined = plan.imagine(NormalDist().inv_cdf(tail) ** 2) if plan.imagine else []
         candidates = np.vstack([candidates, *map(np.ravel, imagined)])[:, known]
@@ -67,15 +68,15 @@ def confidence_limits(job: Job, plan: Plan, samples: Array, confidence: float) -
     return Limits(low, high, next((reason for reason, applies in reasons.items() if applies.any()), None))
 
 
-def _score_limits(estimate: Array, samples: Array, critical: float) -> Array:
+def _score_limits(estimate: Array, samples: Array, defined: Array, critical: float) -> Array:
     """The values within `critical` of their own standard errors from the estimate.
 
     The variance is taken to change with the value as it does under exponential tilting, by the third
     cumulant over the second. For a binomial share that gives nearly Wilson's interval.
     """
-    deviations = samples - np.nanmean(samples, axis=0)
-    variance = np.nanmean(deviations**2, axis=0)
-    shift = critical**2 / 2 * np.nanmean(deviations**3, axis=0) / variance
+    deviations = np.where(np.isnan(samples), 0, samples - np.nansum(samples, axis=0) / defined)
+    variance = (squares := deviations**2).sum(axis=0) / defined
+    shift = critical**2 / 2 * (squares * deviations).sum(axis=0) / defined / variance
     return estimate + shift + np.array([[-1], [1]]) * np.sqrt(critical**2 * variance + shift**2)
 
 

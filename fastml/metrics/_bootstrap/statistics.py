@@ -114,6 +114,8 @@ def _area(job: Job) -> Plan:
         """Over the classes that have rows, along the last axis."""
         if average is None:
             return values
+        if values.shape[-1] == 1:
+            return values[..., 0]
         shares = np.where(np.isnan(values), 0, positives if average == "weighted" else 1)
         return (np.nan_to_num(values) * shares).sum(axis=-1) / shares.sum(axis=-1)
 
@@ -123,7 +125,7 @@ def _area(job: Job) -> Plan:
         sizes = np.array([ranking.rarer_size(precision) for ranking in rankings])
         kept = sizes / (sizes + n_rows / 2)
         if average is not None:  # one class is unlucky, not all at once
-            kept = np.where(np.arange(len(kept)) == np.nan_to_num(kept, nan=1).argmin(), kept, 1)
+            kept = np.where(np.arange(len(kept)) == np.fmin(kept, 1).argmin(), kept, 1)
         return [averaged(values * kept, positives)]
 
     return Plan(

@@ -24,16 +24,17 @@ def critical_value(confidence: float, degrees: Numbers = None) -> Numbers:
     if degrees.size <= _KNOTS // 4:
         return stdtrit(degrees, tail)
     # Each takes microseconds. Its logarithm is nearly linear in 1 / degrees, and is off by 1e-8 this way.
-    logs, place = _log_quantiles(tail), _KNOTS * _LEAST_DEGREES / degrees
+    (logs, slopes), place = _log_quantiles(tail), _KNOTS * _LEAST_DEGREES / degrees
     knot = minimum(place.astype(np.intp), _KNOTS - 1)
-    return np.exp(logs[knot] + (place - knot) * np.diff(logs)[knot])
+    return np.exp(logs[knot] + (place - knot) * slopes[knot])
 
 
 @lru_cache(4)
-def _log_quantiles(tail: float) -> Array:
+def _log_quantiles(tail: float) -> tuple[Array, Array]:
     from scipy.special import stdtrit
 
-    return np.log(stdtrit(1 / np.linspace(1e-12, 1 / _LEAST_DEGREES, _KNOTS + 1), tail))
+    logs = np.log(stdtrit(1 / np.linspace(1e-12, 1 / _LEAST_DEGREES, _KNOTS + 1), tail))
+    return logs, np.diff(logs)
 
 
 def upper_tail(statistic: Numbers, degrees: Numbers) -> Numbers:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastml._inputs.binary import positive_label, read_classes, read_vector
+from fastml._inputs.column_type import Column
 from fastml._inputs.labels import common_dtype, encode_column, factorize_column, read_labels
 from fastml._inputs.parameters import BOOLEAN, CONFIDENCE
 from fastml._inputs.slices import read_groups
@@ -19,6 +20,8 @@ from fastml._runtime.types import Array, Data
 from fastml.metrics._areas import warn_one_class
 from fastml.metrics._inference.design import Cells, Design, Influence, by_group
 from fastml.metrics._inference.paired import area_difference, mcnemar
+
+_GLANCE = 1 << 12
 
 
 class DelongResult(NamedTuple):
@@ -156,18 +159,25 @@ def mcnemar_test(
     BOOLEAN.check(exact, "exact", "mcnemar_test")
     truth, guesses = read_labels(y_true, "y_true"), [read_labels(a, "a"), read_labels(b, "b")]
     check_lengths(y_true=truth, a=guesses[0], b=guesses[1])
-    classes, codes = factorize_column(truth)
-    right = []
-    for guess in guesses:
-        known = guess.values if guess.categories is None else guess.categories
-        common_dtype(**{"y_true": classes, guess.name: known})  # refuses text against numbers
-        guessed = encode_column(guess, classes)
-        if len(classes) <= 2 and guessed.min() < 0:
-            check_coding(classes.tolist(), factorize_column(guess)[0].tolist(), refuse=True)
-        right.append(guessed == codes)
+    right = [_is_right(truth, guess) for guess in guesses]
     design, (first, second) = _read_design(right, sample_weight, counts, groups)
     tables = design.count(lambda piece: first[piece.rows], lambda piece: second[piece.rows])
     return McNemarResult(*mcnemar(Cells.of(*tables, lone=True), exact))
+
+
+def _is_right(truth: Column, guess: Column) -> Array:
+    alike = truth.values.dtype == guess.values.dtype and truth.values.dtype.kind in "biu"
+    if alike and truth.categories is None and guess.categories is None:
+        right = truth.values == guess.values
+        if (right[:_GLANCE] & (truth.values[:_GLANCE] != 1)).any():  # no negative is, under two codings
+            return right
+    classes, codes = factorize_column(truth)
+    known = guess.values if guess.categories is None else guess.categories
+    common_dtype(**{"y_true": classes, guess.name: known})  # refuses text against numbers
+    guessed = encode_column(guess, classes)
+    if len(classes) <= 2 and guessed.min() < 0:
+        check_coding(classes.tolist(), factorize_column(guess)[0].tolist(), refuse=True)
+    return guessed == codes
 
 
 def _read_design(

@@ -46,7 +46,7 @@ class Bins(NamedTuple):
         edges, starts = np.concatenate(list(columns), dtype=np.float64), np.add.accumulate(lengths)
         ascends = edges[1:] >= edges[:-1]
         ascends[starts[1:-1] - 1] = True
-        if not ascends.all():
+        if not ascends[ascends.argmin()]:
             raise ValueError("Each column's bin edges must be numbers in ascending order.")
         return cls(edges, starts)
 
@@ -128,13 +128,12 @@ class Bins(NamedTuple):
 
     def _look_up(self, n_buckets: int, missing: Array) -> Coder:
         firsts, lasts = self.starts[:-1], self.starts[1:] - 1
-        cuts = frozen(np.delete(self.edges, np.append(firsts, lasts)))
-        cut_starts = self.starts - 2 * np.arange(len(self.starts))
+        uppers = np.concatenate((self.edges[1:], self.edges[:1]))
+        uppers[lasts - 1] = uppers[lasts] = np.nan
+        cuts, cut_starts = frozen(uppers[uppers == uppers]), self.starts - 2 * np.arange(len(self.starts))
         buckets = Buckets.around(cuts, cut_starts, n_buckets)
         slots = np.zeros(len(missing) * n_buckets, np.uint32)
         index_buckets(cuts, cut_starts, *buckets, np.empty(len(cuts), np.uint32), slots)
-        uppers = np.roll(self.edges, -1)
-        uppers[lasts - 1] = uppers[lasts] = np.nan
         codes = (np.arange(len(uppers)) - firsts.repeat(self.n_bins + 1)).astype(missing.dtype)
         codes[lasts] = missing
 

@@ -156,6 +156,9 @@ class Encoder(Transformer):
         frequent = ~infrequent
         if not self._ranks_missing:
             frequent[bounds[1:] - 1] &= [listed[-1] == listed[-1] for listed in self.categories_]
+        if frequent[frequent.argmin()]:  # all are
+            codes = np.arange(len(features)) - bounds[features]
+            return Ranks(bounds, features, codes, sizes, np.zeros(len(sizes), bool))
         before = bounds_of(frequent)
         n_frequent = before[bounds[1:]] - before[bounds[:-1]]
         codes = np.where(frequent, before[:-1] - before[bounds[:-1]][features], -1)

@@ -135,7 +135,7 @@ class OrdinalEncoder(Encoder):
         dtype = rank_dtype(self.dtype, self.handle_unknown, self.unknown_value)
         most = int(ranks.n_codes.max())
         # If a float type holds two consecutive integers, it holds all below them.
-        for code in range(max(most - 2, 0), most):
+        for code in range(max(most - 2, 0), most) if dtype != np.float64 else ():
             check_fits(code, f"A code for a column of {most} categories", dtype)
         if self.unknown_value is not None:
             self._refuse_clash("unknown_value", ranks.n_codes)
