@@ -125,15 +125,17 @@ def _add_batch(moments: Moments, batch: Batch, sample_weight: Data) -> None:
             numbers = as_numbers(read_column(column, ""))
             vectors.append((numbers.values, numbers.mask))
         except (ValueError, TypeError):
-            missing = _nulls(column)
-            vectors.append((np.zeros(batch.n_rows, np.int8), missing if missing.any() else None))
+            vectors.append((np.broadcast_to(0.0, batch.n_rows), _nulls(column)))
             non_numeric.append(j)
     names, weights = _names(batch.names), read_weights(sample_weight, batch.n_rows)
     moments._add(column_moments(Table.of_columns(vectors, names=names), weights), names, non_numeric)
 
 
-def _nulls(column: Container) -> Array:
-    return np.asarray(column.isna() if library_of(column) == "pandas" else column.is_null())
+def _nulls(column: Container) -> Array | None:
+    if type(column).__name__ == "DictionaryArray" and not (column.null_count or column.dictionary.null_count):
+        return None  # as text from Parquet usually is
+    missing = np.asarray(column.isna() if library_of(column) == "pandas" else column.is_null())
+    return missing if missing.any() else None
 
 
 def _names(names: list[Any]) -> list[str] | None:

@@ -93,6 +93,8 @@ def count_classes(read: ReadPair, n_rows: int, weights: Array | None) -> ClassCo
         if two := _two_classes(truth, guess, part):
             return two.per_class()
         labels, coded = _coded(truth, guess, max(256, len(truth) // 16))
+        if len(labels) ** 2 <= len(truth) >> 6:  # a row then takes one addition, not two
+            return _table_of(labels, coded, part).per_class()
         seen, cells = np.zeros(len(labels), bool), np.zeros((len(labels), 4), _count_dtype(weights))
         kernels.tally_cells(*coded, part, seen, cells)
         return _completed(labels[seen], cells[seen])
@@ -111,9 +113,7 @@ def count_confusion(read: ReadPair, n_rows: int, weights: Array | None) -> Confu
         labels, coded = _coded(truth, guess, most)
         if len(labels) > most:
             raise ManyClassesError
-        seen, table = np.zeros(len(labels), bool), empty_table(len(labels), _count_dtype(weights))
-        kernels.tally_table(*coded, part, seen, table)
-        return _without_unseen(labels, table, seen)
+        return _table_of(labels, coded, part)
 
     def merge(parts: Sequence[Confusion]) -> Confusion:
         if len(_united([part.labels for part in parts])[0]) > most:
@@ -220,6 +220,12 @@ def count_sparse_indicators(
     # What rounding leaves of a weight that the other three cells use up is no true negative.
     cells[:, TN] = left if cells.dtype.kind == "i" else np.where(abs(left) < 1e-12 * abs(total), 0, left)
     return cells
+
+
+def _table_of(labels: Array, coded: tuple[Array, Array, np.uint64], weights: Array | None) -> Confusion:
+    seen, table = np.zeros(len(labels), bool), empty_table(len(labels), _count_dtype(weights))
+    kernels.tally_table(*coded, weights, seen, table)
+    return _without_unseen(labels, table, seen)
 
 
 def _without_unseen(labels: Array, table: Array, seen: Array) -> Confusion:

@@ -8,14 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from fastml._runtime.intrinsics import AHEAD, prefetch
 from fastml._runtime.jit import kernel
 from fastml._runtime.types import Array
 
 TN, FP, FN, TP = range(4)
 
 _BLOCK = 1024
-_CACHED_CELLS = 1 << 17
 
 
 @kernel(fastmath={"reassoc"})
@@ -73,24 +71,21 @@ def tally_table(
     truth: Array, guess: Array, lowest: np.uint64, weights: Array | None, seen: Array, table: Array
 ) -> None:
     """Add each row to its cell. `seen` tells a class without weight from one without rows."""
-    for i in range(len(truth)):
-        if table.size > _CACHED_CELLS:
-            ahead = np.uint64(min(i + AHEAD, len(truth) - 1))
-            prefetch(
-                table,
-                (np.uint64(truth[ahead]) - lowest) * np.uint64(len(seen)) + np.uint64(guess[ahead]) - lowest,
-            )
-        row, column = _position(truth[i], lowest, seen), _position(guess[i], lowest, seen)
-        if weights is not None or table.size > _CACHED_CELLS:
-            seen[row] = seen[column] = True
-        table[row, column] += 1 if weights is None else weights[i]
-    if weights is None and table.size <= _CACHED_CELLS:
-        for i in range(len(seen)):
-            n_true = 0
-            for j in range(len(seen)):
-                n_true += table[i, j]
-                seen[j] |= table[i, j] != 0
-            seen[i] |= n_true != 0
+    flat, places = table.reshape(-1), np.empty(_BLOCK, np.uint32)
+    for start in range(0, len(truth), _BLOCK):
+        truths, guesses = truth[start : start + _BLOCK], guess[start : start + _BLOCK]
+        for i in range(len(truths)):
+            row, column = _position(truths[i], lowest, seen), _position(guesses[i], lowest, seen)
+            places[i] = np.uint32(row) * np.uint32(len(seen)) + np.uint32(column)
+        for i in range(len(truths)):
+            flat[places[i]] += 1 if weights is None else weights[np.uint64(start + i)]
+        for i in range(len(truths) if weights is not None else 0):
+            seen[_position(truths[i], lowest, seen)] = seen[_position(guesses[i], lowest, seen)] = True
+    for i in range(len(seen) if weights is None else 0):
+        if table[i, i]:  # as for nearly every class, which spares reading its row and column
+            seen[i] = True
+        for j in range(0 if seen[i] else len(seen)):
+            seen[i] |= (table[i, j] != 0) | (table[j, i] != 0)
 
 
 @kernel

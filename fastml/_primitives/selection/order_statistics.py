@@ -128,7 +128,8 @@ class _Stripe:
         self.grid = Buckets.around(pivots[finite], starts, max(scaled_size(_BUCKETS), 8))
 
     def select(self, ranks_of: RanksOf) -> Array:
-        masses = self._count()[:, :-1]
+        counted = self._count()
+        masses = counted[:, :-1]
         ends = masses.cumsum(axis=1)
         ranks = ranks_of(ends[:, -1], self.columns)
         # Past the end lies the last bucket that holds anything, even if its weight is lost in the sum.
@@ -137,7 +138,7 @@ class _Stripe:
         found, each = np.minimum(found, last[:, None]), np.arange(self.width)[:, None]
         before = np.where(found, ends[each, found - 1], 0)
         wanted, slots = np.unique(found + each * self.grid.n_buckets, return_inverse=True)
-        return _read_runs(self._gather(wanted), slots, ranks - before)
+        return _read_runs(self._gather(wanted, counted.take(wanted)), slots, ranks - before)
 
     def _sample(self) -> Array:
         rows, matrix = sample_positions(self.table.shape[0], _SAMPLE), self.table.matrix
@@ -183,7 +184,7 @@ class _Stripe:
             ties[slot_of[buckets[hits]]] = repeats[column, hits]
         return ties
 
-    def _gather(self, buckets: Array) -> Runs:
+    def _gather(self, buckets: Array, masses: Array) -> Runs:
         """The sorted contents of some buckets, one run each."""
         n_slots, n_buckets = len(buckets), self.grid.n_buckets
         flags, slot_of = (np.zeros(self.width * n_buckets, dtype) for dtype in (np.uint8, np.uint32))
@@ -194,9 +195,9 @@ class _Stripe:
             return keep_wanted(self._read(chunk), self.grid, wanted)
 
         pieces, tie_masses = [], np.zeros(n_slots)
-        for *piece, masses in imap_bounded(keep, self.chunks, tie_masses.nbytes):
+        for *piece, tied in imap_bounded(keep, self.chunks, tie_masses.nbytes):
             pieces.append(piece)
-            tie_masses += masses
+            tie_masses += tied
         kept, slots, kept_weights = run(np.concatenate, list(zip(*pieces)))
         del pieces
         payloads = [kept.__getitem__, kept_weights.__getitem__][: 1 + weighted]
@@ -217,4 +218,6 @@ class _Stripe:
         run(sort, [slice(*ends) for ends in pairwise([*bounds[:-1][opens > 0].tolist(), len(values)])])
         if weighted:
             accumulate(totals, bounds[:-1], bounds[1:])
+        else:
+            tie_masses = np.where(np.isnan(wanted.ties), 0, np.maximum(masses - np.diff(bounds), 0))
         return Runs(values, totals, bounds[:-1], bounds[1:], wanted.ties, tie_masses)

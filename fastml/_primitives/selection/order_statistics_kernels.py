@@ -84,21 +84,27 @@ def count_buckets(rows: Rows, grid: Buckets, masses: Array) -> bool:
 def keep_wanted(rows: Rows, grid: Buckets, wanted: Wanted) -> tuple[Array, Array, Array, Array]:
     """The values in wanted buckets, with their slots and weights; and the weight of each slot's tie.
 
-    Copies of a tie are only weighed, so a value that fills half a column costs no memory.
+    Copies of a tie are only weighed, so a value that fills half a column costs no memory. Without weights
+    not even that: they are what their bucket's count leaves.
     """
     (values, width, weights), (centres, shapes, n_buckets), (flags, slot_of, ties) = rows, grid, wanted
     buckets, picks = np.empty(len(centres), np.uint32), np.empty(len(centres), np.uint32)
     # Room for all, since untouched memory costs nothing.
     kept, slots = np.empty(len(values), values.dtype), np.empty(len(values), np.uint32)
     kept_weights, tie_masses = np.empty(len(values) if len(weights) else 0), np.zeros(len(ties))
-    n_kept = np.uint64(0)
+    n_kept, skips_ties = np.uint64(0), False
+    for slot in range(0 if len(weights) else len(ties)):
+        skips_ties |= ties[slot] == ties[slot]
     for start in range(0, len(values), len(buckets)):
         piece = values[start : start + len(buckets)]
         fill_buckets(piece, centres, shapes, n_buckets, -1 if width > 1 else 0, buckets)
         n_picks = np.uint64(0)
-        for i in range(len(piece)):
+        for i in range(0 if skips_ties else len(piece)):
             picks[n_picks] = i
             n_picks += flags[buckets[i]]
+        for i in range(len(piece) if skips_ties else 0):
+            picks[n_picks] = i
+            n_picks += flags[buckets[i]] & np.uint8(piece[i] != ties[slot_of[buckets[i]]])
         for i in picks[:n_picks]:
             value, slot, weight = piece[i], slot_of[buckets[i]], 1.0
             if len(weights):
