@@ -1,4 +1,4 @@
-"""A model, not a measurement, of how some jobs would speed up on 16 cores. It needs Python 3.11.
+"""A model, not a measurement, of how some jobs would speed up on 16 cores.
 
 Each job runs on one thread, with every parallel step and its tasks timed, while a second core samples
 whether the GIL is held. On many cores a step takes the longest of: its work shared out, its longest task,
@@ -24,14 +24,25 @@ from fastml._runtime import pool
 CORES, HAND_OVER_SECONDS = 16, 5e-6
 STEP, SAMPLES, HELD, TAKEN = range(4)  # the counters; STEP is -1 to stop, 0 between steps and 1 in one
 
-gil_holder = ctypes.CFUNCTYPE(ctypes.c_size_t)(("_PyThreadState_UncheckedGet", ctypes.pythonapi))
+
+def gil_flag():
+    """A view of the first word of this thread's state that changes as it gives up the GIL, and its value."""
+    address = ctypes.PYFUNCTYPE(ctypes.c_size_t)(("PyThreadState_Get", ctypes.pythonapi))()
+    state, released = (
+        np.frombuffer((ctypes.c_uint32 * 12).from_address(address), np.uint32),
+        np.empty(12, np.uint32),
+    )
+    ctypes.memmove(released.ctypes.data, address, released.nbytes)  # ctypes calls it without the GIL
+    word = np.flatnonzero(state != released)[0]
+    return state[word:], state[word]
 
 
 @numba.njit(nogil=True)
-def sample_gil(counters):
+def sample_gil(counters, step, flag, held):
+    """`step` is a view of the counters. As another argument it may be written to, so it is read each time."""
     was_held = False
-    while counters[STEP] >= 0:
-        is_held = gil_holder() != 0
+    while step[0] >= 0:
+        is_held = flag[0] == held
         counters[SAMPLES] += 1
         counters[HELD] += is_held
         counters[TAKEN] += is_held and not was_held
@@ -59,7 +70,7 @@ def modelled(job):
         for name, module in list(sys.modules.items()):
             if name.startswith("fastml") and vars(module).get("run") is real_run:
                 patches.enter_context(patch.object(module, "run", timed_run))
-        sampler.submit(sample_gil, counters)
+        sampler.submit(sample_gil, counters, counters[STEP:], *gil_flag())
         patches.callback(counters.fill, -1)
         while not counters[SAMPLES]:
             time.sleep(0.01)
@@ -100,6 +111,4 @@ def main():
 
 
 if __name__ == "__main__":
-    if sys.version_info[:2] != (3, 11):
-        sys.exit("Later versions of Python don't tell another thread who holds the GIL.")
     main()

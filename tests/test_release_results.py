@@ -38,7 +38,7 @@ PARTIAL = (
 def scores_as_stored(monkeypatch):
     """The last bit of `np.exp` depends on the CPU, and the rows that are added must tie with the stored."""
     (stored,) = read("Evaluator-matrix")[0].result()._whole.sample.scores
-    assert stored.T == pytest.approx(results.matrix, 1e-15)
+    assert pytest.approx(results.matrix, 1e-15) == stored.T
     monkeypatch.setitem(results.MORE, "matrix", (results.classes, stored.T[::-1], results.SLICED))
 
 

@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Callable
-from functools import cached_property
-from typing import Any, TypeVar, cast, overload
+from functools import cached_property, partial
+from typing import Any, overload
 
 import numba
 from numba.core.compiler_lock import global_compiler_lock
@@ -12,8 +12,6 @@ from numba.core.registry import CPUDispatcher
 from fastml._runtime.cache import keep_on_disk
 from fastml._runtime.compiler import KernelCompiler, compiling
 from fastml._runtime.fingerprint import digest
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # A child forked while another thread compiles would inherit a lock that nobody releases.
 if hasattr(os, "register_at_fork"):
@@ -64,9 +62,11 @@ class _Kernel(_Callee):
 
 
 @overload
-def kernel(function: Function, /) -> Function: ...
+def kernel[Function: Callable[..., Any]](function: Function, /) -> Function: ...
 @overload
-def kernel(*, fastmath: set[str] = ..., inline: bool = ...) -> Callable[[Function], Function]: ...
+def kernel[Function: Callable[..., Any]](
+    *, fastmath: set[str] = ..., inline: bool = ...
+) -> Callable[[Function], Function]: ...
 def kernel(function: Any = None, /, *, fastmath: set[str] | None = None, inline: bool = False) -> Any:
     """Compile a function on first use: serial, without the GIL, cached on disk.
 
@@ -82,7 +82,5 @@ def kernel(function: Any = None, /, *, fastmath: set[str] | None = None, inline:
         "no_cfunc_wrapper": True,
     }
 
-    def decorate(function: Function) -> Function:
-        return cast(Function, _Kernel(function, {}, options))
-
+    decorate = partial(_Kernel, locals={}, targetoptions=options)
     return decorate if function is None else decorate(function)

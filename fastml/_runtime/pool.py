@@ -14,10 +14,7 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from functools import cache
-from typing import Any, TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from typing import Any
 
 CHUNK_VALUES = 1 << 18
 _MAX_WORKERS = 256
@@ -104,7 +101,7 @@ if hasattr(os, "register_at_fork"):  # a child has no threads, and may be given 
     os.register_at_fork(after_in_child=_default_count.cache_clear)
 
 
-def run(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def run[Item, Result](task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`[task(item) for item in items]` on the pool. If tasks fail, the earliest one's error is raised.
 
     The caller takes items too and waits only for workers that started, so a busy pool, a nested
@@ -158,7 +155,9 @@ def run(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     return results
 
 
-def imap_bounded(task: Callable[[Item], Result], items: Sequence[Item], n_bytes: int) -> Iterator[Result]:
+def imap_bounded[Item, Result](
+    task: Callable[[Item], Result], items: Sequence[Item], n_bytes: int
+) -> Iterator[Result]:
     """Like `run`, but only a bounded number of results, of up to `n_bytes` each, exist at a time."""
     wave = max(thread_count(), min(scaled_size(_WAVE_BYTES) // n_bytes, _MAX_WAVE))
     for start in range(0, len(items), wave):

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sized
 from os import PathLike
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 from numpy.typing import ArrayLike, NDArray
 
-Array: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
 
 
 class Shaped(Protocol):
@@ -27,7 +27,7 @@ class Stream(Protocol):
 
 
 # What a user may pass as data. None is an argument that was left out.
-Data: TypeAlias = ArrayLike | Shaped | Sized | Iterable[Any] | Query | Stream | PathLike[str] | None
+type Data = ArrayLike | Shaped | Sized | Iterable[Any] | Query | Stream | PathLike[str] | None
 
 # The same, once it is used through its own library's interface, or handed back in its own type.
-Container: TypeAlias = Any
+type Container = Any

@@ -7,14 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from enum import Enum, auto
 from importlib import import_module
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from fastml._inputs.columns import library_of
 from fastml._runtime.pool import scaled_size, thread_count
 from fastml._runtime.progress import progress_bar
 from fastml._runtime.types import Array, Container, Data
-
-Item = TypeVar("Item")
 
 _BATCH_ROWS = 1 << 20
 _BATCH_VALUES = 1 << 23
@@ -87,7 +85,7 @@ def as_frame(columns: dict[Any, Container]) -> Container:
     return library.table(named) if library.__name__ == "pyarrow" else library.DataFrame(named)
 
 
-def consume(
+def consume[Item](
     reader: Reader, prepare: Callable[[Batch], Item], add: Callable[[Item], object], progress: bool
 ) -> int:
     """Call `add(prepare(batch))` for each batch, and return the number of rows.
@@ -123,7 +121,7 @@ def consume(
     return n_rows
 
 
-def _read_ahead(items: Generator[Item, None, None]) -> Generator[Item, None, None]:
+def _read_ahead[Item](items: Generator[Item, None, None]) -> Generator[Item, None, None]:
     executor = ThreadPoolExecutor(1, thread_name_prefix="fastml-reader")
     try:
         pending = deque(executor.submit(next, items, None) for _ in range(_BATCHES_AHEAD))

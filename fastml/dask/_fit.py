@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial, reduce
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import has_fit_parameter
@@ -22,11 +22,10 @@ from fastml.impute._statistics import refusing_overflow
 from fastml.preprocessing import KBinsDiscretizer, MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 from fastml.preprocessing._binning.edges import even_edges, least_above
 
-Fitted = TypeVar("Fitted", bound=Transformer)
-_MomentScaler: TypeAlias = StandardScaler | MinMaxScaler | MaxAbsScaler
+type _MomentScaler = StandardScaler | MinMaxScaler | MaxAbsScaler
 
 
-def fit(transformer: Fitted, X: Data, sample_weight: Data = None) -> Fitted:
+def fit[Fitted: Transformer](transformer: Fitted, X: Data, sample_weight: Data = None) -> Fitted:
     """Fit a transformer to Dask data, as its own ``fit`` would to all the rows.
 
     Parameters

@@ -1,7 +1,7 @@
 """Building a task graph for Dask to run. Tasks may be run twice, so none changes its arguments."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 from uuid import uuid4
 
 from dask.bag import Bag
@@ -12,7 +12,7 @@ from dask.task_spec import DataNode, List, Task, TaskRef
 from fastml._runtime.pool import threads
 
 # Stands, among the arguments of a task, for a value that the cluster will have by then.
-Node: TypeAlias = Any
+type Node = Any
 
 _FAN_IN = 16
 # Dask never moves a task of this name away from its input.

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from copy import copy
 from functools import partial
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from dask.array import Array as DaskArray
@@ -16,8 +16,6 @@ from fastml._inputs.vectors import check_lengths
 from fastml._runtime.types import Container, Data
 from fastml.dask._blocks import paired_blocks
 from fastml.dask._graph import Graph, Node, inline
-
-Result = TypeVar("Result")
 
 _OPTIONAL = ("sample_weight", "counts", "groups", "by")
 
@@ -70,7 +68,7 @@ class Partitions:
         shared, name = graph.share((visit, args, self._names, self._layout)), visit.__name__.strip("_")
         return [graph.add(_visit, shared, i, blocks, name=name) for i, blocks in enumerate(self._blocks)]
 
-    def fold(
+    def fold[Result](
         self,
         visit: Callable[..., Result | None],
         merge: Callable[[list[Result]], Result],

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from functools import cached_property
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -30,10 +30,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-Value = TypeVar("Value")
-
-
-class _Metric(Generic[Value]):
+class _Metric[Value]:
     """A read-only attribute with one metric, or None if the scores don't have it."""
 
     def __init__(self, doc: str) -> None:

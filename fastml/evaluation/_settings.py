@@ -2,7 +2,7 @@
 
 import math
 from numbers import Real
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from fastml._primitives.ranking.sums import Costs
 from fastml._runtime.types import Data
 from fastml.metrics._operating_points import read_costs
 
-ScoreType: TypeAlias = Literal["probability", "logit", "rank"]
+type ScoreType = Literal["probability", "logit", "rank"]
 
 THRESHOLD = Rule("a number", lambda value: isinstance(value, Real) and value == value)
 _CLASS_AXIS = integer(-32, 32) | NONE

@@ -1,7 +1,7 @@
 """What all selectors share: feature groups, and passing on the columns that stay."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.types import Array, Container, Data
 from fastml._runtime.warn import warn
 
-FeatureGroups: TypeAlias = Sequence[Hashable] | Callable[[str], Hashable] | None
+type FeatureGroups = Sequence[Hashable] | Callable[[str], Hashable] | None
 GROUPS_RULE = ARRAY_LIKE | CALLABLE | NONE
 
 

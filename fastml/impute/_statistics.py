@@ -1,7 +1,7 @@
 """The mean, median or mode of each column, with its number of missing values."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from fastml._runtime.arrays import as_objects
 from fastml._runtime.types import Array
 from fastml.impute._missing import Incomplete, is_big, observed, table_of
 
-Strategy: TypeAlias = str | Callable[[Array], float]
+type Strategy = str | Callable[[Array], float]
 
 
 def column_statistics(table: Table | SparseTable, strategy: Strategy) -> tuple[Array, Array]:

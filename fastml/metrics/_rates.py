@@ -2,7 +2,7 @@
 
 import math
 from numbers import Real
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,8 @@ from fastml._primitives.counting.factorize import encode
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn, warn_undefined
 
-Average: TypeAlias = Literal["binary", "micro", "macro", "weighted", "samples"] | None
-ZeroDivision: TypeAlias = Literal["warn"] | float
+type Average = Literal["binary", "micro", "macro", "weighted", "samples"] | None
+type ZeroDivision = Literal["warn"] | float
 
 _AVERAGE = one_of("binary", "micro", "macro", "weighted", "samples") | NONE
 _BETA = Rule("a number of at least 0", lambda value: isinstance(value, Real) and float(value) >= 0)

@@ -8,13 +8,12 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, Literal
 
 from fastml._inputs.parameters import InvalidParameterError
 from fastml.metrics._areas import average_precision_score, roc_auc_score
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-Input: TypeAlias = Literal["labels", "ranking", "probabilities"]
+type Input = Literal["labels", "ranking", "probabilities"]
 
 _RESPONSE_METHODS = {
     "labels": "predict",
@@ -68,7 +67,7 @@ METRICS: dict[str, Metric] = {}
 _parameters = cache(lambda function: frozenset(inspect.signature(function).parameters))
 
 
-def register(
+def register[Function: Callable[..., Any]](
     input: Input,
     greater_is_better: bool | None,
     *,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from numpy.random import RandomState
@@ -27,7 +27,7 @@ from fastml.model_selection._parts import (
     sizes_with_rest,
 )
 
-Split: TypeAlias = tuple[Array, Array]
+type Split = tuple[Array, Array]
 
 
 @dataclass(frozen=True, eq=False)

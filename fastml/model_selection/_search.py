@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -19,7 +19,7 @@ from fastml.model_selection._dataset import Dataset, Split
 from fastml.model_selection._scoring import class_scores
 from fastml.model_selection._threshold import ThresholdClassifier
 
-Params: TypeAlias = dict[str, Any]
+type Params = dict[str, Any]
 
 
 def configured(estimator: Any, params: Params) -> Any:

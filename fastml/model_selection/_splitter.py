@@ -1,13 +1,13 @@
 """What all the splitters share."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 from fastml._inputs.rows import common_rows
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn
 
-Splits: TypeAlias = Iterator[tuple[Array, Array]]
+type Splits = Iterator[tuple[Array, Array]]
 
 _SKLEARN_HOOKS = {
     "_find_best_fold",

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -14,7 +14,6 @@ from fastml._runtime.jit import kernel
 from fastml._runtime.pool import CHUNK_VALUES, row_chunks, run, scaled_size
 from fastml._runtime.types import Array
 
-Result = TypeVar("Result")
 ALL = slice(None)
 EXACT_IN_FLOAT64 = 2**53
 
@@ -128,7 +127,7 @@ class Table:
         """One column in the user's own dtype, and the mask of its missing values if they are not NaN."""
         return self.vectors[index] if self.matrix is None else (self.matrix[:, index], None)
 
-    def walk(self, task: Callable[[Array, Tile], Result], values: int = CHUNK_VALUES) -> list[Result]:
+    def walk[Result](self, task: Callable[[Array, Tile], Result], values: int = CHUNK_VALUES) -> list[Result]:
         """`task(self.read(tile), tile)` for each tile, on threads."""
         return run(lambda tile: task(self.read(tile), tile), self.tiles(values))
 

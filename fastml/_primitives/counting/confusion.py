@@ -6,7 +6,7 @@ Each chunk finds its own labels and counts them while it is in cache; summaries 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -64,9 +64,6 @@ class Confusion:
         if fits:
             _add_at(self.table, place, other.table)
         return fits
-
-
-Summary = TypeVar("Summary", ClassCounts, Confusion)
 
 
 class ManyClassesError(Exception):
@@ -269,7 +266,7 @@ def _completed(labels: Array, cells: Array) -> ClassCounts:
     return ClassCounts(labels, cells)
 
 
-def _reduce(
+def _reduce[Summary: (ClassCounts, Confusion)](
     count: Callable[[slice], Summary], merge: Callable[[Sequence[Summary]], Summary], n_rows: int
 ) -> Summary:
     """Count the chunks on threads and merge them in order. A task merges its own, which bounds memory."""

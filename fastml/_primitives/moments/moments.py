@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -29,8 +28,6 @@ from fastml._runtime.arrays import frozen
 from fastml._runtime.limits import refuse_oversize
 from fastml._runtime.pool import CHUNK_VALUES, imap_bounded, row_chunks, thread_count
 from fastml._runtime.types import Array
-
-Piece = TypeVar("Piece")
 
 _STATE_BYTES = 8 * N_FIELDS
 _TILE_VALUES = 1 << 19
@@ -174,7 +171,7 @@ def _tile_values(n_states: int) -> int:
     return min(max(_TILE_VALUES, _VALUES_PER_STATE * n_states), _MAX_TILE_VALUES)
 
 
-def _merge_parts(
+def _merge_parts[Piece](
     task: Callable[[Piece], tuple[slice, Array]], pieces: Sequence[Piece], states: Array
 ) -> None:
     """Merge into `states` the columns and states that each task returns, in order."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import count, pairwise
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,8 +25,6 @@ from fastml._primitives.ranking.sums import SUMS, Costs, Surroundings, merge_ran
 from fastml._primitives.ranking.walk_kernels import influence_of
 from fastml._runtime.pool import run, scaled_size
 from fastml._runtime.types import Array
-
-Result = TypeVar("Result")
 
 LARGE_RUN = 1 << 17
 _FRUGAL_FROM = 1 << 28
@@ -73,7 +71,7 @@ def rank(
     return ranking
 
 
-def each_ranking(task: Callable[[Any], Result], items: Sequence[Any]) -> list[Result]:
+def each_ranking[Result](task: Callable[[Any], Result], items: Sequence[Any]) -> list[Result]:
     """`task`, which ranks many rows, for each item: side by side if they are many, else each on the pool."""
     return run(task, items) if len(items) >= _SIDE_BY_SIDE_FROM else list(map(task, items))
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,6 @@ from fastml._runtime.pool import CHUNK_VALUES, row_chunks, run, scaled_size
 from fastml._runtime.scratch import scratch
 from fastml._runtime.types import Array
 
-Result = TypeVar("Result")
 Totals = tuple[float, float]  # the weight of negatives and of positives
 
 FEW_ROWS = 1 << 12
@@ -90,11 +89,11 @@ class SortedRows:
             last = kernels.cumulate_weights(words, self._weights[block.place], block.bias, keys, sums)
         return CumulativeCounts(block, keys[:last], sums)
 
-    def walk(self, visit: Callable[[CumulativeCounts], Result]) -> list[Result]:
+    def walk[Result](self, visit: Callable[[CumulativeCounts], Result]) -> list[Result]:
         """`visit` each block's counts, on the pool. The results are in order, from the top."""
         return self._run(lambda block: visit(self.cumulate(block)), self.blocks)
 
-    def _run(self, task: Callable[[Any], Result], items: list[Any]) -> list[Result]:
+    def _run[Result](self, task: Callable[[Any], Result], items: list[Any]) -> list[Result]:
         return run(task, items) if len(self._words) >= scaled_size(LARGE_RUN) else list(map(task, items))
 
 

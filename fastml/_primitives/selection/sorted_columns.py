@@ -1,7 +1,7 @@
 """A table's columns, sorted, in blocks and on threads."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,6 @@ from fastml._runtime.arrays import frozen
 from fastml._runtime.jit import kernel
 from fastml._runtime.pool import row_chunks, run, thread_count
 from fastml._runtime.types import Array
-
-Result = TypeVar("Result")
 
 _BLOCK_VALUES = 1 << 16
 _STRIPE_BYTES = 128  # of each row: two cache lines
@@ -59,7 +57,7 @@ def _sort_carrying(values: Array, payload: Array) -> tuple[Array, Array]:
     return ordered, carried
 
 
-def walk_sorted(
+def walk_sorted[Result](
     table: Table,
     task: Callable[[SortedBlock], Result],
     *,

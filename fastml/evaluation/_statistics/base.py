@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -22,8 +23,6 @@ from fastml.metrics._inference.intervals import Limits, loss_interval, total_squ
 from fastml.metrics._inference.paired import Difference, mean_difference
 from fastml.metrics._inference.student import critical_value
 
-Value = TypeVar("Value")
-
 AREAS = ("roc_auc", "average_precision")  # in the order of a ranking's influences
 
 _CONFIDENT_LOG_LOSS = 3.0  # of giving the true class one chance in twenty
@@ -33,27 +32,12 @@ _PLAIN_CALIBRATION_ERROR = 0.05
 
 
 if TYPE_CHECKING:
-    lazy = property
     kept = property
 else:
 
-    class lazy:
-        """`cached_property`, without the lock that all instances share before Python 3.12."""
-
-        def __init__(self, compute):
-            self.compute = compute
-
-        def __set_name__(self, owner, name):
-            self.name = name
-
-        def __get__(self, statistics, owner):
-            if statistics is None:
-                return self
-            return vars(statistics).setdefault(self.name, self.compute(statistics))
-
     def kept(compute):
-        """A `lazy` sum that may have come ready, and that is shared across thresholds."""
-        return lazy(lambda self: self.remember(compute.__name__, lambda: compute(self)))
+        """A cached sum that may have come ready, and that is shared across thresholds."""
+        return cached_property(lambda self: self.remember(compute.__name__, lambda: compute(self)))
 
 
 class Facts(NamedTuple):
@@ -127,16 +111,16 @@ class Statistics(ABC):
     def design(self) -> Design:
         return self.sample.design
 
-    @lazy
+    @cached_property
     def keying(self) -> Keying:
         return keying(np.dtype(self.facts.dtype))
 
-    @lazy
+    @cached_property
     def n_units(self) -> Numbers:
         """The effective number of clusters in each run, or of rows if they are independent."""
         return self.cells.n_units()
 
-    @lazy
+    @cached_property
     def loss_sums(self) -> LossSums:
         return LossSums(self.numbers(as_record(self.losses)))
 
@@ -144,7 +128,7 @@ class Statistics(ABC):
     def logits(self) -> bool:
         return self.settings.score_type == "logit"
 
-    def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+    def remember[Value](self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """Threads that race here compute the same value, so there is no lock."""
         if key not in self._kept:
             with np.errstate(all="ignore"):

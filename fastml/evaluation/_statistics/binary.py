@@ -1,7 +1,7 @@
 """The statistics of one score for two classes."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from fastml._primitives.ranking.sorted_rows import SortedRows
 from fastml._runtime.pool import row_chunks
 from fastml._runtime.types import Array
 from fastml.evaluation._statistics import losses
-from fastml.evaluation._statistics.base import AREAS, Statistics, entropy, kept, lazy
+from fastml.evaluation._statistics.base import AREAS, Statistics, entropy, kept
 from fastml.metrics._inference import intervals
 from fastml.metrics._inference.design import NEGATIVES, POSITIVES, Cells, Influence, Spread
 from fastml.metrics._inference.elementwise import Numbers, clip, fmax, fmin, maximum, minimum, total
@@ -40,19 +40,19 @@ _TOTALS = {"negatives": NEGATIVES, "positives": POSITIVES} | {name: (j,) for j, 
 
 
 class BinaryStatistics(Statistics):
-    @lazy
+    @cached_property
     def names(self) -> list[str]:
         names = ["n_rows", "negatives", "positives", "observed_rate", *OF_RANKING, *CHEAPEST]
         names += BOUNDS if self.knows("unordered") else []
         names += [*CELL_NAMES, *AT_THRESHOLD, "expected_cost"] if self.settings.threshold is not None else []
         return names + ([*OF_PROBABILITIES, "mean_prediction"] if self.settings.score_type != "rank" else [])
 
-    @lazy
+    @cached_property
     def interval_names(self) -> list[str]:
         covered = {*AREAS, *OF_CELLS, "expected_cost", *losses.LOSS_NAMES}
         return [name for name in self.names if name in covered]
 
-    @lazy
+    @cached_property
     def rows(self) -> Rows:
         return self.sample.rows(self.model)
 
@@ -79,11 +79,11 @@ class BinaryStatistics(Statistics):
         key = "cells", self.settings.threshold
         return self.remember(key, lambda: self.design.count(self.truth, self.flagged))
 
-    @lazy
+    @cached_property
     def cells(self) -> Cells:
         return Cells.of(*self.cell_tables, lone=self.lone)
 
-    @lazy
+    @cached_property
     def sides(self) -> tuple[Side, Side]:
         return sides_of(self.numbers(self.sums))
 

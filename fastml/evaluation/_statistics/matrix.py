@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +16,7 @@ from fastml._runtime.jit import kernel
 from fastml._runtime.pool import imap_bounded, row_chunks, run
 from fastml._runtime.types import Array
 from fastml.evaluation._sample import Sample
-from fastml.evaluation._statistics.base import AREAS, Statistics, kept, lazy
+from fastml.evaluation._statistics.base import AREAS, Statistics, kept
 from fastml.evaluation._statistics.binary import (
     OF_RANKING,
     OF_SUMS,
@@ -69,7 +69,7 @@ class MatrixStatistics(Statistics):
     def n_classes(self) -> int:
         return self.facts.n_classes
 
-    @lazy
+    @cached_property
     def interval_names(self) -> list[str]:
         return [name for name in self.names if name in {*AREAS, *OF_CELLS, *LOSS_NAMES}]
 
@@ -97,7 +97,7 @@ class MatrixStatistics(Statistics):
     def class_losses(self) -> Array:
         return self.of_each_class(lambda some: some.losses)
 
-    @lazy
+    @cached_property
     def one_vs_rest(self) -> Cells:
         """Each class's cells at the threshold."""
 
@@ -107,7 +107,7 @@ class MatrixStatistics(Statistics):
 
         return Cells.of(*self.remember(("one_vs_rest", self.settings.threshold), count))
 
-    @lazy
+    @cached_property
     def has_rows(self) -> Array:
         return self.class_cells.weight_of(POSITIVES) > 0
 

@@ -1,5 +1,7 @@
 """The statistics of several labels, each with its own truth and score."""
 
+from functools import cached_property
+
 import numpy as np
 
 from fastml._primitives.arrays.runs import Piece
@@ -11,7 +13,7 @@ from fastml._runtime.jit import kernel
 from fastml._runtime.pool import run
 from fastml._runtime.types import Array
 from fastml.evaluation._statistics import losses
-from fastml.evaluation._statistics.base import AREAS, entropy, kept, lazy, off_calibration
+from fastml.evaluation._statistics.base import AREAS, entropy, kept, off_calibration
 from fastml.evaluation._statistics.binary import AT_THRESHOLD, BOUNDS, OF_PROBABILITIES, OF_RANKING
 from fastml.evaluation._statistics.losses import LossSums
 from fastml.evaluation._statistics.matrix import MatrixStatistics, mean_of_defined
@@ -33,7 +35,7 @@ def _add_by_cell(truth: Array, flagged: Array, bounds: Array, by_cell: Array, te
 class MultilabelStatistics(MatrixStatistics):
     """Plain names are means over the labels, and the "micro" ones pool all the labels' rows."""
 
-    @lazy
+    @cached_property
     def names(self) -> list[str]:
         names = ["n_rows", "weight", *OF_RANKING, *MICRO_AREAS, *(BOUNDS if self.knows("unordered") else ())]
         names += [*AT_THRESHOLD, *MICRO_RATES] if self.settings.threshold is not None else []

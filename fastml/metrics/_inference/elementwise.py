@@ -7,12 +7,12 @@ These are the functions that NumPy would turn them into arrays for.
 from collections.abc import Callable, Iterable
 from functools import reduce
 from operator import add, mul
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Numbers: TypeAlias = Any  # an array with a value for each run, or a lone run's `np.float64`
-Pair: TypeAlias = tuple[Numbers, Numbers]
+type Numbers = Any  # an array with a value for each run, or a lone run's `np.float64`
+type Pair = tuple[Numbers, Numbers]
 
 
 def where(condition: Any, a: Numbers, b: Numbers) -> Numbers:

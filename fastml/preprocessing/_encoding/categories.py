@@ -7,7 +7,7 @@ last, unless the user lists it as None somewhere else.
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import chain, pairwise
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 
@@ -24,8 +24,6 @@ from fastml._primitives.counting.factorize import MISSING, cast_exactly, code_dt
 from fastml._runtime.arrays import as_objects, nonfinite_error
 from fastml._runtime.pool import row_chunks, run, scaled_size
 from fastml._runtime.types import Array, Data
-
-Result = TypeVar("Result")
 
 # Up to these sizes, scanning lists is faster than reading each column.
 _SCANNED_ROWS = 16
@@ -192,7 +190,7 @@ def _keyed_matrix(source: Source) -> Array | None:
     return matrix if matrix is not None and _has_keys(matrix.dtype) else None
 
 
-def _for_each_column(task: Callable[[Column, int], Result], source: Source) -> list[Result]:
+def _for_each_column[Result](task: Callable[[Column, int], Result], source: Source) -> list[Result]:
     columns, (n_rows, n_columns) = source.columns(), source.shape
     bands = [range(n_columns)[band] for band in row_chunks(n_columns, n_rows)]
     return list(chain.from_iterable(run(lambda band: [task(columns[j], j) for j in band], bands)))
