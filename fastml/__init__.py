@@ -45,23 +45,4 @@ if TYPE_CHECKING:
     )
     from fastml.integrations import patch_sklearn, to_sklearn, unpatch_sklearn, warmup
 else:  # a type checker that saw `__getattr__` would pass any misspelt name
-    _INTEGRATIONS = ["patch_sklearn", "to_sklearn", "unpatch_sklearn", "warmup"]
-    __getattr__, __dir__ = lazy_names(
-        __name__,
-        {
-            "fastml.evaluation": [name for name in __all__ if name not in ("threads", *_INTEGRATIONS)],
-            "fastml.integrations": _INTEGRATIONS,
-        },
-        submodules=[
-            "dask",
-            "feature_selection",
-            "impute",
-            "integrations",
-            "kernels",
-            "metrics",
-            "model_selection",
-            "preprocessing",
-            "sampling",
-            "stats",
-        ],
-    )
+    __getattr__, __dir__ = lazy_names(__name__, ["evaluation", "integrations"])

@@ -1,6 +1,8 @@
 """A user's table, from any library: its shape and names at once, its values when asked for."""
 
 import sys
+from collections.abc import Set
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -250,10 +252,17 @@ def _may_be_rounded(converted: Array) -> bool:
 def _numeric_matrix(array: Array) -> Array | None:
     if type(array) is not np.ndarray:  # masked
         return None
-    if array.dtype == object and set(map(type, array.ravel("K"))) <= _PLAIN_NUMBERS:
-        floats = array.astype(np.float64)
-        return None if _may_be_rounded(floats) else floats
+    if array.dtype == object:
+        return objects_as_floats(array, _PLAIN_NUMBERS)
     return array if array.dtype.kind in "biuf" else None
+
+
+def objects_as_floats(objects: Array, kinds: Set[type]) -> Array | None:
+    """The objects as float64, with NaN for None, if all are of these types and none is rounded."""
+    with suppress(OverflowError):
+        if kinds >= set(map(type, objects.ravel("K"))):
+            return None if _may_be_rounded(floats := objects.astype(np.float64)) else floats
+    return None
 
 
 def _compressed(matrix: Any) -> Any:

@@ -33,5 +33,9 @@ def as_objects(values: Array) -> Array:
 def nonfinite_error(values: Array, name: str) -> ValueError:
     """The error for the first NaN or infinity in `values`. Finding it is slow."""
     place = np.unravel_index(np.isfinite(values).argmin(), values.shape)
-    cause = "NaN (a missing value)" if np.isnan(values[place]) else "infinity"
-    return ValueError(f"{name} contains {cause} at row {place[0]}.")
+    return nonfinite_at(name, values[place], place[0])
+
+
+def nonfinite_at(name: str, value: float, row: int | np.integer) -> ValueError:
+    cause = "NaN (a missing value)" if np.isnan(value) else "infinity"
+    return ValueError(f"{name} contains {cause} at row {row}.")

@@ -1,28 +1,32 @@
 """Module attributes that are imported on first use (PEP 562)."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
+from importlib.util import find_spec
+from pkgutil import iter_modules
 from types import ModuleType
 from typing import Any
 
 ModuleHooks = tuple[Callable[[str], Any], Callable[[], list[str]]]
 
 
-def lazy_names(module: str, homes: Mapping[str, Sequence[str]], submodules: Sequence[str]) -> ModuleHooks:
-    """The `__getattr__` and `__dir__` of a package; `homes` maps a module to the names it provides."""
-    home_of = {name: home for home, names in homes.items() for name in names}
+def lazy_names(package: str, homes: Sequence[str]) -> ModuleHooks:
+    """The `__getattr__` and `__dir__` of a package: its public submodules, and its `__all__` from `homes`."""
+    module = sys.modules[package]
+
+    def submodules() -> list[str]:
+        return [each.name for each in iter_modules(module.__path__) if not each.name.startswith("_")]
 
     def resolve(name: str) -> Any:
-        if name in submodules:
-            return import_module(f"{module}.{name}")
-        if name not in home_of:
-            raise AttributeError(f"module {module!r} has no attribute {name!r}")
-        value = getattr(import_module(home_of[name]), name)
-        setattr(sys.modules[module], name, value)
-        return value
+        for home in homes if name in module.__all__ else ():
+            if hasattr(found := import_module(f"{package}.{home}"), name):
+                return vars(module).setdefault(name, getattr(found, name))
+        if name.startswith("_") or not find_spec(f"{package}.{name}"):
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        return import_module(f"{package}.{name}")
 
-    return resolve, lambda: sorted({*vars(sys.modules[module]), *home_of, *submodules})
+    return resolve, lambda: sorted({*vars(module), *module.__all__, *submodules()})
 
 
 def mirror_sklearn(module: str) -> ModuleHooks:

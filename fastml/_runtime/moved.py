@@ -9,45 +9,17 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-# For each package, its old private modules and the public functions that pickled under them.
-_FUNCTIONS = {
-    "dask": {
-        "_areas": "average_precision_score roc_auc_score",
-        "_confusion": "confusion_matrix confusion_matrix_at_thresholds",
-        "_evaluate": "evaluate",
-        "_fit": "fit",
-        "_stats": "describe quantiles",
-    },
-    "evaluation": {"_compare": "compare", "_evaluate": "evaluate"},
-    "feature_selection": {"_anova": "f_classif"},
-    "impute": {"_drop": "drop_missing"},
-    "integrations": {"_sklearn": "patch_sklearn unpatch_sklearn", "_warmup": "warmup"},
-    "metrics": {
-        "_agreement": "accuracy_score balanced_accuracy_score cohen_kappa_score confusion_matrix "
-        "matthews_corrcoef multilabel_confusion_matrix zero_one_loss",
-        "_areas": "average_precision_score roc_auc_score",
-        "_bootstrap": "bootstrap",
-        "_classification_report": "classification_report",
-        "_curves": "best_threshold confusion_matrix_at_thresholds precision_recall_curve roc_curve",
-        "_paired_tests": "delong_test mcnemar_test",
-        "_precision_recall": "f1_score fbeta_score precision_recall_fscore_support precision_score "
-        "recall_score specificity_score",
-        "_probability_losses": "brier_score_loss log_loss",
-        "_scorers": "get_scorer",
-    },
-    "model_selection": {
-        "_holdout": "train_test_split train_tune_test_split",
-        "_kfold": "fold_ids",
-        "_tuning": "tune_and_test",
-    },
-    "stats": {"_moments": "describe", "_quantiles": "quantiles"},
-}
-
-# Old module -> old name -> today's module and name.
+# Old module -> old name -> today's module and name. First, the public functions that have left their module.
 MOVED = {
-    f"fastml.{package}.{module}": {name: (f"fastml.{package}", name) for name in names.split()}
-    for package, modules in _FUNCTIONS.items()
-    for module, names in modules.items()
+    f"fastml.{path}": {name: (f"fastml.{path.partition('.')[0]}", name) for name in names}
+    for path, names in {
+        "metrics._agreement": ["confusion_matrix", "multilabel_confusion_matrix"],
+        "metrics._bootstrap": ["bootstrap"],
+        "metrics._curves": ["best_threshold"],
+        "metrics._paired_tests": ["delong_test", "mcnemar_test"],
+        "metrics._probability_losses": ["brier_score_loss", "log_loss"],
+        "stats._moments": ["describe"],
+    }.items()
 }
 MOVED["fastml.integrations"] = {"PatchedFunction": (__name__, "_sklearn_function")}
 

@@ -12,13 +12,13 @@ from fastml._inputs.column_type import Column
 from fastml._inputs.columns import read_column
 from fastml._inputs.labels import as_times
 from fastml._inputs.objects import is_missing
-from fastml._inputs.tables import Source
+from fastml._inputs.tables import Source, objects_as_floats
 from fastml._primitives.arrays.order_keys import has_big_integers
-from fastml._primitives.arrays.table import EXACT_IN_FLOAT64, SparseTable, Table, float_dtype
+from fastml._primitives.arrays.table import SparseTable, Table, float_dtype
 from fastml._primitives.counting.factorize import cast_exactly, recode
-from fastml._runtime.arrays import as_objects
+from fastml._runtime.arrays import as_objects, nonfinite_at
 from fastml._runtime.pool import row_chunks, run
-from fastml._runtime.types import Array, Container, Data
+from fastml._runtime.types import Array, Container
 from fastml.impute._fill_kernels import blank
 
 _OBJECT = np.dtype(object)
@@ -119,7 +119,7 @@ class Incomplete:
         """Raise at an infinity in any numeric column."""
         for column in self.columns:
             if column.values.dtype.kind == "f" and (infinite := np.isinf(column.values)).any():
-                raise ValueError(f"{column.name} contains infinity at row {infinite.argmax()}.")
+                raise nonfinite_at(column.name, np.inf, infinite.argmax())
 
 
 def table_of(columns: list[Column], dtype: np.dtype[Any], names: list[str] | None) -> Table:
@@ -253,16 +253,8 @@ def _for_polars(vector: Array, original: Any) -> Container:
 
 def _matrix_of(source: Source) -> Array | None:
     """The input as one numeric array, if it is one; or a list of plain numbers and None."""
-    data: Data = source.data
-    if type(data) is not np.ndarray or data.dtype != object:
-        return source.matrix()
-    if not _NUMBERS_AND_NONE.issuperset(map(type, data.flat)):
-        return None
-    try:
-        matrix = data.astype(np.float64)
-    except OverflowError:
-        return None
-    return None if (np.abs(matrix) >= EXACT_IN_FLOAT64).any() else matrix
+    holds_objects = type(source.data) is np.ndarray and source.data.dtype == object
+    return objects_as_floats(source.data, _NUMBERS_AND_NONE) if holds_objects else source.matrix()
 
 
 def _as_stored(marker: Any, dtype: np.dtype[Any]) -> Any:

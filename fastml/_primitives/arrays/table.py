@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fastml._primitives.arrays.partition import changed_input_error
-from fastml._runtime.arrays import frozen
+from fastml._runtime.arrays import frozen, nonfinite_at
 from fastml._runtime.jit import kernel
 from fastml._runtime.pool import CHUNK_VALUES, row_chunks, run, scaled_size
 from fastml._runtime.types import Array
@@ -26,11 +26,6 @@ _SHORT_SHARE = 16
 def column_label(names: Sequence[str] | None, index: int) -> str:
     """What an error message calls a column."""
     return f"Column {names[index]!r}" if names else f"Column {index}"
-
-
-def _nonfinite_error(label: str, value: float, row: int) -> ValueError:
-    cause = "NaN (a missing value)" if np.isnan(value) else "infinity"
-    return ValueError(f"{label} contains {cause} at row {row}.")
 
 
 def _is_bad(values: Array, nan_ok: bool) -> Array:
@@ -165,7 +160,7 @@ class Table:
                 values = values if self.row_major else values.T
                 row, column = np.argwhere(_is_bad(values, nan_ok))[0]
                 label = column_label(self.names, tile.columns.start + column)
-                raise _nonfinite_error(label, values[row, column], tile.rows.start + row)
+                raise nonfinite_at(label, values[row, column], tile.rows.start + row)
 
         self.walk(check)
 
@@ -235,7 +230,7 @@ class SparseTable:
                 at = stored.start + _is_bad(values, nan_ok).argmax()
                 place = int(np.searchsorted(self.matrix.indptr, at, "right")) - 1, self.matrix.indices[at]
                 row, column = place if self.row_major else place[::-1]
-                raise _nonfinite_error(column_label(self.names, column), self.matrix.data[at], row)
+                raise nonfinite_at(column_label(self.names, column), self.matrix.data[at], row)
 
         run(check, row_chunks(self.matrix.nnz))
 

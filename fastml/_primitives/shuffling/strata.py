@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.random import RandomState
 
-from fastml._primitives.arrays.partition import partition
+from fastml._primitives.arrays.partition import partition, scatter_values
 from fastml._primitives.arrays.take import bounds_of, join_runs
 from fastml._primitives.counting.factorize import count_codes
 from fastml._primitives.shuffling.shuffle import row_dtype, shuffle_runs
@@ -35,7 +35,13 @@ class Strata:
     def sorted_rows(self) -> tuple[Array, Array]:
         """A fresh array of the row numbers, sorted stably by class, and where each class starts in it."""
         out, starts = np.empty(len(self.codes), row_dtype(len(self.codes))), bounds_of(self.counts)[:-1]
-        self._walk(starts, lambda rows, cursors: _sort_rows(self.codes[rows], cursors, rows.start, out))
+
+        def scatter(rows: slice, cursors: Array) -> None:
+            scatter_values(
+                frozen(np.arange(rows.start, rows.stop, dtype=out.dtype)), self.codes[rows], cursors, out
+            )
+
+        self._walk(starts, scatter)
         return out, starts
 
     def in_row_order(self, values: Array, starts: Array) -> Array:
@@ -132,16 +138,6 @@ def ascending(rows: Array, n_rows: int) -> Array:
     bounds, (dealt,) = partition(row_chunks(len(rows)), ranges, 1 << _RANGE_BITS, [rows.__getitem__])
     run(np.ndarray.sort, np.split(dealt, bounds[1:-1]))
     return dealt
-
-
-@kernel
-def _sort_rows(codes: Array, cursors: Array, first: int, out: Array) -> None:
-    """Append each row's number, counted from `first`, to its class, whose next place is its cursor."""
-    for i in range(len(codes)):
-        code = np.uint64(codes[i])
-        position = cursors[code]
-        cursors[code] = position + 1
-        out[np.uint64(position)] = first + i
 
 
 @kernel

@@ -5,6 +5,7 @@ import numpy as np
 from fastml._primitives.arrays.order_keys import keying
 from fastml._primitives.arrays.order_keys_kernels import key_range
 from fastml._primitives.ranking.columns import transposed
+from fastml._runtime.arrays import nonfinite_at
 from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.types import Array
 from fastml.evaluation._reading.layout import Layout
@@ -38,8 +39,7 @@ def within_unit_range(scores: Array, weights: Array | None, name: str, layout: L
     if max(-lowest, highest) >= keys.infinity:
         place = np.unravel_index(np.isfinite(scores.T).argmin(), scores.T.shape)
         row = place[0] if layout.kept is None else layout.kept.nonzero()[0][place[0]]
-        cause = "NaN (a missing value)" if np.isnan(scores.T[place]) else "infinity"
-        raise ValueError(f"{name} contains {cause} at row {row}.")
+        raise nonfinite_at(name, scores.T[place], row)
     if keys.zero <= lowest and highest <= keys.one:
         return True
     if weights is None or weights.all():
