@@ -9,12 +9,10 @@ from fastml._inputs.parameters import one_of
 from fastml._inputs.tables import Source
 from fastml._inputs.vectors import read_weights, refuse_zero_weight, shown
 from fastml._primitives.arrays.table import EXACT_IN_FLOAT64
-from fastml._primitives.selection.quantiles import METHODS, UNMIXED_METHODS, column_quantiles
-from fastml._runtime.limits import refuse_oversize
+from fastml._primitives.selection.quantiles import METHODS, UNMIXED_METHODS, check_room, column_quantiles
 from fastml._runtime.types import Array, Container, Data
 
 _METHOD = one_of(*METHODS)
-_BYTES_PER_QUANTILE = 64  # with its ranks and the values at them
 
 
 def quantiles(X: Data, q: Data, *, method: str = "linear", sample_weight: Data = None) -> Array:
@@ -74,8 +72,7 @@ def read_probabilities(q: Data, method: str, n_columns: int) -> Array:
     outside = q[~((q >= 0) & (q <= 1))]
     if len(outside):
         raise ValueError(f"q must be from 0 to 1, got {shown(outside[0])}.")
-    n_bytes = q.size * n_columns * _BYTES_PER_QUANTILE
-    refuse_oversize(n_bytes, f"{q.size:,} quantiles of {n_columns:,} columns")
+    check_room(q.size, n_columns)
     return q
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastml._primitives.arrays.partition import partition
 from fastml._primitives.arrays.table import SparseTable, Table
-from fastml._primitives.arrays.take import sample_positions
+from fastml._primitives.arrays.take import bounds_of, sample_positions
 from fastml._primitives.selection.buckets import Buckets
 from fastml._primitives.selection.buckets_kernels import fill_buckets
 from fastml._primitives.selection.order_statistics_kernels import (
@@ -54,11 +54,7 @@ def order_statistics(table: Table | SparseTable, ranks_of: RanksOf, weights: Arr
     n_rows, n_columns = table.shape
     width = -(-n_columns // -(-n_columns // _STRIPE_COLUMNS)) if table.row_major else 1
     if n_rows < scaled_size(_COUNT_FROM_ROWS) or n_rows * width < scaled_size(_COUNT_FROM_VALUES):
-
-        def read(block: SortedBlock) -> Array:
-            return _read_block(block, lambda totals: ranks_of(totals, block.columns))
-
-        return np.concatenate(walk_sorted(table, read, weights=weights))
+        return np.concatenate(walk_sorted(table, lambda block: _read_block(block, ranks_of), weights=weights))
 
     def select(first: int) -> Array:
         return _Stripe(table, slice(first, min(first + width, n_columns)), weights).select(ranks_of)
@@ -74,9 +70,7 @@ def _read_runs(runs: Runs, run_of: Array, ranks: Array) -> Array:
     return out
 
 
-def _read_block(
-    block: SortedBlock, ranks_of: Callable[[Array], Array], n_zeros: Array | None = None
-) -> Array:
+def _read_block(block: SortedBlock, ranks_of: RanksOf, n_zeros: Array | None = None) -> Array:
     """Select from whole sorted columns, each of which may have some more zeros."""
     n_columns, n_rows = block.values.shape
     columns, zeros = np.arange(n_columns), np.zeros(n_columns)
@@ -86,7 +80,7 @@ def _read_block(
     if len(running):
         accumulate(running, starts, stops)
         totals = np.where(block.counts, running[stops - 1], 0)
-    ranks = ranks_of(totals)
+    ranks = ranks_of(totals, block.columns)
     runs = Runs(block.values.ravel(), running, starts, stops, zeros, tie_masses)
     return _read_runs(runs, columns.repeat(ranks.shape[1]), ranks)
 
@@ -106,7 +100,7 @@ def _select_sparse(table: SparseTable, ranks_of: RanksOf) -> Array:
         padded = np.full((len(columns), stored.max()), np.nan, table.dtype)
         padded[np.arange(padded.shape[1]) < stored[:, None]] = matrix[:, columns].data
         block, _ = sort_block(slice(0, len(columns)), padded)
-        out[columns] = _read_block(block, lambda _: ranks[columns], n_rows - stored.astype(np.float64))
+        out[columns] = _read_block(block, lambda *_: ranks[columns], n_rows - stored.astype(np.float64))
 
     sizes = np.frexp(lengths)[1]
     groups = {1 << int(size): np.flatnonzero(sizes == size) for size in np.unique(sizes)}
@@ -124,7 +118,7 @@ class _Stripe:
         self.chunks, self.sample = row_chunks(table.shape[0], self.width, chunk_values), self._sample()
         pivots = self.sample[:, ::_PIVOT_EVERY]
         finite = np.isfinite(pivots)
-        starts = np.append(0, finite.sum(axis=1).cumsum())
+        starts = bounds_of(finite.sum(axis=1))
         self.grid = Buckets.around(pivots[finite], starts, max(scaled_size(_BUCKETS), 8))
 
     def select(self, ranks_of: RanksOf) -> Array:

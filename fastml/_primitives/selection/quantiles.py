@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from fastml._primitives.arrays.table import SparseTable, Table
 from fastml._primitives.selection.order_statistics import order_statistics
+from fastml._runtime.limits import refuse_oversize
 from fastml._runtime.types import Array
 
 # Hyndman and Fan's plotting positions (1996), as alpha and beta.
@@ -23,6 +24,12 @@ UNMIXED_METHODS = ("inverted_cdf", "closest_observation", *_ROUNDINGS)
 
 # Sums of fractional weights are rounded, so one this close to a wanted rank, in proportion, meets it.
 _WEIGHT_SLACK = 2.0**-40
+_BYTES_PER_QUANTILE = 64  # with what it takes to find and use it
+
+
+def check_room(count: int, n_columns: int) -> None:
+    """Raise unless there is memory for `count` quantiles of each column."""
+    refuse_oversize(count * n_columns * _BYTES_PER_QUANTILE, f"{count:,} quantiles of {n_columns:,} columns")
 
 
 def check_weighted(method: str) -> None:

@@ -80,7 +80,8 @@ def walk_sorted[Result](
         return task(block)
 
     def copy_and_visit(columns: slice) -> Result:
-        return visit(columns, _copy(table, columns, np.empty((_size(columns), n_rows), table.dtype)))
+        values = np.empty((columns.stop - columns.start, n_rows), table.dtype)
+        return visit(columns, _copy(table, columns, values))
 
     blocks = row_chunks(n_columns, n_rows, _BLOCK_VALUES)
     widest = max(_STRIPE_BYTES // table.dtype.itemsize, thread_count())
@@ -96,10 +97,6 @@ def walk_sorted[Result](
         _copy(table, slice(first, group[-1].stop), stripe[: len(group)])
         results += run(lambda columns: visit(columns, stripe[columns.start % stripe_width, None]), group)
     return results
-
-
-def _size(part: slice) -> int:
-    return int(part.stop - part.start)
 
 
 def _copy(table: Table, columns: slice, out: Array) -> Array:

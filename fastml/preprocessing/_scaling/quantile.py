@@ -10,8 +10,7 @@ from fastml._inputs.parameters import BOOLEAN, NONE, RANDOM_STATE, integer, one_
 from fastml._inputs.rows import take_rows
 from fastml._inputs.tables import Source
 from fastml._primitives.arrays.table import SparseTable, Table
-from fastml._primitives.selection.quantiles import column_quantiles
-from fastml._runtime.limits import refuse_oversize
+from fastml._primitives.selection.quantiles import check_room, column_quantiles
 from fastml._runtime.pool import run
 from fastml._runtime.types import Array, Container, Data
 from fastml._runtime.warn import warn
@@ -20,7 +19,6 @@ from fastml.preprocessing._scaling.interpolation import interpolate
 
 _TAIL = 1e-7  # the normal distribution is cut off at this probability, as in scikit-learn
 _CUT_OFF = _TAIL - np.spacing(1)
-_BYTES_PER_QUANTILE = 64  # with what it takes to find and use it
 
 
 class QuantileTransformer(Transformer):
@@ -165,8 +163,7 @@ class QuantileTransformer(Transformer):
         if self.n_quantiles > n_rows:
             warn(f"X has {n_rows} rows for {self.n_quantiles} quantiles, so n_quantiles is set to n_samples.")
         count = int(min(self.n_quantiles, n_rows))
-        n_bytes = count * n_columns * _BYTES_PER_QUANTILE
-        refuse_oversize(n_bytes, f"{count:,} quantiles of {n_columns:,} columns")
+        check_room(count, n_columns)
         return count
 
     def _check_signs(self, source: Source) -> None:
