@@ -56,8 +56,7 @@ class Incomplete:
     @cached_property
     def sparse(self) -> SparseTable:
         """A sparse input, with NaN for the marker."""
-        table = self.source.numbers()
-        assert isinstance(table, SparseTable)
+        table = self.source.compressed()
         if self.marker == 0:
             raise ValueError(
                 "With missing_values=0, a sparse X is nearly all missing. Provide a dense array."

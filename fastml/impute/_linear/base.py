@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -29,12 +28,6 @@ class Terms:
     numeric: Array
     indicators: dict[int, tuple[Array, slice]]  # by column: the categories' codes, and their terms
     width: int
-
-    @classmethod
-    def of(cls, numeric: Array, common: dict[int, Array]) -> "Terms":
-        bounds = list(accumulate(map(len, common.values()), initial=len(numeric)))
-        places = (slice(*ends) for ends in pairwise(bounds))
-        return cls(numeric, dict(zip(common, zip(common.values(), places))), bounds[-1])
 
     def expand(self, block: Array) -> Array:
         """The terms of some rows, in float64. All of a missing value's indicators are NaN."""
@@ -88,7 +81,11 @@ class LinearImputer(ModelImputer):
         numeric[self.empty_features_] = False
         for j in self.levels_:
             numeric[j] = False
-        return Terms.of(numeric.nonzero()[0], self.common_levels_)
+        indicators, width = {}, int(np.count_nonzero(numeric))
+        for j, codes in self.common_levels_.items():
+            indicators[j] = codes, slice(width, width + len(codes))
+            width += len(codes)
+        return Terms(numeric.nonzero()[0], indicators, width)
 
     def _keep(self, gaussian: Gaussian) -> None:
         self.mean_, self.scale_, self.correlation_, self.precision_ = gaussian

@@ -27,6 +27,8 @@ from fastml.preprocessing._binning.mdlp_kernels import split_columns
 _INTERVALS_SEARCHED = 1 << 22
 _MERGES = 1 << 17
 
+_AUTO_ALPHA = 0.05
+
 
 def even_edges(lowest: Array, highest: Array, n_bins: Array) -> Array:
     """Proposals of equal width, each as `np.linspace` gives it."""
@@ -113,17 +115,11 @@ def split_by_entropy(table: Table, classes: Array, n_classes: int) -> Bins:
 
 
 def merge_neighbours(
-    table: Table,
-    classes: Array,
-    n_classes: int,
-    by_entropy: bool,
-    alpha: float,
-    corrected: bool,
-    max_bins: int,
+    table: Table, classes: Array, n_classes: int, by_entropy: bool, alpha: float | None, max_bins: int
 ) -> Bins:
     """ChiMerge's bins at level `alpha`.
 
-    If `corrected`, the level is shared among a column's possible cuts, and both statistics must reach it.
+    Without one, the usual level is shared among a column's possible cuts, and both statistics must reach it.
     """
     n_rows = table.shape[0]
 
@@ -131,8 +127,8 @@ def merge_neighbours(
         distinct = np.empty((2, len(is_edge)), np.int64)
         count_distinct(rows, np.full(n_classes, -1), distinct)
         n_cuts, freedom = np.maximum(distinct - 1, 1)
-        critical_values = chdtri(freedom, alpha / n_cuts if corrected else alpha)
-        rule = StoppingRule(by_entropy, corrected, critical_values, max_bins)
+        critical_values = chdtri(freedom, _AUTO_ALPHA / n_cuts if alpha is None else alpha)
+        rule = StoppingRule(by_entropy, alpha is None, critical_values, max_bins)
         counts, tree = np.zeros(n_classes, np.int64), np.empty(2 << n_rows.bit_length())
         scratch = counts, _per_row(n_rows, INTERVAL_FIELDS), _per_row(n_rows, 2), tree, _per_row(n_rows, 2)
         _finish(partial(merge_columns, rows, rule, scratch, is_edge, scaled_size(_MERGES)), len(is_edge))

@@ -12,8 +12,6 @@ from fastml.preprocessing._binning.base import OUTPUT_RULES, Discretizer
 from fastml.preprocessing._binning.bins import Bins
 from fastml.preprocessing._binning.edges import merge_neighbours, split_by_entropy
 
-_AUTO_ALPHA = 0.05
-
 
 class _SupervisedDiscretizer(Discretizer, ABC):
     _requires_y = True
@@ -165,8 +163,7 @@ class BottomUpDiscretizer(_SupervisedDiscretizer):
         self.missing_bin = missing_bin
 
     def _find_bins(self, table: Table, classes: Array, n_classes: int) -> Bins:
-        corrected, n_rows = self.alpha == "auto", table.shape[0]
-        alpha = _AUTO_ALPHA if corrected else float(self.alpha)
+        n_rows = table.shape[0]
+        alpha = None if self.alpha == "auto" else float(self.alpha)
         max_bins = int(min(self.max_bins or n_rows, n_rows))
-        by_entropy = self.criterion == "entropy"
-        return merge_neighbours(table, classes, n_classes, by_entropy, alpha, corrected, max_bins)
+        return merge_neighbours(table, classes, n_classes, self.criterion == "entropy", alpha, max_bins)

@@ -159,8 +159,10 @@ class PolynomialFeatures(Transformer):
 
     def _expansion(self) -> Expansion:
         lowest, highest = self._degrees
-        expansion = Expansion(max(lowest, 1), highest, not self.interaction_only, bool(self.include_bias))
-        return expansion.clipped(int(self.n_features_in_))
+        if self.interaction_only:  # a degree above the number of features has no products
+            n_features = int(self.n_features_in_)
+            lowest, highest = min(lowest, n_features + 1), min(highest, n_features)
+        return Expansion(max(lowest, 1), highest, not self.interaction_only, bool(self.include_bias))
 
     def _factors(self) -> Iterator[tuple[int, ...]]:
         """The input columns that each output column multiplies."""

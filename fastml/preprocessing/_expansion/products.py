@@ -35,15 +35,9 @@ class Expansion(NamedTuple):
         """How many columns this many features give."""
         return self.bias + self.up_to(self.highest, n_features) - self.up_to(self.lowest - 1, n_features)
 
-    def clipped(self, n_features: int) -> "Expansion":
-        """The same without the degrees that have no products."""
-        if self.repeats:
-            return self
-        return self._replace(lowest=min(self.lowest, n_features + 1), highest=min(self.highest, n_features))
-
 
 def expand_dense(table: Table, expansion: Expansion, order: Literal["C", "F"]) -> Array:
-    """The products of each row's values, for an expansion that is `clipped`."""
+    """The products of each row's values, for an expansion in which every degree has some."""
     n_rows, n_features = table.shape
     width, bias = expansion.width(n_features), int(expansion.bias)
     if width == bias:

@@ -48,8 +48,7 @@ def rescale(
 
     Without `copy`, the user's array or matrix is overwritten if it can be. Infinity is an error.
     """
-    if center is not None:
-        refuse_centering(table)
+    check_centering(table, center is not None)
     centers, scales = _per_column(center, 0.0, table.shape[1]), _per_column(scale, 1.0, table.shape[1])
     if isinstance(table, SparseTable):
         return _rescale_sparse(table, scales, copy, ends, inverse)
@@ -93,9 +92,9 @@ def like_input(out: Array, table: Table) -> Array:
     return out.astype(np.float16) if table.matrix is not None and table.matrix.dtype == np.float16 else out
 
 
-def refuse_centering(table: Table | SparseTable) -> None:
-    """Raise if the table is sparse."""
-    if isinstance(table, SparseTable):
+def check_centering(table: Table | SparseTable, centering: bool) -> None:
+    """Raise if a sparse table is to be centred."""
+    if centering and isinstance(table, SparseTable):
         raise ValueError(
             "Cannot center sparse data, because its zeros would fill in. Turn centering off, or densify it."
         )

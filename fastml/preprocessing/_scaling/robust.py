@@ -10,7 +10,7 @@ from fastml._inputs.parameters import BOOLEAN, Rule, real
 from fastml._primitives.arrays.table import Table
 from fastml._primitives.selection.quantiles import column_quantiles
 from fastml._runtime.types import Array, Data
-from fastml.preprocessing._scaling.affine import checked_range, divisors, refuse_centering, rescale
+from fastml.preprocessing._scaling.affine import check_centering, checked_range, divisors, rescale
 from fastml.preprocessing._scaling.base import is_range
 
 _RANGE = Rule("a pair of numbers from 0 to 100, the smaller first", is_range(real(0, 100), operator.le))
@@ -88,8 +88,7 @@ class RobustScaler(Transformer):
         """
         with self._fitting(X) as source:
             table = source.numbers()
-            if self.with_centering:
-                refuse_centering(table)
+            check_centering(table, self.with_centering)
             quantiles = column_quantiles(table, self._levels())
             if isinstance(table, Table):
                 table.check_resolved(quantiles[0], quantiles[-1])

@@ -9,7 +9,7 @@ from fastml._inputs.tables import Source
 from fastml._primitives.arrays.table import SparseTable, Table, column_label
 from fastml._primitives.moments.moments import ColumnMoments, check_variances
 from fastml._runtime.types import Array, Data
-from fastml.preprocessing._scaling.affine import is_rounding, refuse_centering, rescale
+from fastml.preprocessing._scaling.affine import check_centering, is_rounding, rescale
 from fastml.preprocessing._scaling.base import MomentScaler
 
 
@@ -138,8 +138,7 @@ class StandardScaler(MomentScaler):
 
     def _table(self, source: Source) -> Table | SparseTable:
         table = source.numbers()
-        if self.with_mean:
-            refuse_centering(table)
+        check_centering(table, self.with_mean)
         return table
 
     def _derive(self, moments: ColumnMoments) -> None:
@@ -166,7 +165,6 @@ class StandardScaler(MomentScaler):
 
     def _rescaled(self, source: Source, copy: bool | None, *, inverse: bool) -> Any:
         center, scale = self.mean_ if self.with_mean else None, self.scale_ if self.with_std else None
-        result = rescale(
-            source.numbers(), center, scale, self.copy if copy is None else copy, inverse=inverse
-        )
+        copy = self.copy if copy is None else copy
+        result = rescale(source.numbers(), center, scale, copy, inverse=inverse)
         return result.tocsr() if source.sparse else result
