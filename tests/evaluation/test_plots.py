@@ -11,7 +11,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, logit, softmax
 
 from fastml import Evaluator, compare, evaluate
-from fastml._primitives.ranking.sorted_rows import SortedRows
 from fastml.evaluation._display import thinning
 
 AWKWARD = ["_hidden", r"$\nonsense{$", "<b>$5 & $6"]
@@ -80,19 +79,6 @@ def test_outline_of_few_rows_is_the_whole_curve(either_path):
     result = evaluate(y, (10 * scores - 4).round(1))
     points = thinning.outline(result._whole.sorted_rows, [])
     assert_array_equal(points.scores, result.roc_curve(drop_intermediate=False)[2])
-
-
-def test_ranges_of_a_whole_are_thinned_on_its_grid():
-    y, scores = scored(60_000)
-    whole, lower = evaluate(y, scores)._whole.sorted_rows, scores < 0.3
-    above = np.count_nonzero(~y[~lower]), np.count_nonzero(y[~lower])
-    part = SortedRows(evaluate(y[lower], scores[lower])._whole.rows, above)
-    points, expected = (
-        thinning.outline(part, [], (whole.negatives, whole.positives)),
-        thinning.outline(whole, []),
-    )
-    assert set(expected.fps[expected.scores < 0.3]) <= set(points.fps)
-    assert len(points.fps) < lower.sum() / 2
 
 
 @pytest.mark.parametrize("score_type", ["probability", "logit"])

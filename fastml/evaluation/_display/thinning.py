@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastml._primitives.ranking.sorted_rows import CumulativeCounts, SortedRows, Totals
+from fastml._primitives.ranking.sorted_rows import CumulativeCounts, SortedRows
 from fastml._runtime.types import Array
 
 # Between two points that aren't neighbours, no count grows by more than this share: less than a pixel.
@@ -20,17 +20,15 @@ class ThinnedCurve(NamedTuple):
     tps: Array
 
 
-def outline(ranking: SortedRows, thresholds: list[float], totals: Totals | None = None) -> ThinnedCurve:
+def outline(ranking: SortedRows, thresholds: list[float]) -> ThinnedCurve:
     """The points on either side of each threshold, and of each line of a grid of counts and scores.
 
     The grid is in geometric progression, because precision and cost turn on the ratios of small
     counts: the first false positives, the first positives found and the last ones missed.
-    If the rows are one range of scores out of a larger whole, `totals` are the whole's.
     """
-    negatives, positives = totals or (ranking.negatives, ranking.positives)
     shares = np.exp(np.arange(np.log(_LEAST_SHARE), 0, RESOLUTION))
-    fp_grid = negatives * shares
-    tp_grid = positives * np.union1d(shares, 1 - shares)
+    fp_grid = ranking.negatives * shares
+    tp_grid = ranking.positives * np.union1d(shares, 1 - shares)
     key_grid = np.unique(ranking.keying.ceilings(np.append(shares, thresholds))[0])
 
     def pick(steps: CumulativeCounts) -> Array:

@@ -37,10 +37,7 @@ class Entries(NamedTuple):
     slices: Array | None = None
 
     def take(self, which: Any) -> "Entries":
-        truth, scores, *rest = self
-        return Entries(
-            truth[which], scores[which], *(None if array is None else array[which] for array in rest)
-        )
+        return Entries._make(None if array is None else array[which] for array in self)
 
     def rows(self) -> Rows:
         return Rows(self.truth, True, self.scores, self.weights, self.squares)
