@@ -76,13 +76,9 @@ def roc_auc_score(
     needs_scheme = multi_class == "raise" and stand_in(y_true, "y_true").size == 1
     if needs_scheme and stand_in(y_score, "y_score").size > 2:
         raise ValueError("With more than two classes, multi_class must be 'ovr'.")
-    sums = _sums(
-        {"y_true": y_true, "y_score": y_score, "sample_weight": sample_weight},
-        partial(read_roc_problem, average=average, multi_class=multi_class, labels=labels),
-        Reading.read(None, labels, None, None, "fastml.dask.roc_auc_score"),
-        pooled=average == "micro",
-        normalized=True,
-    )
+    check = partial(read_roc_problem, average=average, multi_class=multi_class, labels=labels)
+    reading = Reading.read(None, labels, None, None, "fastml.dask.roc_auc_score")
+    sums = _sums(y_true, y_score, sample_weight, check, reading, pooled=average == "micro", normalized=True)
     if np.isnan(areas := roc_auc_of(sums)).any():
         warn_one_class()
     return _combined(areas, sums, average)
@@ -123,20 +119,18 @@ def average_precision_score(
     0.75
     """
     _AVERAGE.check(average, "average", "fastml.dask.average_precision_score")
-    sums = _sums(
-        {"y_true": y_true, "y_score": y_score, "sample_weight": sample_weight},
-        partial(read_precision_problem, average=average, pos_label=pos_label),
-        Reading(pos_label),
-        pooled=average == "micro",
-        normalized=False,
-    )
+    check = partial(read_precision_problem, average=average, pos_label=pos_label)
+    reading = Reading(pos_label)
+    sums = _sums(y_true, y_score, sample_weight, check, reading, pooled=average == "micro", normalized=False)
     if np.isnan(areas := average_precision_of(sums)).any():
         warn_no_positives()
     return _combined(np.nan_to_num(areas), sums, average)
 
 
 def _sums(
-    arguments: dict[str, Container],
+    y_true: Data,
+    y_score: Data,
+    sample_weight: Data,
     check: Callable[..., Any],
     reading: Reading,
     *,
@@ -144,12 +138,13 @@ def _sums(
     normalized: bool,
 ) -> Array:
     """Of each class. `check` is the in-memory function's reader, whose rules are applied to a row a label."""
-    partitions, scores = Partitions(**arguments), stand_in(arguments["y_score"], "y_score")
+    partitions = Partitions(y_true=y_true, y_score=y_score, sample_weight=sample_weight)
+    scores = stand_in(y_score, "y_score")
     n_columns = scores.size
     reading, pos_label = Reading(labels=reading.labels if n_columns > 1 else None), reading.pos_label
     schema, heaviest, drawn = take_survey(partitions, partial(_read, reading, 1.0, normalized))
     refuse_zero_weight(np.array([heaviest]))
-    labels = stand_in(arguments["y_true"]) if schema.multilabel else read_classes(schema.labels).labels
+    labels = stand_in(y_true) if schema.multilabel else read_classes(schema.labels).labels
     check(labels, scores.take([0] * len(labels), axis=0) + 1 / n_columns)
 
     if n_columns == 1:

@@ -50,8 +50,7 @@ def confusion_matrix(
            [0, 2]])
     """
     partitions = Partitions(y_true=y_true, y_pred=y_pred, sample_weight=sample_weight)
-    counts = partitions.fold(_count_labels, _merge_counts)
-    return counts.confusion_matrix(labels=labels, normalize=normalize)
+    return partitions.accumulate(ConfusionCounts).confusion_matrix(labels=labels, normalize=normalize)
 
 
 def confusion_matrix_at_thresholds(
@@ -96,14 +95,6 @@ def confusion_matrix_at_thresholds(
     refuse_zero_weight(np.array([has_weight]))
     warn_if_unmatched(pos_label, fns, tps)
     return tns, fps, fns, tps, thresholds.copy()
-
-
-def _count_labels(y_true: Data, y_pred: Data, sample_weight: Data) -> ConfusionCounts:
-    return ConfusionCounts().update(y_true, y_pred, sample_weight=sample_weight)
-
-
-def _merge_counts(parts: list[ConfusionCounts]) -> ConfusionCounts:
-    return reduce(ConfusionCounts.merge, parts, ConfusionCounts())
 
 
 # The four counts; the labels, if the positive one is guessed from them; whether any row has weight.

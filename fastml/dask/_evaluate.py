@@ -1,7 +1,8 @@
 """Evaluation of scores that are spread over a cluster."""
 
+from collections.abc import Callable
 from copy import copy
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from dask.array import moveaxis
 
 from fastml._inputs.score_matrices import column_labels
 from fastml._runtime.types import Array, Data
-from fastml.dask._partitions import Partitions, as_collection
+from fastml.dask._partitions import Partitions, as_collection, merged
 from fastml.dask._ranking import Ranked, rank_partitions
 from fastml.dask._stats import stand_in
 from fastml.dask._survey import Reader, read_partition, take_survey
@@ -158,17 +159,14 @@ def evaluate_partitions(
 
 def accumulated(partitions: Partitions, blank: Any) -> Any:
     """The result of an empty `Evaluator` or `Comparer` on all the rows, from one pass."""
-    filled = partitions.fold(_accumulate, partial(_merge, blank), blank)
+    new = partial(copy, blank)
+    filled = partitions.fold(_accumulate, partial(merged, new), new)
     return filled._result(partitions.n_dropped)
 
 
-def _accumulate(blank: Any, y_true: Data, y_score: Data, **extras: Data) -> Any:
+def _accumulate(new: Callable[[], Any], y_true: Data, y_score: Data, **extras: Data) -> Any:
     # Merging bins any rows that are only buffered, so that they stay where they are.
-    return _merge(blank, [copy(blank).update(y_true, y_score, **extras)])
-
-
-def _merge(blank: Any, accumulators: list[Any]) -> Any:
-    return reduce(type(blank).merge, accumulators, copy(blank))
+    return merged(new, [new().update(y_true, y_score, **extras)])
 
 
 def _statistics(

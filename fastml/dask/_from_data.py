@@ -12,9 +12,9 @@ from dask.base import get_scheduler
 from dask.diagnostics import ProgressBar
 
 from fastml._runtime.types import Container, Data
-from fastml._sources.names import resolve_columns
+from fastml._sources.names import column_positions
 from fastml.dask._evaluate import accumulated, evaluate_partitions
-from fastml.dask._graph import Graph, Node
+from fastml.dask._graph import Graph, Node, merge_present
 from fastml.dask._partitions import Partitions
 from fastml.evaluation import Evaluator
 from fastml.evaluation._from_data import ColumnNames
@@ -63,7 +63,7 @@ class _NamedPartitions(Partitions):
 
     def __init__(self, data: Container, names: ColumnNames, drop_missing: bool) -> None:
         wanted = [*names.vectors.values(), *names.scores, *names.keys]
-        spelt = dict(zip(wanted, resolve_columns(list(data.columns), wanted)))
+        spelt = dict(zip(wanted, data.columns[column_positions(list(data.columns), wanted)]))
         super().__init__(data=data[list(dict.fromkeys(spelt.values()))])
         self._columns = _Columns(names, spelt, drop_missing)
 
@@ -85,5 +85,5 @@ def _visit_columns(columns: _Columns, visit: Callable[..., Any], **arguments: Co
 
 
 def _merge(merge: Callable[[list[Any]], Any], counted: list[_Counted]) -> _Counted:
-    results = [result for result, _ in counted if result is not None]
-    return merge(results) if results else None, sum(n_dropped for _, n_dropped in counted)
+    results, n_dropped = zip(*counted)
+    return merge_present(merge, results), sum(n_dropped)

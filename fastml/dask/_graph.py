@@ -1,6 +1,7 @@
 """Building a task graph for Dask to run. Tasks may be run twice, so none changes its arguments."""
 
 from collections.abc import Callable, Sequence
+from itertools import batched
 from typing import Any
 from uuid import uuid4
 
@@ -45,8 +46,7 @@ class Graph:
     def reduce(self, merge: Callable[[list[Any]], Any], nodes: Sequence[Node]) -> Node:
         """Merge the nodes in order, a few at a time, leaving out those that are None."""
         while len(nodes) > 1:
-            groups = (nodes[first : first + _FAN_IN] for first in range(0, len(nodes), _FAN_IN))
-            nodes = [self.add(_merge, merge, List(*group)) for group in groups]
+            nodes = [self.add(merge_present, merge, List(*group)) for group in batched(nodes, _FAN_IN)]
         return nodes[0]
 
     def compute(self, node: Node) -> Any:
@@ -78,7 +78,7 @@ def _on_one_thread(function: Callable[..., Any], *args: Any) -> Any:
         return function(*args)
 
 
-def _merge(merge: Callable[[list[Any]], Any], parts: list[Any]) -> Any:
+def merge_present(merge: Callable[[list[Any]], Any], parts: Sequence[Any]) -> Any:
     present = [part for part in parts if part is not None]
     return merge(present) if present else None
 

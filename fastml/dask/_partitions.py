@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from copy import copy
-from functools import partial
+from functools import partial, reduce
 from itertools import pairwise
 from typing import Any
 
@@ -85,6 +85,10 @@ class Partitions:
             raise ValueError(f"There are no rows in {names}; at least one is needed.")
         return default
 
+    def accumulate[Result](self, new: Callable[[], Result], default: Result | None = None) -> Result:
+        """One pass: `update` a `new` accumulator with each partition, and `merge` them."""
+        return self.fold(_updated, partial(merged, new), new, default=default)
+
     def _aligned(self, columns: list[list[Node]], sizes: list[Any]) -> list[list[Node]]:
         """The blocks of each collection, cut again if they are known to differ in their rows."""
         if len(set(map(len, columns))) == 1 and len(set(sizes) - {None}) < 2:
@@ -120,6 +124,15 @@ def changed_error() -> ValueError:
         "The data gave different rows when it was computed again. Seed whatever is random in it, "
         "or call persist() on it first."
     )
+
+
+def merged(new: Callable[[], Any], accumulators: list[Any]) -> Any:
+    """A `new` accumulator with the rows of all the others, which stay as they are."""
+    return reduce(type(accumulators[0]).merge, accumulators, new())
+
+
+def _updated(new: Callable[[], Any], **arguments: Data) -> Any:
+    return new().update(**arguments)
 
 
 def _members(name: str, data: Data, masks: bool) -> list[Container]:

@@ -1,7 +1,6 @@
 """Moments and exact quantiles of the columns of a Dask table."""
 
 import math
-from functools import reduce
 
 import numpy as np
 
@@ -38,7 +37,7 @@ def describe(X: Data, sample_weight: Data = None) -> Moments:
     array([ 30., 150.])
     """
     partitions = Partitions(X=X, sample_weight=sample_weight)
-    return partitions.fold(_describe, _merge, default=Moments().update(stand_in(X)[:0]))
+    return partitions.accumulate(Moments, default=Moments().update(stand_in(X)[:0]))
 
 
 def quantiles(X: Data, q: Data, *, method: str = "linear", sample_weight: Data = None) -> Array:
@@ -105,11 +104,3 @@ def _integer_dtype(X: Container) -> np.dtype[np.integer] | None:
         return None
     common = np.result_type(*set(plain))
     return common if common.kind in "iu" else None
-
-
-def _describe(X: Data, sample_weight: Data) -> Moments:
-    return Moments().update(X, sample_weight)
-
-
-def _merge(parts: list[Moments]) -> Moments:
-    return reduce(Moments.merge, parts, Moments())
