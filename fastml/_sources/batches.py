@@ -94,13 +94,10 @@ def consume[Item](
     it refuses its input; the error then says which row of which file is the cause.
     """
 
-    def attempt(batch: Batch) -> Item | ValueError | TypeError:
-        try:
-            return prepare(batch)
-        except (ValueError, TypeError) as error:
-            return error
+    def retry(rows: Batch) -> None:
+        add(prepare(rows))
 
-    prepared = ((batch, attempt(batch)) for batch in reader.batches if batch.n_rows)
+    prepared = ((batch, _attempt(prepare, batch)) for batch in reader.batches if batch.n_rows)
     if reader.any_thread and thread_count() > 1:
         prepared = _read_ahead(prepared)
     n_rows = 0
@@ -115,10 +112,17 @@ def consume[Item](
                     raise item
                 add(item)
             except (ValueError, TypeError) as error:
-                raise _located(error, batch, lambda rows: add(prepare(rows)), is_first=not n_rows) from None
+                raise _located(error, batch, retry, is_first=not n_rows) from None
             n_rows += batch.n_rows
             advance(batch.n_rows)
     return n_rows
+
+
+def _attempt[Item](step: Callable[[Batch], Item], batch: Batch) -> Item | ValueError | TypeError:
+    try:
+        return step(batch)
+    except (ValueError, TypeError) as error:
+        return error
 
 
 def _read_ahead[Item](items: Generator[Item, None, None]) -> Generator[Item, None, None]:
@@ -132,22 +136,14 @@ def _read_ahead[Item](items: Generator[Item, None, None]) -> Generator[Item, Non
         executor.shutdown(cancel_futures=True)
 
 
-def _located(error: Exception, batch: Batch, add: Callable[[Batch], object], *, is_first: bool) -> Exception:
+def _located(error: Exception, batch: Batch, add: Callable[[Batch], None], *, is_first: bool) -> Exception:
     """The error of a refused batch, said of its first bad row, which is found by bisection."""
-
-    def refusal(rows: Batch) -> Exception | None:
-        try:
-            add(rows)
-        except (ValueError, TypeError) as error:
-            return error
-        return None
-
     start, stop = 0, batch.n_rows
     while stop - start > 1:
         middle = (start + stop) // 2
-        start, stop = (start, middle) if refusal(batch.rows(start, middle)) else (middle, stop)
+        start, stop = (start, middle) if _attempt(add, batch.rows(start, middle)) else (middle, stop)
     row = batch.rows(start, stop)
-    cause = refusal(row)
+    cause = _attempt(add, row)
     message, n_mentions = re.subn(r"\brow 0\b", "this row", str(cause).replace("at row 0", "in row 0"))
     kind = ValueError if isinstance(error, ValueError) else TypeError
     if cause is None or (is_first and not start and not n_mentions):  # no one row is at fault

@@ -13,13 +13,11 @@ def normalized(name: Any) -> str:
     return unicodedata.normalize("NFC", str(name)).strip().casefold()
 
 
-def resolve_columns(available: Sequence[Any], wanted: Iterable[Any], where: str = "data") -> list[Any]:
-    """The name in `available` of each wanted column: itself, or else the same but for case and spaces."""
-    return [available[j] for j in column_positions(available, wanted, where)]
-
-
 def column_positions(available: Sequence[Any], wanted: Iterable[Any], where: str = "data") -> list[int]:
-    """The positions of those columns. `where` is what an error calls the table."""
+    """Where each wanted column is: the one of that name, or else the same but for case and spaces.
+
+    `where` is what an error calls the table.
+    """
     exact: dict[Any, list[int]] = {}
     loose: dict[str, list[int]] = {}
     for j, name in enumerate(available):

@@ -13,7 +13,7 @@ import pytest
 import fastml
 from fastml._sources.batches import Role, consume
 from fastml._sources.engine import connect
-from fastml._sources.names import resolve_columns
+from fastml._sources.names import column_positions
 from fastml._sources.opening import open_source
 from tests.sources import CONNECTION, SOURCES
 
@@ -66,9 +66,9 @@ def test_nothing_can_be_downloaded():
 
 
 def test_names_match_exactly_before_loosely():
-    assert resolve_columns(["Score", "score", " Y", 3], ["score", "y", 3]) == ["score", " Y", 3]
+    assert column_positions(["Score", "score", " Y", 3], ["score", "y", 3]) == [1, 2, 3]
     with pytest.raises(ValueError, match=r"no column 'frauds'\. Did you mean 'Fraud'"):
-        resolve_columns(["id", "Fraud"], ["frauds"])
+        column_positions(["id", "Fraud"], ["frauds"])
 
 
 def test_parquet_columns_that_differ_only_in_case(tmp_path):
