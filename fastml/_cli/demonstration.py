@@ -1,9 +1,6 @@
 """`fastml` with no command: a report on real data, then a race with scikit-learn on this machine."""
 
 import math
-import time
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from sklearn import metrics as reference
@@ -13,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 
 import fastml
 from fastml.model_selection import train_test_split
+from fastml.model_selection._tuning import timed
 from fastml.preprocessing import StandardScaler
 
 
@@ -28,11 +26,6 @@ def report_on_breast_cancer() -> None:
     print(fastml.evaluate(diagnosis, model.predict_proba(X_test)[:, 1], pos_label="malignant", cost_fn=5))
 
 
-def timed(job: Callable[[], Any]) -> tuple[Any, float]:
-    start = time.perf_counter()
-    return job(), time.perf_counter() - start
-
-
 def race(n_rows: int) -> None:
     rng = np.random.default_rng(0)
     y_score = rng.beta(1, 3, n_rows)
@@ -45,9 +38,9 @@ def race(n_rows: int) -> None:
         return result
 
     report()
-    result, ours = timed(report)
+    ours, result = timed(report)
     print(f"  fastml.evaluate, the whole report  {ours:7.3f} s   ROC AUC {result.roc_auc:.10f}", flush=True)
-    auc, theirs = timed(lambda: reference.roc_auc_score(y_true, y_score))
+    theirs, auc = timed(reference.roc_auc_score, y_true, y_score)
     print(f"  scikit-learn, roc_auc_score alone  {theirs:7.3f} s   ROC AUC {auc:.10f}")
     if not math.isclose(auc, result.roc_auc, rel_tol=1e-9):
         raise SystemExit("The two answers differ.")

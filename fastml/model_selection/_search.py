@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import batched
 from typing import Any, Self
 
 import numpy as np
@@ -83,15 +84,14 @@ class Search:
         """Each candidate's mean score. `advance` hears how many more candidates have been tried."""
         trial, batches = _Trial(self.estimator, self.data, scorer), []
         step = effective_n_jobs(self.n_jobs) if advance else len(candidates)
-        for start in range(0, len(candidates), step):
-            grid = {"params": candidates[start : start + step]}
+        for some in batched(candidates, step):
             search = GridSearchCV(
-                trial, grid, cv=self.splits, n_jobs=self.n_jobs, refit=False, error_score="raise"
+                trial, {"params": some}, cv=self.splits, n_jobs=self.n_jobs, refit=False, error_score="raise"
             )
             results = search.fit(np.arange(len(self.data))).cv_results_
             batches.append([results[f"split{index}_test_score"] for index in range(len(self.splits))])
             if advance:
-                advance(len(grid["params"]))
+                advance(len(some))
         return _mean_over_splits(np.hstack(batches))
 
     def cheapest_threshold(self, params: Params, positive: Any, costs: dict[str, float]) -> float:

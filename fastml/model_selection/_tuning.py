@@ -215,7 +215,7 @@ class _Protocol:
         model = configured(self.estimator, params)
         if self.costs:
             threshold = search.cheapest_threshold(params, self.positive, self.costs)
-        learning_time, _ = _timed(fit, model, rest)
+        learning_time, _ = timed(fit, model, rest)
         if self.costs:
             cutter = ThresholdClassifier(clone(model), threshold=threshold, pos_label=self.positive)
             model = cutter._adopt(model)
@@ -223,7 +223,7 @@ class _Protocol:
             self.advance(1)
 
         test = data.take(test_rows)
-        prediction_time, predicted = _timed(model.predict, test.X)
+        prediction_time, predicted = timed(model.predict, test.X)
         test_score = score(self.scorer, model, test)
         return TuningResult(
             best_params=params,
@@ -275,7 +275,8 @@ def _warn_if_unlike(by_scores: Array, predicted: Array) -> None:
         )
 
 
-def _timed(function: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
+def timed(function: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
+    """The seconds that a call takes, and its result."""
     start = perf_counter()
     result = function(*arguments)
     return perf_counter() - start, result
