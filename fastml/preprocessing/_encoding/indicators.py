@@ -127,13 +127,18 @@ def _find_hottest(values: Array, bounds: Array, codes: Array) -> None:
 
 @kernel
 def _find_hottest_stored(values: Array, indices: Array, offsets: Array, bounds: Array, codes: Array) -> None:
-    """The same among the non-zero values of CSR rows."""
+    """The same for CSR rows."""
     for i in range(len(codes)):
         at = offsets[i]
         for j in range(len(bounds) - 1):
-            code, largest = -1, -np.inf
+            code, largest, first = -1, -np.inf, at
             while at < offsets[i + 1] and indices[at] < bounds[j + 1]:
                 if values[at] > largest and values[at] != 0:
                     code, largest = indices[at] - bounds[j], values[at]
                 at += 1
+            if code >= 0 and largest < 0:  # then the first zero is larger, if there is one
+                zero = bounds[j]
+                for k in range(first, at):
+                    zero += indices[k] == zero and values[k] != 0
+                code = zero - bounds[j] if zero < bounds[j + 1] else code
             codes[i, j] = code
