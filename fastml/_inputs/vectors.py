@@ -67,8 +67,10 @@ def read_numbers(data: Data, name: str, *, ranks_ok: bool = False) -> Array:
     return values
 
 
-def read_weights(sample_weight: Data, n_rows: int, *, negative_ok: bool = False) -> Array | None:
-    """Finite float64 weights, one a row, ready for a kernel; None stays None. They may all be zero."""
+def read_weights(
+    sample_weight: Data, n_rows: int, *, negative_ok: bool = False, zero_ok: bool = True
+) -> Array | None:
+    """Finite float64 weights, one a row, ready for a kernel; None stays None. `zero_ok` lets all be zero."""
     if sample_weight is None:
         return None
     if isinstance(sample_weight, int | float | np.number):
@@ -82,6 +84,7 @@ def read_weights(sample_weight: Data, n_rows: int, *, negative_ok: bool = False)
         if lowest < 0 and not negative_ok:
             row = (weights < 0).argmax()
             raise ValueError(f"sample_weight must not be negative, but row {row} is {weights[row]}.")
+    refuse_zero_weight(None if zero_ok else weights)
     return weights
 
 

@@ -15,7 +15,7 @@ def rows(seed, n_rows):
 
 
 def test_estimator_checks():
-    check_transformer(QuantileTransformer())
+    check_transformer(QuantileTransformer(), ["check_sample_weight_equivalence_on_sparse_data"])  # refused
 
 
 @pytest.mark.parametrize("distribution", ["uniform", "normal"])
@@ -25,8 +25,9 @@ def test_agrees_with_scikit_learn(distribution, layout, n_quantiles, n_rows):
     options = {"n_quantiles": n_quantiles, "output_distribution": distribution, "subsample": None}
     X, new = layout(rows(0, 400)), layout(rows(1, n_rows))
     ours, reference = QuantileTransformer(**options).fit(X), theirs.QuantileTransformer(**options).fit(X)
-    assert_allclose(ours.quantiles_, np.nanquantile(dense(X), reference.references_, axis=0))
-    reference.quantiles_ = ours.quantiles_  # from 1.10 on, its own are not linear
+    expected = np.nanquantile(dense(X), reference.references_, axis=0, method="averaged_inverted_cdf")
+    assert_allclose(ours.quantiles_, expected)
+    reference.quantiles_ = ours.quantiles_  # before 1.10, its own are linear
     out = ours.transform(new)
     assert_allclose(dense(out), dense(reference.transform(new)), atol=1e-9)
     assert_allclose(dense(ours.inverse_transform(out)), dense(reference.inverse_transform(out)), atol=1e-9)
@@ -35,6 +36,19 @@ def test_agrees_with_scikit_learn(distribution, layout, n_quantiles, n_rows):
 def test_units_do_not_matter(either_path):
     X, transformer = rows(0, 200), QuantileTransformer(n_quantiles=50, output_distribution="normal")
     assert_array_equal(transformer.fit_transform(X * 2.0**-60), transformer.fit_transform(X))
+
+
+def test_weights_are_repeats(either_path):
+    X, repeats = rows(0, 200), np.random.default_rng(0).integers(4, size=200)
+    weighted = QuantileTransformer(n_quantiles=50).fit(X, sample_weight=repeats)
+    repeated = QuantileTransformer(n_quantiles=50).fit(X.repeat(repeats, axis=0))
+    assert_array_equal(weighted.quantiles_, repeated.quantiles_)
+
+
+def test_a_subsample_draws_no_row_without_weight():
+    transformer = QuantileTransformer(n_quantiles=3, subsample=50, random_state=0)
+    transformer.fit(np.arange(100.0)[:, None], sample_weight=np.arange(100) < 10)
+    assert transformer.quantiles_.max() < 10
 
 
 def test_a_generator_seeds_the_subsample():
@@ -56,7 +70,6 @@ def test_overwrites_only_when_asked():
 
 
 def test_one_row_maps_everything_to_zero_and_back():
-    with pytest.warns(UserWarning, match="n_quantiles"):
-        transformer = QuantileTransformer().fit([[5.0]])
+    transformer = QuantileTransformer(n_quantiles=1).fit([[5.0]])
     assert transformer.transform([[4], [5], [6]]).ravel().tolist() == [0, 0, 0]
     assert transformer.inverse_transform([[0], [1]]).ravel().tolist() == [5, 5]

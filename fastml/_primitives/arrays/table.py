@@ -216,6 +216,9 @@ class SparseTable:
             raise changed_input_error()
         return frozen(values, self.dtype), frozen(indices), offsets
 
+    def check_resolved(self, low: Array, high: Array) -> None:
+        """Zeros keep a sparse column's range as wide as its values are large."""
+
     def panel(self, columns: slice) -> "SparseTable":
         """Some neighbouring columns, without their names. It is quick for CSC."""
         matrix = self.matrix[:, columns]

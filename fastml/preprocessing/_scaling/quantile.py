@@ -9,6 +9,7 @@ from fastml._base.transformer import Transformer
 from fastml._inputs.parameters import BOOLEAN, NONE, RANDOM_STATE, integer, one_of, read_random_state
 from fastml._inputs.rows import take_rows
 from fastml._inputs.tables import Source
+from fastml._inputs.vectors import read_weights
 from fastml._primitives.arrays.table import SparseTable, Table
 from fastml._primitives.selection.quantiles import check_room, column_quantiles
 from fastml._runtime.pool import run
@@ -30,13 +31,13 @@ class QuantileTransformer(Transformer):
     Parameters
     ----------
     n_quantiles : int, default=1000
-        The number of evenly spaced quantiles to learn; at most one a row.
+        The number of evenly spaced quantiles to learn.
     output_distribution : {"uniform", "normal"}, default="uniform"
         The distribution of the output. The normal one is cut off at 5.2 standard deviations.
     ignore_implicit_zeros : bool, default=False
         Learn from only the stored values of a sparse matrix. Otherwise none may be negative.
     subsample : int, optional
-        Fit on this many rows, drawn without replacement, if there are more. By default, on all.
+        Fit on this many rows, if there are more; dense ones are drawn with replacement. By default, on all.
     random_state : int, Generator or RandomState, optional
         Seeds that draw.
     copy : bool, default=True
@@ -85,7 +86,7 @@ class QuantileTransformer(Transformer):
         self.random_state = random_state
         self.copy = copy
 
-    def fit(self, X: Data, y: Data = None) -> Self:
+    def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
         """Learn each column's quantiles.
 
         Parameters
@@ -94,6 +95,8 @@ class QuantileTransformer(Transformer):
             The training rows.
         y : None
             Ignored.
+        sample_weight : array-like of shape (n_samples,), optional
+            Each row counts this many times. It needs dense rows.
 
         Returns
         -------
@@ -101,8 +104,11 @@ class QuantileTransformer(Transformer):
             The fitted transformer.
         """
         with self._fitting(X) as source:
-            self.n_quantiles_ = count = self._count_quantiles(*source.shape)
-            self.references_ = np.linspace(0, 1, count)
+            self._check_count(source.shape[1])
+            self.n_quantiles_, self.references_ = self.n_quantiles, np.linspace(0, 1, self.n_quantiles)
+            weights = read_weights(sample_weight, source.shape[0], zero_ok=False)
+            if weights is not None and source.sparse:
+                raise NotImplementedError("sample_weight is not supported for sparse input.")
             self._check_signs(source)
             if self.ignore_implicit_zeros and source.sparse:
                 self.quantiles_ = self._quantiles_of_stored(source.compressed().matrix.tocsc())
@@ -112,7 +118,7 @@ class QuantileTransformer(Transformer):
                         "'ignore_implicit_zeros' takes effect only with sparse matrix. "
                         "This parameter has no effect."
                     )
-                self.quantiles_ = self._quantiles(source, read_random_state(self.random_state))
+                self.quantiles_ = self._quantiles(source, read_random_state(self.random_state), weights)
             checked_range(self.quantiles_[0], self.quantiles_[-1], source.names)
         return self
 
@@ -153,40 +159,38 @@ class QuantileTransformer(Transformer):
         before = _probabilities if self.output_distribution == "normal" else None
         return self._interpolated(table, references, quantiles, before=before)
 
-    def _count_quantiles(self, n_rows: int, n_columns: int) -> int:
+    def _check_count(self, n_columns: int) -> None:
         # scikit-learn's tests require the wording of the messages in this class.
         if self.subsample is not None and self.n_quantiles > self.subsample:
             raise ValueError(
                 "The number of quantiles cannot be greater than the number of samples used. "
                 f"Got {self.n_quantiles} quantiles and {self.subsample} samples."
             )
-        if self.n_quantiles > n_rows:
-            warn(f"X has {n_rows} rows for {self.n_quantiles} quantiles, so n_quantiles is set to n_samples.")
-        count = int(min(self.n_quantiles, n_rows))
-        check_room(count, n_columns)
-        return count
+        check_room(self.n_quantiles, n_columns)
 
     def _check_signs(self, source: Source) -> None:
         if source.sparse and not self.ignore_implicit_zeros and (source.compressed().matrix.data < 0).any():
             raise ValueError("QuantileTransformer only accepts non-negative sparse matrices.")
 
-    def _quantiles(self, source: Source, random: np.random.RandomState) -> Array:
+    def _quantiles(self, source: Source, random: np.random.RandomState, weights: Array | None) -> Array:
         table, (n_rows, n_columns) = source.numbers(), source.shape
         if self.subsample is not None and n_rows > self.subsample:
             table.check_finite()
-            rows = random.permutation(n_rows)[: self.subsample]
+            chances, weights = None if weights is None else weights / weights.sum(), None
+            rows = np.asarray(random.choice(n_rows, self.subsample, not source.sparse, chances))
             table = Source(take_rows(table.matrix if source.sparse else source.data, rows)).numbers()
         parts = np.full(n_columns, max(self.n_quantiles_ - 1, 1))
-        quantiles = column_quantiles(table, np.arange(self.n_quantiles_), "linear", None, parts)
-        if isinstance(table, Table):
-            table.check_resolved(quantiles[0], quantiles[-1])
+        quantiles = column_quantiles(
+            table, np.arange(self.n_quantiles_), "averaged_inverted_cdf", weights, parts
+        )
+        table.check_resolved(quantiles[0], quantiles[-1])
         return quantiles
 
     def _quantiles_of_stored(self, matrix: Container) -> Array:
         Source(matrix).compressed().check_finite()
         random, columns = read_random_state(self.random_state), np.split(matrix.data, matrix.indptr[1:])[:-1]
         sources = (Source(stored[:, None] if len(stored) else [[0]]) for stored in columns)
-        return np.hstack([self._quantiles(source, random) for source in sources])
+        return np.hstack([self._quantiles(source, random, None) for source in sources])
 
     def _knots(self) -> tuple[Array, Array]:
         """The quantiles and their probabilities as (n_features, n_knots), with two knots at least."""
