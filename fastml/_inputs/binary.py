@@ -9,7 +9,7 @@ from fastml._inputs.column_type import Column
 from fastml._inputs.columns import read_column
 from fastml._inputs.labels import check_labels, factorize_column, sort_order
 from fastml._inputs.matrices import read_dense
-from fastml._inputs.vectors import check_lengths, read_numbers, read_weights, refuse_zero_weight, shown
+from fastml._inputs.vectors import check_lengths, read_numbers, read_weights, shown
 from fastml._primitives.arrays.take import sample_positions
 from fastml._primitives.counting.two_labels import two_labels
 from fastml._primitives.ranking.scored_rows import Rows
@@ -135,11 +135,7 @@ def weights_for(
     n_rows = len(scores)
     if n_rows != len(classes) or not n_rows:
         check_lengths(y_true=classes, y_score=scores)
-    if sample_weight is None:
-        return None
-    weights = read_weights(sample_weight, n_rows, negative_ok=negative_ok)
-    refuse_zero_weight(weights)
-    return weights
+    return read_weights(sample_weight, n_rows, negative_ok=negative_ok, zero_ok=False)
 
 
 def in_safe_range(weights: Array | None, *, rescale: bool) -> Array | None:

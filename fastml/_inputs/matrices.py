@@ -4,7 +4,7 @@ import numpy as np
 
 from fastml._inputs.column_type import Column
 from fastml._inputs.columns import as_array, frame_columns, library_of, read_column
-from fastml._inputs.tables import is_sparse, sparse_error
+from fastml._inputs.tables import refuse_sparse
 from fastml._inputs.vectors import read_numbers
 from fastml._runtime.types import Array, Container
 
@@ -13,8 +13,7 @@ def read_dense(data: Container, name: str) -> Column | Array:
     """One column as a `Column`, several as an array of numbers."""
     if type(data) is np.ndarray and data.ndim == 1:
         return Column(name, data) if data.dtype.kind in "biuf" else read_column(data, name)
-    if is_sparse(data):
-        raise sparse_error(name)
+    refuse_sparse(data, name)
     if isinstance(data, list | tuple) or (hasattr(data, "__array__") and not hasattr(data, "shape")):
         data = data if library_of(data) else as_array(data, name)
     shape: tuple[int, ...] = getattr(data, "shape", ())

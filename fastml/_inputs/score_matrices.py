@@ -57,15 +57,15 @@ class ScoreMatrix:
         weights = self.weights.repeat(width) if weighted and self.weights is not None else None
         return Rows(truth.ravel(), True, self.scores.ravel(), weights)
 
-    def unnormalized(self) -> int | None:
-        """The first row whose scores don't add up to one, of those that have weight."""
 
-        def find(rows: slice) -> int | None:
-            totals = np.einsum("ij->i", self.scores[rows], dtype=np.float64)
-            wrong = is_unnormalized(totals, self.weights, rows)
-            return rows.start + int(wrong.argmax()) if wrong.any() else None
+def first_unnormalized(scores: Array, weights: Array | None) -> int | None:
+    """The first row whose scores don't add up to one, of those that have weight."""
 
-        return next((row for row in run(find, row_chunks(*self.scores.shape)) if row is not None), None)
+    def find(rows: slice) -> int | None:
+        wrong = is_unnormalized(np.einsum("ij->i", scores[rows], dtype=np.float64), weights, rows)
+        return rows.start + int(wrong.argmax()) if wrong.any() else None
+
+    return next((row for row in run(find, row_chunks(*scores.shape)) if row is not None), None)
 
 
 def is_unnormalized(totals: Array, weights: Array | None, rows: slice) -> Array:

@@ -5,7 +5,7 @@ import numpy as np
 from fastml._inputs.columns import as_array, frame_columns, library_of, read_column
 from fastml._inputs.labels import factorize_column, factorize_complete, read_labels
 from fastml._inputs.rows import take_rows
-from fastml._inputs.tables import is_sparse, sparse_error
+from fastml._inputs.tables import refuse_sparse
 from fastml._inputs.vectors import check_lengths
 from fastml._primitives.arrays.partition import changed_input_error
 from fastml._primitives.counting.factorize import factorize_pairs, recode
@@ -60,6 +60,5 @@ def _strata(values: Array, codes: Array) -> Strata:
 def _given(data: Data, name: str) -> Container:
     if data is None:
         raise ValueError(f"{name} is needed here, with a value for each row, but it is None.")
-    if is_sparse(data):
-        raise sparse_error(name)
+    refuse_sparse(data, name)
     return data

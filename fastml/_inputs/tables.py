@@ -31,8 +31,9 @@ def is_sparse(data: Data) -> bool:
     return "scipy.sparse" in sys.modules and bool(sys.modules["scipy.sparse"].issparse(data))
 
 
-def sparse_error(name: str) -> TypeError:
-    return TypeError(f"{name} is sparse, but dense data is needed here. Convert it with {name}.toarray().")
+def refuse_sparse(data: Data, name: str) -> None:
+    if type(data) is not np.ndarray and is_sparse(data):
+        raise TypeError(f"{name} is sparse, but dense data is needed here. Convert it with {name}.toarray().")
 
 
 class Source:
@@ -79,7 +80,7 @@ class Source:
 
     def lists(self) -> list[list[Any]]:
         """Each column of a short table as Python objects."""
-        self._refuse_sparse()
+        refuse_sparse(self.data, "X")
         if self.library == "pandas":
             return self.data.to_numpy(object).T.tolist()
         if self.library == "polars":
@@ -104,7 +105,7 @@ class Source:
 
     def dense(self) -> Table:
         """The table as numbers. Text is an error, and so is a sparse matrix."""
-        self._refuse_sparse()
+        refuse_sparse(self.data, "X")
         if not isinstance(self._table, Table):
             matrix = self._frame_matrix() if self.library else _numeric_matrix(self.data)
             self._table = self._from_columns() if matrix is None else Table.of(matrix, self.names)
@@ -123,7 +124,7 @@ class Source:
         return self._table
 
     def _read_columns(self) -> list[Column]:
-        self._refuse_sparse()
+        refuse_sparse(self.data, "X")
         data, positions = self.data, range(self.shape[1])
         if type(data) is np.ndarray and data.dtype == object and data.flags.c_contiguous:
             return read_object_rows(data, list(map(self.label, positions)))
@@ -134,10 +135,6 @@ class Source:
 
         # On threads, since the frame libraries hash strings and fill nulls without the GIL.
         return list(chain.from_iterable(run(read, row_chunks(len(positions), self.shape[0]))))
-
-    def _refuse_sparse(self) -> None:
-        if self.sparse:
-            raise sparse_error("X")
 
     def _frame_matrix(self) -> Array | None:
         """A numeric frame as one array, if that is a view or the frame is short."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastml._inputs.binary import in_safe_range, positive_label, read_classes
 from fastml._inputs.parameters import NONE, one_of
-from fastml._inputs.score_matrices import ScoreMatrix, column_labels
+from fastml._inputs.score_matrices import column_labels, first_unnormalized
 from fastml._inputs.vectors import read_weights, refuse_zero_weight
 from fastml._primitives.ranking.steps import AREAS_ONLY
 from fastml._primitives.ranking.sums import average_precision_of, roc_auc_of
@@ -176,7 +176,7 @@ def _read(
     (batch, schema), weights = found, read_weights(sample_weight, found[0].n_entries, negative_ok=True)
     if normalized and schema.n_columns > 2 and not schema.multilabel:
         scores = batch.scores[0].T
-        if (row := ScoreMatrix(batch.truth, scores, weights).unnormalized()) is not None:
+        if (row := first_unnormalized(scores, weights)) is not None:
             raise ValueError(
                 f"y_score must hold probabilities, but row {row} adds up to {scores[row].sum():g}."
             )

@@ -7,7 +7,13 @@ import numpy as np
 
 from fastml._inputs.binary import Classes, listed, positive_label, read_vector
 from fastml._inputs.parameters import NONE, one_of, real
-from fastml._inputs.score_matrices import ScoreMatrix, class_columns, read_column_labels, read_scored
+from fastml._inputs.score_matrices import (
+    ScoreMatrix,
+    class_columns,
+    first_unnormalized,
+    read_column_labels,
+    read_scored,
+)
 from fastml._primitives.counting.factorize import count_codes
 from fastml._primitives.ranking import curves
 from fastml._primitives.ranking.columns import class_blocks, end_to_end, transposed
@@ -171,7 +177,7 @@ def read_roc_problem(
         raise ValueError(f"average={average!r} does not go with multi_class={multi_class!r}.")
     _, truth = class_columns(target, scores, labels, y_score=y_score, sorted_only=True)
     matrix = ScoreMatrix(truth, scores, weights)
-    if (row := matrix.unnormalized()) is not None:
+    if (row := first_unnormalized(scores, weights)) is not None:
         raise ValueError(
             f"With more than two classes, y_score must hold probabilities, but row {row} adds up to "
             f"{scores[row].sum():g}."

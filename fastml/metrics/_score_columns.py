@@ -9,7 +9,7 @@ from fastml._inputs.binary import in_safe_range, positive_label, read_classes, r
 from fastml._inputs.column_type import Column
 from fastml._inputs.columns import as_array, frame_columns, library_of, read_column
 from fastml._inputs.labels import read_labels
-from fastml._inputs.tables import is_sparse, sparse_error
+from fastml._inputs.tables import refuse_sparse
 from fastml._inputs.targets import Counted, LabelPair, check_counted_coding
 from fastml._inputs.vectors import check_lengths
 from fastml._primitives.ranking import curves
@@ -58,8 +58,7 @@ def score_columns(
     array([0.75, 0.25])
     """
     record = lookup(metric, "score_columns")
-    if is_sparse(scores):
-        raise sparse_error("scores")
+    refuse_sparse(scores, "scores")
     has_shape = library_of(scores) or np.ma.isMaskedArray(scores)
     matrix: Container = scores if has_shape else as_array(scores, "scores")
     shape: tuple[int, ...] = getattr(matrix, "shape", ())

@@ -11,7 +11,7 @@ from numpy.random import RandomState
 from fastml._inputs.rows import common_rows, take_rows
 from fastml._inputs.strata import class_strata, group_strata
 from fastml._inputs.tables import is_sparse
-from fastml._inputs.vectors import read_weights, refuse_zero_weight, shown
+from fastml._inputs.vectors import read_weights, shown
 from fastml._primitives.arrays.take import as_positions, take
 from fastml._primitives.counting.factorize import count_codes
 from fastml._primitives.shuffling.folds import fold_splits, plain_folds, stratified_folds
@@ -43,8 +43,7 @@ class Dataset:
     def read(cls, X: Container, y: Data, sample_weight: Data, groups: Container) -> Self:
         common_rows(X=X)
         n_rows, classes = common_rows(X=X, y=y, groups=groups), class_strata(y)
-        weights = read_weights(sample_weight, n_rows)
-        refuse_zero_weight(weights)
+        weights = read_weights(sample_weight, n_rows, zero_ok=False)
         if groups is not None:
             grouping = group_strata(groups)
             groups = take(grouping.labels, grouping.codes)

@@ -7,7 +7,7 @@ import numpy as np
 from fastml._inputs.columns import as_array
 from fastml._inputs.parameters import one_of
 from fastml._inputs.tables import Source
-from fastml._inputs.vectors import read_weights, refuse_zero_weight, shown
+from fastml._inputs.vectors import read_weights, shown
 from fastml._primitives.arrays.table import EXACT_IN_FLOAT64
 from fastml._primitives.selection.quantiles import METHODS, UNMIXED_METHODS, check_room, column_quantiles
 from fastml._runtime.types import Array, Container, Data
@@ -54,8 +54,7 @@ def quantiles(X: Data, q: Data, *, method: str = "linear", sample_weight: Data =
     source = Source(data, vector_ok=True)
     n_rows, n_columns = source.shape
     q = read_probabilities(q, method, n_columns)
-    weights = read_weights(sample_weight, n_rows)
-    refuse_zero_weight(weights)
+    weights = read_weights(sample_weight, n_rows, zero_ok=False)
     table = source.numbers() if weights is None else source.dense()
     found = column_quantiles(table, q.ravel(), method, weights)
     if method in UNMIXED_METHODS and not source.sparse:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastml._inputs.binary import listed, positive_label
-from fastml._inputs.score_matrices import is_unnormalized, to_columns
+from fastml._inputs.score_matrices import first_unnormalized, to_columns
 from fastml._inputs.slices import read_groups
 from fastml._runtime.pool import row_chunks, run
 from fastml._runtime.types import Array
@@ -104,19 +104,12 @@ def sample_of(batch: Batch, problem: Problem, columns: list[Any] | None) -> Samp
 def _one_of_two(scores: Array, positive: int, settings: Settings, weights: Array | None) -> Array:
     if settings.score_type == "logit":
         return np.subtract(scores[positive], scores[1 - positive], dtype=np.float64)
-    if settings.score_type == "probability" and _any_unnormalized(scores, weights):
+    if settings.score_type == "probability" and first_unnormalized(scores.T, weights) is not None:
         warn(
             "The two columns of y_score don't add up to 1, and only the positive class's is used. "
             "If they are logits, pass score_type='logit'."
         )
     return scores[positive].copy()
-
-
-def _any_unnormalized(scores: Array, weights: Array | None) -> bool:
-    def find(rows: slice) -> bool:
-        return bool(is_unnormalized(scores[:, rows].sum(axis=0, dtype=np.float64), weights, rows).any())
-
-    return any(run(find, row_chunks(scores.shape[1])))
 
 
 def _log_odds(logits: Array) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 from fastml._inputs.parameters import ARRAY_LIKE, NONE, RANDOM_STATE, integer, one_of, read_random_state
 from fastml._inputs.rows import take_rows
 from fastml._inputs.tables import Source
-from fastml._inputs.vectors import read_numbers, read_weights, refuse_zero_weight, shown
+from fastml._inputs.vectors import read_numbers, read_weights, shown
 from fastml._primitives.arrays.table import Table, column_label
 from fastml._primitives.moments.moments import column_moments
 from fastml._primitives.selection.quantiles import HYNDMAN_FAN_METHODS, column_quantiles
@@ -119,8 +119,7 @@ class KBinsDiscretizer(Discretizer):
             The fitted transformer.
         """
         with self._fitting(X) as source:
-            n_bins, weights = self._bins_asked(), read_weights(sample_weight, source.shape[0])
-            refuse_zero_weight(weights)
+            n_bins, weights = self._bins_asked(), read_weights(sample_weight, source.shape[0], zero_ok=False)
             table = source.dense()
             if self.subsample is not None and source.shape[0] > self.subsample:
                 table, weights = self._draw(source, weights), None

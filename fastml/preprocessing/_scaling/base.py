@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 from fastml._base.transformer import Transformer
 from fastml._inputs.parameters import Rule
 from fastml._inputs.tables import Source
-from fastml._inputs.vectors import read_weights, refuse_zero_weight
+from fastml._inputs.vectors import read_weights
 from fastml._primitives.arrays.table import SparseTable, Table
 from fastml._primitives.moments.moments import ColumnMoments, column_moments
 from fastml._runtime.types import Array, Data
@@ -65,14 +65,12 @@ class MomentScaler(Transformer, ABC):
     def _learn(self, X: Data, sample_weight: Data, *, resume: bool) -> Self:
         resume = resume and self.__sklearn_is_fitted__()
         with self._fitting(X, resume=resume) as source:
-            weights = read_weights(sample_weight, source.shape[0])
-            if not resume:
-                refuse_zero_weight(weights)
+            weights = read_weights(sample_weight, source.shape[0], zero_ok=resume)
             table = self._table(source)
             moments = column_moments(table, weights)
             if resume:
                 moments = ColumnMoments(self._moments, self._weighted).merged(moments)
-            if self._reads_spread and isinstance(table, Table):
+            if self._reads_spread:
                 table.check_resolved(moments.min, moments.max)
             self._adopt(moments)
         return self

@@ -7,7 +7,6 @@ from scipy.special import ndtri
 
 from fastml._base.transformer import Transformer
 from fastml._inputs.parameters import BOOLEAN, Rule, real
-from fastml._primitives.arrays.table import Table
 from fastml._primitives.selection.quantiles import column_quantiles
 from fastml._runtime.types import Array, Data
 from fastml.preprocessing._scaling.affine import check_centering, checked_range, divisors, rescale
@@ -90,8 +89,7 @@ class RobustScaler(Transformer):
             table = source.numbers()
             check_centering(table, self.with_centering)
             quantiles = column_quantiles(table, self._levels())
-            if isinstance(table, Table):
-                table.check_resolved(quantiles[0], quantiles[-1])
+            table.check_resolved(quantiles[0], quantiles[-1])
             self._derive(quantiles)
         return self
 
