@@ -156,3 +156,8 @@ def imported_after():
 @pytest.mark.parametrize("step", STEPS)
 def test_nothing_heavy_is_imported_on_the_way(imported_after, step):
     assert not STEPS[step][1].intersection(imported_after[step])
+
+
+@pytest.mark.parametrize("name", ["nowhere", "a.b", "_nowhere"])
+def test_other_names_are_no_attributes(name):
+    assert not hasattr(fastml, name)

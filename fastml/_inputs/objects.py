@@ -45,8 +45,9 @@ def hash_objects(objects: list[Any] | Array, name: str) -> Column:
     try:
         codes = np.fromiter(map(code_of.__getitem__, objects), np.int32, len(objects))
     except TypeError as error:
+        cause = str(error).rstrip(")").rpartition("(")[2]  # from Python 3.14, a sentence comes first
         raise NestedValueError(
-            f"Each argument must be a string or a number, but {name} holds an {error}."
+            f"Each argument must be a string or a number, but {name} holds an {cause}."
         ) from None
     return _from_numbered(code_of, codes, name)
 

@@ -2,8 +2,8 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
 from pkgutil import iter_modules
 from types import ModuleType
 from typing import Any
@@ -15,6 +15,7 @@ def lazy_names(package: str, homes: Sequence[str]) -> ModuleHooks:
     """The `__getattr__` and `__dir__` of a package: its public submodules, and its `__all__` from `homes`."""
     module = sys.modules[package]
 
+    @cache
     def submodules() -> list[str]:
         return [each.name for each in iter_modules(module.__path__) if not each.name.startswith("_")]
 
@@ -22,7 +23,7 @@ def lazy_names(package: str, homes: Sequence[str]) -> ModuleHooks:
         for home in homes if name in module.__all__ else ():
             if hasattr(found := import_module(f"{package}.{home}"), name):
                 return vars(module).setdefault(name, getattr(found, name))
-        if name.startswith("_") or not find_spec(f"{package}.{name}"):
+        if name not in submodules():
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
         return import_module(f"{package}.{name}")
 

@@ -12,7 +12,7 @@ from fastml._primitives.ranking.sums import Costs
 from fastml._runtime.types import Data
 from fastml.metrics._operating_points import read_costs
 
-type ScoreType = Literal["probability", "logit", "rank"]
+ScoreType = Literal["probability", "logit", "rank"]
 
 THRESHOLD = Rule("a number", lambda value: isinstance(value, Real) and value == value)
 _CLASS_AXIS = integer(-32, 32) | NONE

@@ -17,8 +17,9 @@ from fastml._primitives.counting.factorize import encode
 from fastml._runtime.types import Array, Data
 from fastml._runtime.warn import warn, warn_undefined
 
-type Average = Literal["binary", "micro", "macro", "weighted", "samples"] | None
-type ZeroDivision = Literal["warn"] | float
+# No `type` statements, so that signatures show the choices.
+Average = Literal["binary", "micro", "macro", "weighted", "samples"] | None
+ZeroDivision = Literal["warn"] | float
 
 _AVERAGE = one_of("binary", "micro", "macro", "weighted", "samples") | NONE
 _BETA = Rule("a number of at least 0", lambda value: isinstance(value, Real) and float(value) >= 0)

@@ -133,6 +133,17 @@ def test_means_leave_out_a_class_without_rows():
         assert low < expected[name] < high
 
 
+@pytest.mark.parametrize("n_rows", [60, 200])
+@pytest.mark.parametrize("labels_a_row", [(), (2,)])
+def test_equal_weights_leave_the_interval_of_constant_scores_as_it_is(n_rows, labels_a_row):
+    for seed in range(10):
+        y = np.random.default_rng(seed).integers(2 if labels_a_row else 3, size=(n_rows, *labels_a_row))
+        scores = np.full((n_rows, 2 if labels_a_row else 3), 1 / 3)
+        low, high = evaluate(y, scores, sample_weight=np.full(n_rows, 0.1)).interval("roc_auc")
+        assert low < 0.47 and high > 0.53
+        assert_allclose((low, high), evaluate(y, scores).interval("roc_auc"))
+
+
 def test_undefined_is_nan():
     slices = evaluate([0, 0, 0, 1], [0.1, 0.2, 0.3, 0.9], by=[0, 0, 1, 1]).slices
     undefined = {"roc_auc", "average_precision", "precision", "recall", "f1", "iou", "mcc", "lift"}

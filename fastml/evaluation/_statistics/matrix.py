@@ -27,8 +27,8 @@ from fastml.evaluation._statistics.losses import LOSS_NAMES
 from fastml.metrics._inference import intervals
 from fastml.metrics._inference.design import POSITIVES, Cells, Influence, Spread
 from fastml.metrics._inference.elementwise import total
-from fastml.metrics._inference.intervals import Clustering, Limits
-from fastml.metrics._inference.paired import ROUNDING, Difference, mean_difference
+from fastml.metrics._inference.intervals import ROUNDING, Clustering, Limits
+from fastml.metrics._inference.paired import Difference, mean_difference
 from fastml.metrics._inference.sides import POSITIVE, Side, sides_of
 from fastml.metrics._inference.student import critical_value
 from fastml.metrics._rates import OF_CELLS, RATES

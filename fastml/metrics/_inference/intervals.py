@@ -32,10 +32,11 @@ Limits = Pair
 
 # DeLong's interval keeps its coverage from this many effective rows in the rarer class, of which
 # this many are in effect misranked.
-DELONG_ROWS = 30
+DELONG_ROWS = 30 - 1e-6  # equal weights may add up to a hair less
 _DELONG_ERRORS = 3
 _LEAST_WEIGHT_DEGREES = 4
 _HALVINGS = 48
+ROUNDING = 1e-28  # a variance of an area that is no more than this is zero
 
 
 class Clustering(NamedTuple):
@@ -240,7 +241,7 @@ def auc_interval(
     odds = np.exp(z * np.sqrt(variance) / curvature)
     low, high = auc / (auc + (1 - auc) * odds), auc / (auc + (1 - auc) / odds)
 
-    enough = (rarer >= DELONG_ROWS) & (rarer * curvature >= _DELONG_ERRORS) & (variance > 0)
+    enough = (rarer >= DELONG_ROWS) & (rarer * curvature >= _DELONG_ERRORS) & (variance > ROUNDING)
     if not (few := np.asarray(~(enough | np.isnan(auc + variance)))).any():
         return low, high
     flat = effect / (rows[0] * rows[1])

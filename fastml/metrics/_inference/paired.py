@@ -11,6 +11,7 @@ from fastml.metrics._inference.design import EVERYONE, Cells, Spread
 from fastml.metrics._inference.elementwise import Numbers, fmin, maximum, minimum, total, unless_nan, where
 from fastml.metrics._inference.intervals import (
     DELONG_ROWS,
+    ROUNDING,
     Limits,
     jackknifed,
     total_squares,
@@ -19,8 +20,6 @@ from fastml.metrics._inference.intervals import (
     variance_of,
 )
 from fastml.metrics._inference.student import critical_value, satterthwaite, upper_tail
-
-ROUNDING = 1e-28  # a variance of an area that is no more than this is zero
 
 
 class Difference(NamedTuple):
@@ -84,7 +83,7 @@ def area_difference(estimate: Numbers, spread: Spread, cells: Cells, unseen: Num
         variance = variance + unseen**2
     elif spread.joint is None:  # enough rows of equal weight get the textbook test
         equal = abs(cells.n_rows() - size) <= 1e-8 + 1e-9 * size
-        degrees = where(equal & (fewer >= DELONG_ROWS - 1e-6), np.inf, degrees)
+        degrees = where(equal & (fewer >= DELONG_ROWS), np.inf, degrees)
     # Where no unit stands out, the next one might: by moving halfway through the other class.
     variance = where(variance > ROUNDING, variance, (0.5 / fewer) ** 2)
     variance = where(fewer > 1 + 1e-9, variance, np.inf)  # a class of one unit shows no variance
