@@ -23,26 +23,9 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from fastml import dask as dask
-    from fastml import feature_selection as feature_selection
-    from fastml import impute as impute
-    from fastml import integrations as integrations
-    from fastml import kernels as kernels
-    from fastml import metrics as metrics
-    from fastml import model_selection as model_selection
-    from fastml import preprocessing as preprocessing
-    from fastml import sampling as sampling
-    from fastml import stats as stats
-    from fastml.evaluation import (
-        Comparer,
-        Comparison,
-        Evaluation,
-        Evaluator,
-        ModelRanking,
-        compare,
-        evaluate,
-        rank_models,
-    )
+    from fastml import dask, feature_selection, impute, integrations, kernels, metrics
+    from fastml import model_selection, preprocessing, sampling, stats
+    from fastml.evaluation import *
     from fastml.integrations import patch_sklearn, to_sklearn, unpatch_sklearn, warmup
 else:  # a type checker that saw `__getattr__` would pass any misspelt name
     __getattr__, __dir__ = lazy_names(__name__, ["evaluation", "integrations"])

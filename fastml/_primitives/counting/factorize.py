@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from fastml._primitives.arrays.grid import Grid
+from fastml._primitives.arrays.order_keys import keying
 from fastml._primitives.arrays.partition import partition
 from fastml._primitives.arrays.take import bounds_of
 from fastml._primitives.counting import factorize_kernels as kernels
@@ -201,16 +203,18 @@ def _factorize_directly(values: Array, lowest: int, span: int) -> tuple[Array, A
 
 def _factorize_by_ranges(values: Array, sample: Array) -> tuple[Array, Array]:
     """For many distinct numbers: rows go to ranges of values, each numbered in cache and sorted alone."""
-    n_rows, dtype = len(values), values.dtype.newbyteorder("=")
-    n_ranges = 1 << min((n_rows // scaled_size(_SAMPLE)).bit_length(), _MAX_RANGE_BITS)
-    pivots = frozen(sample[np.arange(n_ranges) * len(sample) // n_ranges])
-    ids, chunks = np.empty(n_rows, np.uint8), row_chunks(n_rows, values=_HASH_CHUNK)
-    run(lambda rows: kernels.find_ranges(_comparable(values[rows]), pivots, ids[rows]), chunks)
+    n_rows, dtype, keys = len(values), values.dtype.newbyteorder("="), keying(sample.dtype)
+    step = max(len(sample) >> min((n_rows // scaled_size(_SAMPLE)).bit_length(), _MAX_RANGE_BITS), 1)
+    grid, chunks = Grid(np.unique(keys.keys(sample[::step]))), row_chunks(n_rows, values=_HASH_CHUNK)
     payloads = [
         lambda rows: frozen(values[rows], dtype),
         lambda rows: np.arange(rows.start, rows.stop, dtype=code_dtype(n_rows)),
     ]
-    bounds, (grouped, rows) = partition(chunks, ids.__getitem__, n_ranges, payloads)
+
+    def ranges_of(rows: slice) -> Array:
+        return grid.locate(keys.bits(_comparable(values[rows])), keys.sign_mask)
+
+    bounds, (grouped, rows) = partition(chunks, ranges_of, grid.n_ranges, payloads, keep_ids=True)
     ranges = [slice(start, stop) for start, stop in pairwise(bounds.tolist())]
 
     def number(part: slice) -> tuple[Array, Array, Array]:
@@ -225,7 +229,7 @@ def _factorize_by_ranges(values: Array, sample: Array) -> tuple[Array, Array]:
     codes = np.empty(n_rows, code_dtype(firsts[-1]))
     run(
         lambda k: kernels.put_codes(local_codes[k], ranks[k], firsts[k], rows[ranges[k]], codes),
-        range(n_ranges),
+        range(len(ranges)),
     )
     return np.concatenate(categories), codes
 

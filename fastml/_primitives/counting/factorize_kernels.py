@@ -36,17 +36,6 @@ def number_seen(seen: Array, lowest: np.uint64, code: int, categories: Array, co
 
 
 @kernel
-def find_ranges(values: Array, pivots: Array, ids: Array) -> None:
-    """The last of a power of two of ascending pivots that each value reaches, or else 0."""
-    ids[:] = 0
-    step = np.uint8(len(pivots) >> 1)
-    while step:  # a level of the search at a time, so that no value waits for the one before
-        for i in range(len(values)):
-            ids[i] += step * (values[i] >= pivots[ids[i] | step])
-        step = np.uint8(step >> 1)
-
-
-@kernel
 def put_codes(local_codes: Array, ranks: Array, first: int, rows: Array, codes: Array) -> None:
     """Give each of `rows` the code `first` plus its rank. A negative rank stays as it is."""
     for i in range(len(rows)):

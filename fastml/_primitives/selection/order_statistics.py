@@ -40,7 +40,6 @@ _TABLES_BYTES = 1 << 25  # each chunk of a wave counts in a table of its own
 _VALUES_PER_BUCKET = 6  # in a chunk, at least, so that it pays for that table
 _PARTITION_VALUES = 1 << 15
 _SORT_VALUES = 1 << 14
-_ONES = frozen(np.empty(0))
 
 
 def order_statistics(table: Table | SparseTable, ranks_of: RanksOf, weights: Array | None = None) -> Array:
@@ -144,7 +143,7 @@ class _Stripe:
         return np.sort(frozen(picked, self.table.dtype))
 
     def _read(self, chunk: slice) -> Rows:
-        weights = _ONES if self.weights is None else frozen(self.weights[chunk])
+        weights = frozen(np.empty(0) if self.weights is None else self.weights[chunk])
         return Rows(self.table.by_row(chunk, self.columns).ravel(), self.width, weights)
 
     def _count(self) -> Array:
