@@ -153,6 +153,7 @@ def several_labels(rows, n_labels):
     return Contest(
         lambda: printed(fastml.evaluate(truth, scores)).average_precision,
         {"scikit-learn": lambda: reference.average_precision_score(truth, scores)},
+        partial(np.testing.assert_allclose, rtol=1e-6),  # scikit-learn 1.10 works in the scores' float32
     )
 
 
