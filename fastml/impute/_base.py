@@ -68,6 +68,8 @@ class Imputer(Transformer):
 
     def _kept(self) -> Array:
         """The input columns that are in the output."""
+        if not len(self.empty_features_):
+            return np.arange(self.n_features_in_)
         kept = np.ones(self.n_features_in_, bool)
         kept[self.empty_features_] = self.keep_empty_features
         return kept.nonzero()[0]

@@ -118,13 +118,16 @@ class SimpleImputer(Imputer):
 
     def _finish_fit(self, statistics: Array, n_missing: Array, n_rows: int, dtype: np.dtype[Any]) -> None:
         """Set the fitted state from each column's statistic and number of missing values."""
-        statistics = statistics.astype(object if dtype.kind == "O" else statistics.dtype)
+        statistics, empty = (
+            statistics.astype(object if dtype.kind == "O" else statistics.dtype),
+            n_missing == n_rows,
+        )
         if not self.keep_empty_features:
-            statistics[n_missing == n_rows] = np.nan
+            statistics[empty] = np.nan
         elif self.strategy != "constant":
-            statistics[n_missing == n_rows] = 0
+            statistics[empty] = 0
         self.statistics_, self.dtype_ = statistics, dtype.name
-        self._note_missing(n_missing, (n_missing == n_rows) | (statistics != statistics))
+        self._note_missing(n_missing, empty | (statistics != statistics))
 
     def transform(self, X: Data) -> Any:
         """Fill the missing values.

@@ -49,8 +49,9 @@ def wanted_counts(strategy: Any, classes: Strata, *, grow: bool) -> tuple[Array,
     target, others = (int(counts.max()), "not majority") if grow else (int(counts.min()), "not minority")
     if isinstance(strategy, str):
         chosen = named_classes(others if strategy == "auto" else strategy, classes)
-        sizes = dict.fromkeys(chosen.nonzero()[0].tolist(), target)
-    elif isinstance(strategy, Mapping) or callable(strategy):
+        refuse_oversize_sample(target * int(np.count_nonzero(chosen)))
+        return chosen, np.where(chosen, target, counts)
+    if isinstance(strategy, Mapping) or callable(strategy):
         asked = strategy(classes.labels[classes.codes]) if callable(strategy) else strategy
         if not isinstance(asked, Mapping):
             raise TypeError(f"A function as sampling_strategy must return a dict, got {asked!r}.")

@@ -65,7 +65,7 @@ def as_positions(rows: Array) -> Array:
 def bounds_of(sizes: Array) -> Array:
     """Where consecutive runs of these sizes begin, and where the last one ends."""
     bounds = np.zeros(len(sizes) + 1, np.int64)
-    sizes.cumsum(out=bounds[1:])
+    np.add.accumulate(sizes, out=bounds[1:])
     return bounds
 
 

@@ -162,7 +162,7 @@ def check_variances(variances: Array, moments: ColumnMoments, names: Sequence[st
 
 def _checked(table: Table | SparseTable, states: Array, weights: Array | None) -> ColumnMoments:
     # Rows without weight leave no trace in the extremes.
-    if np.isinf(states[..., MIN : MAX + 1]).any() or (weights is not None and not weights.all()):
+    if np.count_nonzero(np.isinf(states[..., MIN : MAX + 1])) or (weights is not None and not weights.all()):
         table.check_finite()
     return ColumnMoments(states, weights is not None)
 

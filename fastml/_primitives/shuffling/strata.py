@@ -60,6 +60,8 @@ class Strata:
         return order
 
     def _walk(self, starts: Array, task: Callable[[slice, Array], None]) -> None:
+        if len(self._chunks) == 1:
+            return task(self._chunks[0], starts.copy())
         cursors = self._tables.cumsum(axis=0) - self._tables + starts
         # A copy, so that threads never write to the same cache line.
         run(lambda index: task(self._chunks[index], cursors[index].copy()), range(len(self._chunks)))

@@ -6,7 +6,7 @@ A function of the four confusion cells needs only `Cells`. Any other metric give
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from operator import mul, sub
+from operator import itemgetter, mul, sub
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -56,10 +56,10 @@ class Cells(NamedTuple):
         return self.products is None and self.weight is self.squared
 
     def weight_of(self, cells: Sequence[int]) -> Numbers:
-        return total([self.weight[cell] for cell in cells])
+        return _sum_of(self.weight, cells)
 
     def squared_of(self, cells: Sequence[int]) -> Numbers:
-        return total([self.squared[cell] for cell in cells])
+        return _sum_of(self.squared, cells)
 
     def typical_weight(self, cells: Sequence[int]) -> Numbers:
         """The size-biased mean weight of the rows in some cells."""
@@ -245,6 +245,10 @@ def run_numbers(piece: Piece) -> Array | int:
     """The run of each of a piece's rows."""
     sizes = np.diff(piece.bounds)
     return piece.runs.start if len(sizes) == 1 else np.arange(piece.runs.start, piece.runs.stop).repeat(sizes)
+
+
+def _sum_of(values: Any, cells: Sequence[int]) -> Numbers:
+    return values[cells[0]] if len(cells) == 1 else total(itemgetter(*cells)(values))
 
 
 def _clusters(groups: Array, piece: Piece) -> kernels.Clusters:

@@ -25,7 +25,8 @@ def _choice(
     def choose(a: Numbers, b: Numbers) -> Numbers:
         if type(a) is np.ndarray or type(b) is np.ndarray:
             return ufunc(a, b)
-        return np.float64(a if is_first(a, b) else b)
+        chosen = a if is_first(a, b) else b
+        return chosen if type(chosen) is np.float64 else np.float64(chosen)
 
     return choose
 

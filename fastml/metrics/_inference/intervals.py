@@ -64,7 +64,9 @@ def wilson(hits: Numbers, misses: Numbers, z: Numbers) -> Limits:
 def _leaning_weight(cells: Cells, which: Sequence[int], population: Cells) -> Numbers:
     """The size-biased mean weight in some cells, which leans on that of their classes where rows are few."""
     peers = [cell for side in (NEGATIVES, POSITIVES) if side[0] in which or side[1] in which for cell in side]
-    typical = unless_nan(population.typical_weight(peers), population.typical_weight(EVERYONE))
+    typical = population.typical_weight(peers)
+    if len(peers) < len(EVERYONE):
+        typical = unless_nan(typical, population.typical_weight(EVERYONE))
     return (cells.squared_of(which) + typical**2) / (cells.weight_of(which) + typical)
 
 
