@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastml._primitives.arrays.order_keys_kernels import LARGEST_KEY, Bits, key_at, prefetch_key
+from fastml._primitives.arrays.order_keys_kernels import LARGEST_KEY, Bits, order_key, prefetch_key
 from fastml._runtime.intrinsics import WINDOW, bit_count, compare_window, lowest_bit, pack_flags
 from fastml._runtime.jit import kernel
 from fastml._runtime.types import Array
@@ -46,6 +46,14 @@ def _cell_of(key: int, layout: GridLayout) -> int:
     sign, first = key >> 63, -layout.n_negative_cells
     outwards = (max((key ^ sign) - layout.low, -1) >> (layout.shift & 63)) + 1
     return min(max(outwards ^ sign, first), first + layout.n_cells - 1) - first
+
+
+@kernel(inline=True)
+def _cell_from_zero(key: int, layout: GridLayout) -> int:
+    """`_cell_of`, with zero's cell for negative keys. Without AVX-512 it takes half the instructions."""
+    distance, shift = np.uint64(max(key, layout.low - 1) - (layout.low - 1)), np.uint64(layout.shift & 63)
+    outwards = int(np.int64((distance + ((_ONE << shift) - _ONE)) >> shift))
+    return min(outwards, layout.n_cells - layout.n_negative_cells - 1) + layout.n_negative_cells
 
 
 @kernel
@@ -139,9 +147,17 @@ def locate_tile(
     Returns their lowest and highest key. Meanwhile it fetches as many from `ahead`.
     """
     (table, _, keys, flags, rows), lowest, highest = lookup, LARGEST_KEY, ~LARGEST_KEY
+    for i in range(len(found) if len(bits.wide) else 0):  # as one loop, its loads would be masked
+        keys[i] = order_key(bits.wide[np.uint64(start + i)], bits.sign_mask)
+    for i in range(0 if len(bits.wide) else len(found)):
+        keys[i] = order_key(bits.narrow[np.uint64(start + i)], bits.sign_mask)
+    one_sided = table[layout.n_negative_cells] < 2  # no edge is negative, as with probabilities
     for i in range(len(found)):
-        keys[i] = key = key_at(bits, start + i)
-        found[i], lowest, highest = _cell_of(key, layout), min(lowest, key), max(highest, key)
+        lowest, highest = min(lowest, keys[i]), max(highest, keys[i])
+    for i in range(len(found) if one_sided else 0):
+        found[i] = _cell_from_zero(keys[i], layout)
+    for i in range(0 if one_sided else len(found)):
+        found[i] = _cell_of(keys[i], layout)
     for first in range(0, len(found) - 7, 8):
         prefetch_key(bits, ahead + first)
         for k in range(8):
