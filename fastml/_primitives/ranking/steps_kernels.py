@@ -109,9 +109,10 @@ def tally_rows(
                 counted = np.uint8((1 << layout.n_edges) - 1)
                 steps[i] = bit_count(np.uint8(passed & counted)) - part.stride * ((tied & counted) != 0)
                 lowest, highest = min(lowest, key), max(highest, key)
-        for i in range(np.uint64(len(steps))):  # any step below zero wraps back here
-            is_positive = positive[first + i] if len(positive) else part.all_positive
-            steps[i] += part.stride * (BETWEEN - is_positive)
+        for i in range(np.uint64(len(steps) if len(positive) else 0)):  # any step below zero wraps back here
+            steps[i] += part.stride * (BETWEEN - positive[first + i])
+        for i in range(0 if len(positive) else len(steps)):  # apart, so that both loops are vectorised
+            steps[i] += part.stride * (BETWEEN - part.all_positive)
         for i in range(np.uint64(len(steps) if len(placed) else 0)):
             placed[first + i] = steps[i] + part.first_step
         for i in range(len(steps) if lane else 0):
