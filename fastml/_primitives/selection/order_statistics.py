@@ -32,6 +32,7 @@ _BUCKETS = 1 << 12  # a column; with `_STRIPE_COLUMNS`, the counts stay in the s
 _STRIPE_COLUMNS = 24
 _SAMPLE = 513
 _PIVOT_EVERY = 8
+_SKIP_TIES_FROM = 0.15  # of the values
 # Below either size, setting up the buckets costs more than a sort.
 _COUNT_FROM_ROWS = 1 << 13
 _COUNT_FROM_VALUES = 1 << 16
@@ -180,9 +181,11 @@ class _Stripe:
     def _gather(self, buckets: Array, masses: Array) -> Runs:
         """The sorted contents of some buckets, one run each."""
         n_slots, n_buckets = len(buckets), self.grid.n_buckets
-        flags, slot_of = (np.zeros(self.width * n_buckets, dtype) for dtype in (np.uint8, np.uint32))
+        flags, slot_of = (np.zeros(self.width * n_buckets + 1, dtype) for dtype in (np.uint8, np.uint32))
         flags[buckets], slot_of[buckets] = 1, np.arange(n_slots)
-        wanted, weighted = Wanted(flags, slot_of, self._ties(slot_of, buckets)), self.weights is not None
+        ties, weighted = self._ties(slot_of, buckets), self.weights is not None
+        tied_share = masses[~np.isnan(ties)].sum() / (self.width * self.table.shape[0])
+        wanted = Wanted(flags, slot_of, ties, not weighted and bool(tied_share > _SKIP_TIES_FROM))
 
         def keep(chunk: slice) -> tuple[Array, ...]:
             return keep_wanted(self._read(chunk), self.grid, wanted)
@@ -212,5 +215,5 @@ class _Stripe:
         if weighted:
             accumulate(totals, bounds[:-1], bounds[1:])
         else:
-            tie_masses = np.where(np.isnan(wanted.ties), 0, np.maximum(masses - np.diff(bounds), 0))
-        return Runs(values, totals, bounds[:-1], bounds[1:], wanted.ties, tie_masses)
+            tie_masses = np.where(np.isnan(ties), 0, np.maximum(masses - np.diff(bounds), 0))
+        return Runs(values, totals, bounds[:-1], bounds[1:], ties, tie_masses)

@@ -21,9 +21,10 @@ class Rows(NamedTuple):
 class Wanted(NamedTuple):
     """The buckets that hold a wanted rank. Each has a slot, and each slot a frequent value or NaN."""
 
-    flags: Array
+    flags: Array  # for each bucket, and for one more that is never wanted
     slot_of: Array
     ties: Array
+    skips_ties: bool  # it costs two more lookups for every value, so it pays only if many are ties
 
 
 class Runs(NamedTuple):
@@ -87,24 +88,22 @@ def keep_wanted(rows: Rows, grid: Buckets, wanted: Wanted) -> tuple[Array, Array
     Copies of a tie are only weighed, so a value that fills half a column costs no memory. Without weights
     not even that: they are what their bucket's count leaves.
     """
-    (values, width, weights), (centres, shapes, n_buckets), (flags, slot_of, ties) = rows, grid, wanted
+    (values, width, weights), (centres, shapes, n_buckets) = rows, grid
+    flags, slot_of, ties, skips_ties = wanted
     buckets, picks = np.empty(len(centres), np.uint32), np.empty(len(centres), np.uint32)
     # Room for all, since untouched memory costs nothing.
     kept, slots = np.empty(len(values), values.dtype), np.empty(len(values), np.uint32)
     kept_weights, tie_masses = np.empty(len(values) if len(weights) else 0), np.zeros(len(ties))
-    n_kept, skips_ties = np.uint64(0), False
-    for slot in range(0 if len(weights) else len(ties)):
-        skips_ties |= ties[slot] == ties[slot]
+    n_kept, unwanted = np.uint64(0), np.uint32(len(flags) - 1)
     for start in range(0, len(values), len(buckets)):
         piece = values[start : start + len(buckets)]
         fill_buckets(piece, centres, shapes, n_buckets, -1 if width > 1 else 0, buckets)
+        for i in range(len(piece) if skips_ties else 0):
+            buckets[i] = max(buckets[i], unwanted * np.uint32(piece[i] == ties[slot_of[buckets[i]]]))
         n_picks = np.uint64(0)
-        for i in range(0 if skips_ties else len(piece)):
+        for i in range(len(piece)):
             picks[n_picks] = i
             n_picks += flags[buckets[i]]
-        for i in range(len(piece) if skips_ties else 0):
-            picks[n_picks] = i
-            n_picks += flags[buckets[i]] & np.uint8(piece[i] != ties[slot_of[buckets[i]]])
         for i in picks[:n_picks]:
             value, slot, weight = piece[i], slot_of[buckets[i]], 1.0
             if len(weights):
