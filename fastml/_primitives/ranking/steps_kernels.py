@@ -161,7 +161,8 @@ def rank_each(
         while taken < len(members) and members[taken] < segments[2 * i + 1, 0]:
             pivots.keys[n_keys] = key_at(rows.bits, members[taken])
             n_keys, taken = n_keys + 1, taken + 1
-        layout, stride = _index_pivots(pivots, n_keys, n_rows), n_keys + 1
+        layout = _index_pivots(pivots, n_keys, n_rows)
+        stride = 1 + (n_keys if len(placed.influence) else layout.n_edges)  # repeats may have been dropped
         for step in range(STEPS_PER_PIVOT * stride):
             tally.weights[step] = tally.squares[step] = 0
 

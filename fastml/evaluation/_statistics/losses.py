@@ -75,8 +75,9 @@ def _fill_terms(truth: Array, scores: Scores, start: int, terms: Array) -> None:
         values[i] = wide[np.uint64(start + i)] if len(wide) else narrow[np.uint64(start + i)]
     if floor:
         for i in range(len(truth)):  # the score of a weightless row may be anything
-            losses[i] = -vector_log(likelihood(truth[i], values[i], floor))
-            values[i] = min(max(values[i], 0.0), 1.0)
+            losses[i], values[i] = likelihood(truth[i], values[i], floor), min(max(values[i], 0.0), 1.0)
+        for i in range(len(truth)):  # apart, so that more of its long chains overlap
+            losses[i] = -vector_log(losses[i])
     else:
         for i in range(len(truth)):
             losses[i], values[i] = softplus(-values[i] if truth[i] else values[i]), sigmoid(values[i])
