@@ -6,8 +6,11 @@ import numpy as np
 
 from fastml._primitives.selection.buckets import Buckets
 from fastml._primitives.selection.buckets_kernels import fill_buckets
+from fastml._runtime.intrinsics import prefetch
 from fastml._runtime.jit import kernel
 from fastml._runtime.types import Array
+
+_GROUP = 8  # values in a cache line; while they are handled, a line of the next piece is fetched
 
 
 class Rows(NamedTuple):
@@ -71,7 +74,12 @@ def count_buckets(rows: Rows, grid: Buckets, masses: Array) -> bool:
         piece = values[start : start + len(buckets)]
         infinite |= fill_buckets(piece, centres, shapes, n_buckets, -1 if width > 1 else 0, buckets)
         if not len(weights):
-            for i in range(len(piece)):
+            n_grouped = len(piece) // _GROUP * _GROUP
+            for first in range(0, n_grouped, _GROUP):
+                prefetch(values, start + len(buckets) + first)
+                for k in range(_GROUP):
+                    masses[buckets[np.uint64(first + k)]] += 1
+            for i in range(n_grouped, len(piece)):
                 masses[buckets[i]] += 1
             continue
         piece_weights, row, left = weights[start // width :], np.uint64(0), width
@@ -90,20 +98,27 @@ def keep_wanted(rows: Rows, grid: Buckets, wanted: Wanted) -> tuple[Array, Array
     """
     (values, width, weights), (centres, shapes, n_buckets) = rows, grid
     flags, slot_of, ties, skips_ties = wanted
-    buckets, picks = np.empty(len(centres), np.uint32), np.empty(len(centres), np.uint32)
+    buckets, picks = np.empty(len(centres) + _GROUP, np.uint32), np.empty(len(centres) + _GROUP, np.uint32)
     # Room for all, since untouched memory costs nothing.
     kept, slots = np.empty(len(values), values.dtype), np.empty(len(values), np.uint32)
     kept_weights, tie_masses = np.empty(len(values) if len(weights) else 0), np.zeros(len(ties))
     n_kept, unwanted = np.uint64(0), np.uint32(len(flags) - 1)
-    for start in range(0, len(values), len(buckets)):
-        piece = values[start : start + len(buckets)]
+    for start in range(0, len(values), len(centres)):
+        piece = values[start : start + len(centres)]
         fill_buckets(piece, centres, shapes, n_buckets, -1 if width > 1 else 0, buckets)
         for i in range(len(piece) if skips_ties else 0):
             buckets[i] = max(buckets[i], unwanted * np.uint32(piece[i] == ties[slot_of[buckets[i]]]))
+        for i in range(len(piece), len(piece) + _GROUP):
+            buckets[i] = unwanted
         n_picks = np.uint64(0)
-        for i in range(len(piece)):
-            picks[n_picks] = i
-            n_picks += flags[buckets[i]]
+        for first in range(0, len(piece), _GROUP):
+            prefetch(values, start + len(centres) + first)
+            any_wanted = np.uint8(0)
+            for k in range(_GROUP):
+                any_wanted |= flags[buckets[np.uint64(first + k)]]
+            for i in range(first, first + _GROUP if any_wanted else first):
+                picks[n_picks] = i
+                n_picks += flags[buckets[np.uint64(i)]]
         for i in picks[:n_picks]:
             value, slot, weight = piece[i], slot_of[buckets[i]], 1.0
             if len(weights):
