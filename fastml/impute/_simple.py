@@ -118,10 +118,8 @@ class SimpleImputer(Imputer):
 
     def _finish_fit(self, statistics: Array, n_missing: Array, n_rows: int, dtype: np.dtype[Any]) -> None:
         """Set the fitted state from each column's statistic and number of missing values."""
-        statistics, empty = (
-            statistics.astype(object if dtype.kind == "O" else statistics.dtype),
-            n_missing == n_rows,
-        )
+        statistics = statistics.astype(object if dtype.kind == "O" else statistics.dtype)
+        empty = n_missing == n_rows
         if not self.keep_empty_features:
             statistics[empty] = np.nan
         elif self.strategy != "constant":
